@@ -12,7 +12,7 @@ BASE ?=
 PREFIX = $(if $(REGISTRY),$(REGISTRY)/)
 BUILD = $(ENGINE) build --file docker/Dockerfile $(if $(BASE),--build-arg BASE=$(BASE))
 
-.PHONY: help install demo test test-integration test-image lint lock manifests images image-cpu image-cuda push
+.PHONY: help install demo test test-integration test-image benchmark lint lock manifests images image-cpu image-cuda push
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -40,6 +40,9 @@ $(SERVERS)/installed:
 
 test-image: install ## Build the CPU image and run each task in it (needs root, buildah and debootstrap)
 	$(BIN)/pytest -m image --capture=no tests/image
+
+benchmark: install ## Time the product beside plain Keras and lifelines, at the liver paper's size
+	$(BIN)/python benchmarks/speed.py
 
 lint: install ## Check style, types and import rules
 	$(BIN)/ruff check .

@@ -47,7 +47,7 @@ def prepare(cohort: Cohort, splits: Iterable[Split]) -> list[Fold]:
         if not split.is_full:
             recipe = Components.fit(cohort.profiles.take(split.training))
             features, flagged = recipe.apply(cohort.profiles)
-            folds.append(Fold(split, recipe, features, split.training[~flagged[split.training]]))
+            folds.append(Fold(split, recipe, features, split.fitting_rows(flagged)))
     return folds
 
 
@@ -64,7 +64,9 @@ def fit_folds(
         fitting = fold.features.take(fold.fitting_rows)
         for seed, shuffle in members:
             rows = fold.fitting_rows
-            outcome = cohort.outcome.take(shuffles.donors(shuffle, full=False)[rows] if shuffles else rows)
+            outcome = cohort.outcome.take(
+                shuffles.donors(shuffle, across_cohort=False)[rows] if shuffles else rows
+            )
             keys.append((fold, seed, shuffle))
             jobs.append(Job(fitting, outcome, seed))
     fits = []

@@ -8,17 +8,15 @@ start-up included, and the two programs alternate. Exits 1 if a target is missed
 
 import argparse
 import gzip
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from costs import Cost, measure
 
 SAMPLES = 430
 NORMALS = 50
@@ -62,16 +60,9 @@ def write_study(folder: Path, probes: int) -> None:
     (folder / "study.yaml").write_text(STUDY)
 
 
-def measure(program: str, folder: Path) -> tuple[float, float, float]:
-    """Seconds on the clock, seconds of processor time, and peak memory in GB."""
+def measure_on(program: str, folder: Path) -> Cost:
     with tempfile.TemporaryDirectory(dir=folder) as out:
-        started = time.perf_counter()
-        process = subprocess.Popen([sys.executable, "-c", program, str(folder), out])
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, process.args)
-        return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9
+        return measure("-c", program, folder, out)
 
 
 def main() -> int:
@@ -87,14 +78,14 @@ def main() -> int:
         write_study(folder, int(folder.name))
 
     cases = {"read_csv": (BASELINE, full), "ingest": (PRODUCT, full), "ingest, a tenth": (PRODUCT, tenth)}
-    runs: dict[str, list[tuple[float, float, float]]] = {name: [] for name in cases}
+    runs: dict[str, list[Cost]] = {name: [] for name in cases}
     for _ in range(arguments.rounds):
         for name, case in cases.items():
-            runs[name].append(measure(*case))
-            print("{:16} {:6.1f} s {:6.1f} s of CPU {:5.2f} GB".format(name, *runs[name][-1]), flush=True)
+            runs[name].append(measure_on(*case))
+            print(f"{name}: {runs[name][-1]}", flush=True)
 
-    seconds = {name: statistics.median(run[0] for run in own) for name, own in runs.items()}
-    memory = {name: max(run[2] for run in own) for name, own in runs.items()}
+    seconds = {name: statistics.median(run.seconds for run in own) for name, own in runs.items()}
+    memory = {name: max(run.gigabytes for run in own) for name, own in runs.items()}
     targets = [
         ("Peak memory, GB", memory["ingest"], 4),
         ("Time against read_csv", seconds["ingest"] / seconds["read_csv"], 2),

@@ -7,9 +7,6 @@ forward   times the first forward steps against scikit-learn's SequentialFeature
 
 import argparse
 import json
-import resource
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -18,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from costs import measure
 from scipy.stats import hypergeom
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.svm import SVC
@@ -37,13 +35,8 @@ def run_preset(scenario: ArrayScenario, folder: Path) -> None:
     simulated = simulate_array(scenario)
     study, planted = write_array_study(simulated.cohort, folder / "study"), set(simulated.prognostic)
     del simulated
-    result, started = folder / "result", time.perf_counter()
-    command = [sys.executable, "-m", "prognotype", "run", study, "--preset", "dong2019", "--out", result]
-    subprocess.run(command, check=True)
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    print(f"{time.perf_counter() - started:.0f} s, {used.ru_utime + used.ru_stime:.0f} s of CPU")
-    print(f"{used.ru_maxrss / 2**20:.1f} GB in the largest process")
-    describe(result, planted)
+    print(measure("-m", "prognotype", "run", study, "--preset", "dong2019", "--out", folder / "result"))
+    describe(folder / "result", planted)
 
 
 def describe(result: Path, planted: set[str]) -> None:

@@ -1,10 +1,22 @@
-"""Thread pools sized for the CPUs that this process may use."""
+"""Thread pools sized for the CPUs that this process may use.
+
+BLAS threads spin while they wait for each other, which makes a small problem up to a hundred times slower as
+soon as the machine has other work. So small problems run under ``threadpool_limits(1)``, and many of them
+go ``side_by_side``.
+"""
 
 import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
 
 import joblib
 import pyarrow
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 POOL_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -13,6 +25,8 @@ POOL_VARIABLES = (
     "TF_NUM_INTRAOP_THREADS",
     "TF_NUM_INTEROP_THREADS",
 )
+# Work on this many matrix cells, with its copies, takes about 5 GB.
+CELLS_AT_ONCE = 2**28
 
 
 def limit_thread_pools() -> None:
@@ -27,3 +41,21 @@ def limit_thread_pools() -> None:
     for variable in POOL_VARIABLES:
         os.environ.setdefault(variable, str(cpus))
     pyarrow.set_cpu_count(cpus)
+
+
+def side_by_side(work: Callable[[Item], Result], items: Iterable[Item], cells: int = 1) -> Iterator[Result]:
+    """``map``, on a thread per CPU, or on fewer if each item works on many ``cells``."""
+    cpus = min([joblib.cpu_count(), *(pool["num_threads"] for pool in threadpool_info())])
+    workers = max(1, min(cpus, CELLS_AT_ONCE // max(cells, 1)))
+    running: deque[Future[Result]] = deque()
+    with threadpool_limits(cpus // workers), ThreadPoolExecutor(workers) as pool:
+        try:
+            # The executor's own map would draw every item at once, and hold every result.
+            for item in items:
+                running.append(pool.submit(work, item))
+                if len(running) > workers:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -17,7 +17,7 @@ def refitted(seed, effect, permutations=20, patients=80):
     splits = make_splits(assign_folds(names, outcome.event, 1), names)
     shuffles, parts = draw_shuffles(splits, permutations), []
     for shuffle in range(permutations + 1):
-        seen = outcome.take(shuffles.donors(shuffle, full=False))
+        seen = outcome.take(shuffles.donors(shuffle, across_cohort=False))
         for split in splits[1:]:
             excess = -np.log(seen.time[split.training])
             risk, rows = x @ ((excess - excess.mean()) @ x[split.training]), split.held_out

@@ -165,6 +165,6 @@ class CohortArtifact(StoredPatients):
         pairs = self.table("feature_genes")
         return pairs[pairs["layer"] == layer]
 
-    def shuffled_outcome(self, shuffle: int, *, full: bool) -> Outcome:
-        """Everyone's outcome under a shuffle of the full-cohort fit or of the folds; 0 is as observed."""
-        return self.outcome.take(self.shuffles.donors(shuffle, full=full))
+    def shuffled_outcome(self, shuffle: int, *, across_cohort: bool) -> Outcome:
+        """Everyone's outcome under a shuffle across the cohort, or within folds; 0 is as observed."""
+        return self.outcome.take(self.shuffles.donors(shuffle, across_cohort=across_cohort))

@@ -1,10 +1,9 @@
 """The artifact that preprocess writes: per recipe and split, what was fitted on the training patients."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from prognotype.artifacts.fitted import read_one
-from prognotype.core.arrays import Integers, Mask
+from prognotype.core.arrays import Mask
 from prognotype.core.fitted import Features, Fitted
 from prognotype.core.splits import Split
 
@@ -13,16 +12,6 @@ class CohortFeatures(Fitted):
     """Everyone's features under one split's recipe. A flagged patient has too many gaps to be fitted on."""
 
     features: Features
-    flagged: Mask
-
-
-@dataclass(frozen=True)
-class SplitFeatures:
-    """``fitting`` has the rows ``fitting_rows``; ``scored`` and ``flagged`` have ``split.scored``."""
-
-    fitting_rows: Integers
-    fitting: Features
-    scored: Features
     flagged: Mask
 
 
@@ -35,9 +24,5 @@ def features_file(recipe: str, split: Split) -> str:
     return f"{recipe}/{split.name}/features.parquet"
 
 
-def read_features(folder: Path, recipe: str, split: Split) -> SplitFeatures:
-    everyone = read_one(folder / features_file(recipe, split), CohortFeatures)
-    rows, features = split.fitting_rows(everyone.flagged), everyone.features
-    return SplitFeatures(
-        rows, features.take(rows), features.take(split.scored), everyone.flagged[split.scored]
-    )
+def read_features(folder: Path, recipe: str, split: Split) -> CohortFeatures:
+    return read_one(folder / features_file(recipe, split), CohortFeatures)

@@ -13,6 +13,11 @@ Scale = Literal["counts", "linear", "log", "zscore", "beta"]
 Imputation = Literal["knn", "minimum"]
 
 
+def has_layer(values: Floats) -> Mask:
+    """The rows that hold any value."""
+    return np.asarray(~np.isnan(values).all(axis=1))
+
+
 @dataclass(frozen=True)
 class Layer:
     """One omics matrix, float32, patients by features.
@@ -31,7 +36,7 @@ class Layer:
 
     @property
     def present(self) -> Mask:
-        return np.asarray(~np.isnan(self.values).all(axis=1))
+        return has_layer(self.values)
 
     def take(self, rows: Integers | Mask) -> Self:
         return replace(self, values=self.values[rows])
@@ -51,6 +56,10 @@ class Profiles:
 
     def __len__(self) -> int:
         return len(self.patients)
+
+    @property
+    def cells(self) -> int:
+        return sum(layer.values.size for layer in self.layers.values())
 
     def take(self, rows: Integers | Mask) -> "Profiles":
         layers = {name: layer.take(rows) for name, layer in self.layers.items()}

@@ -89,10 +89,10 @@ class Shuffles:
     across_cohort: Integers
     within_folds: Integers
 
-    def donors(self, shuffle: int, *, full: bool) -> Integers:
+    def donors(self, shuffle: int, *, across_cohort: bool) -> Integers:
         if shuffle == 0:
             return np.arange(len(self.across_cohort))
-        return self.across_cohort if full else np.asarray(self.within_folds[shuffle - 1])
+        return self.across_cohort if across_cohort else np.asarray(self.within_folds[shuffle - 1])
 
 
 def draw_shuffles(splits: list[Split], permutations: int) -> Shuffles:

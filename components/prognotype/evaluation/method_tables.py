@@ -27,7 +27,7 @@ def _class_tables(study: CohortArtifact, published: pd.DataFrame | None, held_ou
     settings = SvmSettings.model_validate(study.plan.method(MethylationSvm.name).settings)
     evaluations = {}
     for shuffle, test in () if published is None else with_rows(published, study.patients).groupby("shuffle"):
-        outcome = study.shuffled_outcome(shuffle, full=True).take(test["row"].to_numpy())
+        outcome = study.shuffled_outcome(shuffle, across_cohort=True).take(test["row"].to_numpy())
         evaluations["published_shuffled" if shuffle else "published"] = (test, outcome)
     if len(held_out):
         outcome = study.outcome.take(held_out["row"].to_numpy())

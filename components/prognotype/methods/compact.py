@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from prognotype.core.arrays import Floats
-from prognotype.core.cohort import Outcome
+from prognotype.core.cohort import Outcome, has_layer
 from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Embedding, Features, Fitted
 from prognotype.core.plan import Record
@@ -18,7 +18,6 @@ from prognotype.methods.separation import SeparateClusters
 from prognotype.methods.subtypers import RiskGroups, risk_of
 from prognotype.transforms.components import Components
 from prognotype.transforms.dense import DenseStack
-from prognotype.transforms.filters import has_layer
 
 if TYPE_CHECKING:
     from prognotype.networks.compact import Group, Weights

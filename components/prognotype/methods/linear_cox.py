@@ -6,14 +6,13 @@ import numpy as np
 from pydantic import Field
 
 from prognotype.core.arrays import Floats
-from prognotype.core.cohort import Outcome
+from prognotype.core.cohort import Outcome, has_layer
 from prognotype.core.fitted import Embedding, Features
 from prognotype.core.plan import Record
 from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
 from prognotype.methods.subtypers import RiskGroups, risk_of
 from prognotype.statistics.ridge import ridge_cox
 from prognotype.transforms.components import Components
-from prognotype.transforms.filters import has_layer
 from prognotype.transforms.imputation import observed_mean
 from prognotype.transforms.recipe import CovariatesOnly
 

@@ -8,6 +8,7 @@ from typing import ClassVar, Self, TypeVar
 import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
+from threadpoolctl import threadpool_limits
 
 from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Outcome
@@ -15,7 +16,8 @@ from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Embedding, Features
 from prognotype.core.plan import Record
 from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
-from prognotype.methods.subtypers import NearestCentroid, silhouette
+from prognotype.methods.subtypers import NearestCentroid
+from prognotype.statistics.silhouette import silhouette
 from prognotype.transforms.scaling import ZScores
 
 # The centroid of fewer patients would give their profiles away, and would be no subtype.
@@ -92,7 +94,6 @@ def kmeans_partitions(
     """K-means++ and Lloyd's algorithm at each k that the points can fill."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
-    from threadpoolctl import threadpool_limits
 
     if not np.isfinite(points).all():
         raise FitFailure("the embedding is not finite")
@@ -108,7 +109,9 @@ def in_span(values: Floats) -> Floats:
     """The patients at the same distances from each other, in no more columns than there are patients."""
     if values.shape[1] <= len(values):
         return values.astype(np.float64)
-    variances, vectors = np.linalg.eigh((values @ values.T).astype(np.float64))
+    gram = (values @ values.T).astype(np.float64)
+    with threadpool_limits(1):
+        variances, vectors = np.linalg.eigh(gram)
     return np.asarray(vectors * np.sqrt(np.maximum(variances, 0)))
 
 

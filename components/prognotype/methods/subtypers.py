@@ -13,6 +13,7 @@ from prognotype.core.cohort import Outcome
 from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Calls, Embedding
 from prognotype.methods.base import Subtyper
+from prognotype.statistics.silhouette import silhouette
 
 SMALLEST_SHARE = 0.1
 EVENTS_PER_GROUP = 20
@@ -94,15 +95,6 @@ def kmeans(points: Floats, k: int, seed: int) -> Floats:
     if len(np.unique(points, axis=0)) < k:
         raise FitFailure(f"the training patients have fewer than {k} distinct codes")
     return np.asarray(KMeans(k, n_init=10, random_state=seed).fit(points).cluster_centers_)
-
-
-def silhouette(points: Floats, labels: Integers) -> float:
-    """NaN where it is undefined. Centring keeps the digits of codes that differ very little."""
-    from sklearn.metrics import silhouette_score
-
-    if not 1 < len(np.unique(labels)) < len(labels):
-        return np.nan
-    return float(silhouette_score(points - points.mean(axis=0), labels))
 
 
 def scan_k(points: Floats, choices: Iterable[int], seed: int) -> dict[int, tuple[Floats, float]]:

@@ -7,7 +7,7 @@ split and layer are stacked. Axes are named b (bundle), m (member), h (unit), c 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,11 +17,14 @@ from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
 from prognotype.networks.losses import RiskSets
 from prognotype.networks.weights import adam_rate, adam_step, glorot
+from prognotype.threads import side_by_side
 
 MEMBERS = 10
 BUNDLES = 5
 PATIENT_STEP = 32
 TERMS = ("survival", "reconstruction", "clustering", "penalty")
+
+Members = Sequence[tuple[Outcome, Sequence[int]]]
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Group:
 
     components: Floats
     covariates: Floats
-    members: Sequence[tuple[Outcome, Sequence[int]]]
+    members: Members
 
 
 class Weights(NamedTuple):
@@ -80,10 +83,18 @@ def train(groups: Sequence[Group], rule: Rule) -> Iterator[Branch]:
     patients = -(-max(len(group.components) for group in groups) // PATIENT_STEP) * PATIENT_STEP
     covariates = max(group.covariates.shape[1] for group in groups)
     bundles = [(g, g.members[i : i + MEMBERS]) for g in groups for i in range(0, len(g.members), MEMBERS)]
-    for start in range(0, len(bundles), BUNDLES):
-        stacked = bundles[start : start + BUNDLES]
-        inputs = [_bundle(*bundle, patients, covariates, rule.units) for bundle in stacked]
-        weights, history = tf.nest.map_structure(np.asarray, compiled_fit(rule)(*_stack(inputs, BUNDLES)))
+    stacks = [bundles[start : start + BUNDLES] for start in range(0, len(bundles), BUNDLES)]
+
+    arguments = partial(stacked_inputs, patients=patients, covariates=covariates, units=rule.units)
+    fit = compiled_fit(rule).get_concrete_function(*tf.nest.map_structure(tf.constant, arguments(stacks[0])))
+
+    def fitted(inputs: Any) -> Any:
+        return tf.nest.map_structure(np.asarray, fit(*inputs))
+
+    # The products are too small to share between threads, so each thread takes a stack. Meanwhile this one
+    # prepares the next.
+    results = side_by_side(fitted, map(arguments, stacks))
+    for stacked, (weights, history) in zip(stacks, results, strict=True):
         for b, (group, members) in enumerate(stacked):
             for m in range(len(members)):
                 own = Weights(*(values[b, m].copy() for values in weights))
@@ -102,8 +113,15 @@ def starting_weights(seed: Sequence[int], units: int, components: int, covariate
     )
 
 
+def stacked_inputs(
+    bundles: Sequence[tuple[Group, Members]], patients: int, covariates: int, units: int
+) -> tuple[Weights, Batch]:
+    """The starting weights and data of up to ``BUNDLES`` bundles, padded to the compiled shape."""
+    return _stack([_bundle(*bundle, patients, covariates, units) for bundle in bundles], BUNDLES)
+
+
 def _bundle(
-    group: Group, members: Sequence[tuple[Outcome, Sequence[int]]], patients: int, covariates: int, units: int
+    group: Group, members: Members, patients: int, covariates: int, units: int
 ) -> tuple[Weights, Batch]:
     count, components = group.components.shape
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -10,7 +10,14 @@ from scipy.special import ndtri
 
 from prognotype.core.arrays import Floats, Integers
 from prognotype.networks.losses import squared_error
-from prognotype.networks.weights import Dense, adam_rate, adam_step, dense_layers, export, variable
+from prognotype.networks.weights import (
+    Dense,
+    Network,
+    adam_in_place,
+    adam_rate,
+    dense_layers,
+    export,
+)
 from prognotype.transforms.dense import DenseStack
 
 # Looking up 16 random bits here is ten times quicker than drawing a normal, and the same on every device.
@@ -28,22 +35,8 @@ class Schedule:
     linear_output: bool
 
 
-class Network(NamedTuple):
-    """The layers, with Adam's moments for each."""
-
-    layers: list[Dense]
-    first: list[Dense]
-    second: list[Dense]
-    updates: tf.Variable
-
-
 def new_network(random: np.random.Generator, features: int, widths: tuple[int, ...]) -> Network:
-    layers = dense_layers(random, [features, *widths, *widths[-2::-1], features])
-
-    def zeros() -> list[Dense]:
-        return tf.nest.map_structure(lambda v: variable(np.zeros(tf.shape(v), np.float32)), layers)
-
-    return Network(layers, zeros(), zeros(), tf.Variable(0.0))
+    return Network.of(dense_layers(random, [features, *widths, *widths[-2::-1], features]))
 
 
 def train(
@@ -109,9 +102,5 @@ def _loss_and_slope(
 
 @tf.function(jit_compile=True, reduce_retracing=True, autograph=False)
 def _descend(network: Network, gradients: list[Dense], rate: tf.Tensor) -> None:
-    parts = map(tf.nest.flatten, (network.layers, network.first, network.second, gradients))
-    for values, first, second, slope in zip(*parts, strict=True):
-        new_first, new_second, move = adam_step(slope, first.value(), second.value(), rate)
-        first.assign(new_first)
-        second.assign(new_second)
-        values.assign_sub(move)
+    for state in zip(network.layers, network.first, network.second, gradients, strict=True):
+        adam_in_place(*state, rate)

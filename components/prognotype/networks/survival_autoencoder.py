@@ -7,17 +7,24 @@ and Adam are fused into one compiled, in-place pass over each matrix.
 import logging
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from sklearn.metrics import silhouette_score
 
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
 from prognotype.networks.centroids import Clusters, refresh_clusters, seed_clusters
 from prognotype.networks.losses import RiskSets, clustering_loss, cox_loss, squared_error
-from prognotype.networks.weights import Dense, adam_rate, adam_step, dense_layers, export, variable
+from prognotype.networks.weights import (
+    Dense,
+    Network,
+    adam_in_place,
+    adam_rate,
+    dense_layers,
+    export,
+)
+from prognotype.statistics.silhouette import silhouette
 from prognotype.transforms.dense import DenseStack
 
 FIRST_DECODER = 2
@@ -52,26 +59,13 @@ class Fit:
     history: dict[str, Floats]
 
 
-class Network(NamedTuple):
-    """Two encoding layers, two decoding ones and perhaps a risk head, with Adam's moments for each."""
-
-    layers: list[Dense]
-    first: list[Dense]
-    second: list[Dense]
-    updates: tf.Variable
-
-
 def new_network(
     random: np.random.Generator, features: int, widths: tuple[int, int], *, head: bool
 ) -> Network:
+    """Two encoding layers, two decoding ones and perhaps a risk head."""
     hidden, bottleneck = widths
     layers = dense_layers(random, [features, hidden, bottleneck, hidden, features])
-    layers += dense_layers(random, [bottleneck, 1]) if head else []
-
-    def zeros() -> list[Dense]:
-        return tf.nest.map_structure(lambda v: variable(np.zeros(tf.shape(v), np.float32)), layers)
-
-    return Network(layers, zeros(), zeros(), tf.Variable(0.0))
+    return Network.of(layers + (dense_layers(random, [bottleneck, 1]) if head else []))
 
 
 def train(
@@ -170,16 +164,9 @@ def _descend_layer(
 ) -> tf.Tensor:
     penalty = l1 * tf.reduce_sum(tf.abs(layer.weight))
     gradient = Dense(gradient.weight + l1 * tf.sign(layer.weight), gradient.bias)
-    for values, old_first, old_second, slope in zip(layer, first, second, gradient, strict=True):
-        new_first, new_second, move = adam_step(slope, old_first.value(), old_second.value(), rate)
-        old_first.assign(new_first)
-        old_second.assign(new_second)
-        values.assign_sub(move)
+    adam_in_place(layer, first, second, gradient, rate)
     return penalty
 
 
 def _silhouette(codes: tf.Tensor, clusters: Any) -> float:
-    points, labels = codes.numpy().astype(np.float64), clusters.labels.numpy()
-    if not np.isfinite(points).all() or len(np.unique(labels)) < 2:
-        return np.nan
-    return float(silhouette_score(points - points.mean(axis=0), labels))
+    return silhouette(codes.numpy().astype(np.float64), clusters.labels.numpy())

@@ -21,7 +21,23 @@ class Dense(NamedTuple):
         return tf.matmul(values, self.weight) + self.bias
 
 
-def variable(values: Floats) -> tf.Variable:
+class Network(NamedTuple):
+    """Layers, with Adam's moments for each and its count of updates."""
+
+    layers: list[Dense]
+    first: list[Dense]
+    second: list[Dense]
+    updates: tf.Variable
+
+    @classmethod
+    def of(cls, layers: list[Dense]) -> "Network":
+        def zeros() -> list[Dense]:
+            return tf.nest.map_structure(lambda values: variable(tf.zeros(tf.shape(values))), layers)
+
+        return cls(layers, zeros(), zeros(), tf.Variable(0.0))
+
+
+def variable(values: Floats | tf.Tensor) -> tf.Variable:
     """Its shape is left open, so that folds of different widths share one traced graph."""
     return tf.Variable(values, shape=[None] * values.ndim)
 
@@ -56,6 +72,14 @@ def adam_step(
     first += (gradient - first) * (1 - BETA_1)
     second += (tf.square(gradient) - second) * (1 - BETA_2)
     return first, second, rate * first / (tf.sqrt(second) + EPSILON)
+
+
+def adam_in_place(layer: Dense, first: Dense, second: Dense, gradient: Dense, rate: tf.Tensor) -> None:
+    for values, old_first, old_second, slope in zip(layer, first, second, gradient, strict=True):
+        new_first, new_second, move = adam_step(slope, old_first.value(), old_second.value(), rate)
+        old_first.assign(new_first)
+        old_second.assign(new_second)
+        values.assign_sub(move)
 
 
 def adam_rate(learning_rate: tf.Tensor | float, step: tf.Tensor) -> tf.Tensor:

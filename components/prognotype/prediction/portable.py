@@ -12,10 +12,9 @@ import numpy as np
 import pandas as pd
 
 from prognotype.core.arrays import Floats, Integers, Mask
-from prognotype.core.cohort import Profiles
+from prognotype.core.cohort import Profiles, has_layer
 from prognotype.core.fitted import Calls, Features, Fitted
 from prognotype.prediction.scores import Scores
-from prognotype.transforms.filters import has_layer
 
 RIDGE_PENALTY = 1.0
 FOLDS = 5

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 
 from prognotype.core.arrays import Floats, Mask, Names
-from prognotype.core.cohort import Imputation, Kind, Layer, Scale
+from prognotype.core.cohort import Imputation, Kind, Layer, Scale, has_layer
 from prognotype.core.fitted import Fitted
 from prognotype.prediction.scores import FEWEST_TO_SCALE, Scoring, within_cohort
-from prognotype.transforms.filters import ROUNDING, has_layer
+from prognotype.transforms.filters import ROUNDING
 from prognotype.transforms.imputation import observed_mean
 
 # The risk shrinks with the coverage. At this one, nine in ten patients keep their risk group.

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 
 from prognotype.core.arrays import Floats
-from prognotype.core.cohort import Layer
+from prognotype.core.cohort import Layer, has_layer
 from prognotype.transforms.normal_scores import KNOT_SCORES, LibrarySize, NormalScores
 from prognotype.transforms.recipe import LayerStep, Recipe
 
@@ -51,7 +51,7 @@ class Scores(Recipe[Scoring]):
 
 def within_cohort(values: Floats, layer: Layer) -> Floats:
     """Scores against the cohort's own distribution. A sample without any value gets a row of NaN."""
-    present = ~np.isnan(values).all(axis=1)
+    present = has_layer(values)
     scores = np.full(values.shape, np.nan, dtype=np.float32)
     if present.any():
         scores[present] = Scoring.fit(values[present], layer).apply(values[present])

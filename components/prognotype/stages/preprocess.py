@@ -1,6 +1,7 @@
 """Fits each recipe on the training patients of each split. It never reads an outcome."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.core.cohort import Layer, Profiles
 from prognotype.core.splits import Split
 from prognotype.methods.registry import planned_method
+from prognotype.threads import side_by_side
 from prognotype.transforms.components import Components
 from prognotype.transforms.recipe import Recipe
 
@@ -26,18 +28,24 @@ def preprocess(cohort: Path, out: Path) -> None:
     recipes: dict[type[Recipe[Any]], Fitter] = {Components: lambda training, _: Components.fit(training)}
     for method in map(planned_method, source.plan.methods):
         recipes.setdefault(method.recipe, method.fit_recipe)
-    for split in source.splits:
-        training = source.profiles if split.is_full else source.profiles.take(split.training)
-        normals = _training_normals(source, split)
-        for kind, fit in recipes.items():
-            recipe = fit(training, normals)
-            if kind.reduces:
-                features, flagged = recipe.apply(source.profiles)
-                reduced = CohortFeatures(features=features, flagged=flagged)
-                write_fitted(writer.path(features_file(kind.name, split)), [reduced])
-            if split.is_full or not kind.reduces:
-                write_fitted(writer.path(recipe_file(kind.name, split)), [recipe])
+    prepare = partial(_prepare, writer, source, recipes)
+    list(side_by_side(prepare, source.splits, source.profiles.cells))
     writer.finish({"recipes": [kind.name for kind in recipes]})
+
+
+def _prepare(
+    writer: ArtifactWriter, source: CohortArtifact, recipes: dict[type[Recipe[Any]], Fitter], split: Split
+) -> None:
+    training = source.profiles if split.is_full else source.profiles.take(split.training)
+    normals = _training_normals(source, split)
+    for kind, fit in recipes.items():
+        recipe = fit(training, normals)
+        if kind.reduces:
+            features, flagged = recipe.apply(source.profiles)
+            reduced = CohortFeatures(features=features, flagged=flagged)
+            write_fitted(writer.path(features_file(kind.name, split)), [reduced])
+        if split.is_full or not kind.reduces:
+            write_fitted(writer.path(recipe_file(kind.name, split)), [recipe])
 
 
 def _training_normals(source: CohortArtifact, split: Split) -> dict[str, Layer]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.embeddings import EXTRA, FITS_FILE, EncodedFit, encoder_file
-from prognotype.artifacts.features import CohortFeatures, features_file, recipe_file
+from prognotype.artifacts.features import CohortFeatures, read_features, recipe_file
 from prognotype.artifacts.fitted import read_one, write_fitted
 from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.artifacts.subtypes import fit_key
@@ -112,7 +112,7 @@ def _requests(
         fitting = everyone.features.take(rows)
         across_cohort = shuffles_across_cohort(source.plan, split)
         for seed, shuffle in _members(source, method, planned, split):
-            outcome = source.shuffled_outcome(shuffle, full=across_cohort).take(rows)
+            outcome = source.shuffled_outcome(shuffle, across_cohort=across_cohort).take(rows)
             yield Request(number, shuffle, everyone, rows, Job(fitting, outcome, seed, recipe, split.is_full))
 
 
@@ -121,7 +121,7 @@ def _cohort_features(
 ) -> tuple[CohortFeatures, Recipe[Any] | None]:
     kind = method.recipe
     if kind.reduces:
-        return read_one(folder / features_file(kind.name, split), CohortFeatures), None
+        return read_features(folder, kind.name, split), None
     recipe = read_one(folder / recipe_file(kind.name, split), kind)
     features, flagged = recipe.apply(source.profiles)
     return CohortFeatures(features=features, flagged=flagged), recipe

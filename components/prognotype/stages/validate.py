@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.features import read_features
@@ -18,10 +19,12 @@ from prognotype.evaluation.method_tables import method_tables
 from prognotype.evaluation.separation import project, separation
 from prognotype.evaluation.stability import stability
 from prognotype.evaluation.verdict import judge
+from prognotype.transforms.components import Components
 
 Tables = dict[str, pd.DataFrame]
 
 
+@threadpool_limits.wrap(limits=1)
 def validate(cohort: Path, features: Path, subtypes: Path, out: Path) -> None:
     """Write the findings, and a table for everything that the report shows of them."""
     writer = ArtifactWriter(out, "validate", [cohort, features, subtypes])
@@ -71,11 +74,11 @@ def _places(study: CohortArtifact, features: Path, training: pd.DataFrame) -> pd
     places = pd.Series(np.nan, index=np.arange(len(study.patients)))
     splits = {split.fold: split for split in study.splits if split.repeat == 0}
     for fold, calls in training.groupby("fold"):
-        components = read_features(features, "components", splits[fold])
-        fitting, scored = (
-            np.hstack(list(part.layers.values())) for part in (components.fitting, components.scored)
-        )
-        subtype = calls.set_index("row").loc[components.fitting_rows, "subtype"].to_numpy()
+        everyone = read_features(features, Components.name, splits[fold])
+        rows = splits[fold].fitting_rows(everyone.flagged)
+        components = np.hstack(list(everyone.features.layers.values()))
+        fitting, scored = components[rows], components[splits[fold].held_out]
+        subtype = calls.set_index("row").loc[rows, "subtype"].to_numpy()
         if (placed := project(fitting, subtype, scored)) is not None:
             places[splits[fold].held_out] = placed
     return places
@@ -110,7 +113,7 @@ def _apparent_tables(
     study: CohortArtifact, subtypes: Path, predictions: pd.DataFrame, shuffled: pd.DataFrame
 ) -> Tables:
     plan, outcome, fits = study.plan, study.outcome, read_table(subtypes, "fits")
-    shuffled_outcome = study.shuffled_outcome(1, full=True)
+    shuffled_outcome = study.shuffled_outcome(1, across_cohort=True)
     runs = apparent.apparent_runs(predictions, fits, outcome)
     units = apparent.unit_cox(runs, _calls(study, subtypes, "codes"), outcome)
     shuffled_runs = apparent.apparent_runs(shuffled, fits, shuffled_outcome)

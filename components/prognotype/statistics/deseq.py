@@ -6,6 +6,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from prognotype.core.arrays import Floats, Mask
 from prognotype.core.errors import FitFailure
@@ -33,7 +34,8 @@ def deseq(counts: Floats, in_group: Mask) -> pd.DataFrame:
     # PyDESeq2 changes the warning filters on import, warns of fallbacks that R also takes, and prints.
     with warnings.catch_warnings(), np.errstate(all="ignore"), contextlib.redirect_stderr(io.StringIO()):
         warnings.simplefilter("ignore")
-        result = _wald_test(counts.astype(np.int64), in_group)
+        with threadpool_limits(1):
+            result = _wald_test(counts.astype(np.int64), in_group)
     names = {"log2FoldChange": "difference", "pvalue": "p", "padj": "q"}
     return result[list(names)].rename(columns=names).reset_index(drop=True).astype(float)
 

@@ -8,8 +8,10 @@ from prognotype.core.arrays import Floats, Integers, Mask
 from prognotype.core.cohort import Outcome
 from prognotype.statistics.logrank import two_group_logrank
 from prognotype.statistics.multiplicity import q_values
+from prognotype.threads import side_by_side
 
 CELLS_PER_BLOCK = 2**18
+FEWEST_COLUMNS = 256
 LEFT_OUT = -1
 TOP_SHARE = 0.1
 LARGEST_P = 0.005
@@ -23,18 +25,23 @@ def anova_p(values: Floats, labellings: Integers) -> Floats:
     """
     members = (labellings[:, None] == np.arange(labellings.max(initial=0) + 1)[:, None]).astype(np.float64)
     included, stacked = members.sum(axis=1), members.reshape(-1, len(values))
+    sizes, shape = stacked.sum(axis=1, keepdims=True), (*members.shape[:2], -1)
     p = np.empty((len(labellings), values.shape[1]))
-    width = max(1, CELLS_PER_BLOCK // max(len(values), len(stacked)))
-    for start in range(0, values.shape[1], width):
+    width = max(FEWEST_COLUMNS, CELLS_PER_BLOCK // max(len(values), len(stacked)))
+
+    def test(start: int) -> None:
         block = values[:, start : start + width].astype(np.float64)
         gaps = np.isnan(block)
         # Subtracting an observed value keeps the sums small, and makes a constant column exactly zero.
         block -= np.fmin.reduce(block, axis=0)
         block[gaps] = 0
-        shape = (*members.shape[:2], -1)
-        counts = stacked @ ~gaps if gaps.any() else stacked.sum(axis=1)
-        sums, squares = (stacked @ block).reshape(shape), included @ np.square(block)
-        p[:, start : start + width] = _f_test(sums, counts.reshape(shape), squares)
+        sums, squares = stacked @ block, included @ np.square(block)
+        counts = np.tile(sizes, block.shape[1])
+        gapped = gaps.any(axis=0)
+        counts[:, gapped] -= stacked @ gaps[:, gapped].astype(np.float64)
+        p[:, start : start + width] = _f_test(sums.reshape(shape), counts.reshape(shape), squares)
+
+    list(side_by_side(test, range(0, values.shape[1], width)))
     return p
 
 

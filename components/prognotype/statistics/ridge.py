@@ -1,6 +1,7 @@
 """The Cox model under a ridge penalty. lifelines fits the same model, too slowly for thousands of refits."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
@@ -9,6 +10,7 @@ MAX_ITERATIONS = 50
 TOLERANCE = 1e-8
 
 
+@threadpool_limits.wrap(limits=1)
 def ridge_cox(x: Floats, outcome: Outcome, penalty: float) -> Floats:
     """The coefficients that minimise the summed Breslow loss plus ``penalty / 2`` times their squares."""
     order = np.argsort(-outcome.time, kind="stable")

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.linalg import eigh
 from scipy.spatial.distance import squareform
+from threadpoolctl import threadpool_limits
 
 from prognotype.core.arrays import Floats, Integers
 from prognotype.statistics.tree_cut import UNASSIGNED, by_size, hybrid_cut
@@ -100,9 +102,19 @@ def eigengenes(genes: Floats, modules: Integers) -> Floats:
     found = np.empty((len(genes), modules.max()))
     for module in range(1, modules.max() + 1):
         members = genes[:, modules == module]
-        leading = np.linalg.svd(members, full_matrices=False).U[:, 0]
+        leading = _leading_component(members)
         found[:, module - 1] = leading * np.copysign(1, leading @ members.mean(axis=1))
     return found
+
+
+def _leading_component(members: Floats) -> Floats:
+    """A unit vector over the samples, from the smaller of the two Gram matrices."""
+    is_wide = members.shape[1] > len(members)
+    gram = members @ members.T if is_wide else members.T @ members
+    with threadpool_limits(1):
+        vector = eigh(gram, subset_by_index=[len(gram) - 1] * 2)[1][:, 0]
+    leading = vector if is_wide else members @ vector
+    return np.asarray(leading / np.linalg.norm(leading))
 
 
 def merge_modules(genes: Floats, modules: Integers, height: float) -> Integers:

@@ -7,6 +7,7 @@ there, and what follows costs the same however wide the layer was.
 from typing import Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Layer
@@ -74,7 +75,8 @@ def principal_axes(centred: Floats, count: int) -> Floats:
         leading = randomized_svd(centred, count, n_iter=4, random_state=0)[2].T
     else:
         gram = centred @ centred.T if patients < features else centred.T @ centred
-        variances, vectors = np.linalg.eigh(gram.astype(np.float64))
+        with threadpool_limits(1):
+            variances, vectors = np.linalg.eigh(gram.astype(np.float64))
         kept = np.flatnonzero(variances > NEGLIGIBLE * variances[-1])[::-1][:count]
         leading = vectors[:, kept]
         if patients < features:

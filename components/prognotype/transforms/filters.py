@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from prognotype.core.arrays import Floats, Mask, Names
-from prognotype.core.cohort import Layer
+from prognotype.core.cohort import Layer, has_layer
 from prognotype.core.fitted import Fitted
 
 # Lets a share of exactly 20% stay, however it was rounded.
@@ -44,10 +44,6 @@ class FeatureFilter(Fitted):
         """Who has the layer, but lacks too many of the selected features."""
         absent = _absent(values, self.zero_is_absent).sum(axis=1)
         return np.asarray(absent > (self.max_missing + ROUNDING) * values.shape[1]) & has_layer(values)
-
-
-def has_layer(values: Floats) -> Mask:
-    return np.asarray(~np.isnan(values).all(axis=1))
 
 
 def _absent(values: Floats, zero_is_absent: bool) -> Mask:

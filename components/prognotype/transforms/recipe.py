@@ -6,10 +6,10 @@ from typing import ClassVar, Generic, Self, TypeVar
 import numpy as np
 
 from prognotype.core.arrays import Floats, Mask
-from prognotype.core.cohort import Layer, Profiles
+from prognotype.core.cohort import Layer, Profiles, has_layer
 from prognotype.core.fitted import Features, Fitted
 from prognotype.transforms.covariates import CovariateCoding
-from prognotype.transforms.filters import FeatureFilter, has_layer
+from prognotype.transforms.filters import FeatureFilter
 
 
 class LayerStep(Fitted):

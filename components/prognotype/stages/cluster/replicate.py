@@ -20,7 +20,8 @@ from prognotype.methods.consensus import Vote
 from prognotype.methods.fitting import shuffles_across_cohort, shuffles_of
 from prognotype.methods.model import MEMBERS_FILE, RECIPE_FILE, VOTE_FILE, member_type
 from prognotype.methods.registry import planned_method
-from prognotype.methods.subtypers import NearestCentroid, scan_k, silhouette
+from prognotype.methods.subtypers import NearestCentroid, scan_k
+from prognotype.statistics.silhouette import silhouette
 
 # How many shuffles keep the calls of their training patients.
 YARDSTICK_SHUFFLES = 20
@@ -67,9 +68,8 @@ def _cluster_fit(
         if split.is_full and shuffle == 0:
             for k, (_, score) in scan_k(training.codes, method.scanned_k, fit.seed).items():
                 rows.add("k_scan", k=k, silhouette=score, **key)
-        outcome = source.shuffled_outcome(shuffle, full=shuffles_across_cohort(source.plan, split)).take(
-            fitting
-        )
+        across_cohort = shuffles_across_cohort(source.plan, split)
+        outcome = source.shuffled_outcome(shuffle, across_cohort=across_cohort).take(fitting)
         subtyper = method.cluster(training, outcome, fit.seed)
     except FitFailure as failure:
         rows.add("fits", shuffle=shuffle, failure=str(failure), device=device, **key)
