@@ -21,6 +21,7 @@ def folder(tmp_path_factory):
         folder / "pipeline.yaml", folder / "root", study=str(study), output=f"{folder}/runs", **WITH_NETWORKS
     )
     assert run.returncode == 0, run.stdout
+    (folder / "log.txt").write_text(run.stdout)
     return folder
 
 
@@ -48,6 +49,12 @@ def test_each_loss_and_seed_trains_in_its_own_task_and_has_its_own_values(folder
     risks = held_out.groupby(["method", "seed"])["risk"].agg(tuple)
     assert list(risks.index) == [("ae-mse", 0), ("ae-mse", 1), ("ae-rs", 0), ("ae-rs", 1)]
     assert risks.is_unique
+
+
+def test_no_pod_logs_a_warning(folder):
+    lines = [line for line in (folder / "log.txt").read_text().splitlines() if "[KFP Executor" in line]
+    assert lines
+    assert [line for line in lines if " WARNING]" in line] == []
 
 
 def test_the_ui_gets_the_report_and_the_headline_figures(folder, result):

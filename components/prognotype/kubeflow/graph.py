@@ -87,7 +87,10 @@ def _add_task(
 ) -> Callable[..., dsl.PipelineTask]:
     """A function from a component's inputs to its task, placed and sized as the profile says."""
     place, resources = gpu or profile, profile.resources.get(stage, Resources())
-    component = dsl.component(body, base_image=place.image, install_kfp_package=False)
+    # kfp can preview only a folder of one table, and would warn of every other in each pod's log.
+    component = dsl.component(
+        body, base_image=place.image, install_kfp_package=False, artifact_previews=False
+    )
     # The task takes this name. A display name would do, but some servers then cannot find a task's outputs.
     component.component_spec.name = name or stage
 
