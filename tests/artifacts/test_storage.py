@@ -9,6 +9,7 @@ from prognotype.core.errors import InputError
     [
         ("a.tsv", "data/study.yaml", "data/a.tsv"),
         ("/mnt/a.tsv", "data/study.yaml", "/mnt/a.tsv"),
+        ("~$a.xlsx", "data/study.yaml", "data/~$a.xlsx"),
         ("gs://lab/a.tsv", "data/study.yaml", "gs://lab/a.tsv"),
         ("a.tsv", "gs://lab/study.yaml", "gs://lab/a.tsv"),
         ("../sets/a.gmt", "gs://lab/data/lihc/study.yaml", "gs://lab/data/sets/a.gmt"),

@@ -106,6 +106,13 @@ def test_only_earlier_predictions_are_replaced(predict, tmp_path):
     assert (tmp_path / "notes.tsv").read_text() == "sample\tage\n"
 
 
+def test_a_tilde_that_no_shell_expanded_is_the_home_folder(copy, new_files, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    assert prognotype("predict", "~/moved", f"--layer=mrna={new_files}/mrna.tsv", "--out=~/calls.tsv") == 0
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["calls.tsv", "moved"]
+
+
 def edit_card(folder, change):
     card = json.loads((folder / "model.json").read_text())
     change(card)

@@ -55,6 +55,14 @@ def test_inspect_shows_what_it_can_and_lists_every_problem(small, capsys):
         assert part in shown.err
 
 
+def test_a_tilde_that_no_shell_expanded_is_the_home_folder(tcga, tmp_path, monkeypatch):
+    tcga.write()
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert prognotype("init", "--clinical=~/clinical.tsv", "--layer=mrna=~/mrna.tsv", "--out=~/new.yaml") == 0
+    assert yaml.safe_load((tmp_path / "new.yaml").read_text())["clinical"]["path"] == "clinical.tsv"
+    assert prognotype("inspect", "~/study.yaml") == 0
+
+
 def test_init_writes_a_study_that_runs_where_nothing_is_open(tcga):
     tcga.outcome["covariates"] = {"age": "age"}
     clean = tcga.read()

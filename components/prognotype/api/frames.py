@@ -1,5 +1,6 @@
 """Data in memory. It is written to scratch files and read back, so it meets every check that files do."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
 
+from prognotype.artifacts.storage import with_home
 from prognotype.core.cohort import Kind
 from prognotype.core.errors import InputError
 from prognotype.core.study import OVERALL_SURVIVAL, DeclaredScale, TimeUnit
@@ -45,8 +47,9 @@ class Frames:
     name: str = "Study"
     keys: Mapping[str, Any] = field(default_factory=dict)
 
-    def write(self, folder: Path) -> Path:
+    def write(self, folder: str | os.PathLike[str]) -> Path:
         """Write the data into an empty folder, and return the study file."""
+        folder = Path(with_home(os.fspath(folder)))
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise InputError(f"{folder} is not empty. Choose another folder.")
@@ -109,4 +112,4 @@ def _absolute(value: Any, *, is_path: bool) -> Any:
         return {key: _absolute(item, is_path=key in paths) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_absolute(item, is_path=is_path) for item in value]
-    return str(Path(value).expanduser().absolute()) if is_path and "://" not in str(value) else value
+    return str(Path(with_home(str(value))).absolute()) if is_path and "://" not in str(value) else value

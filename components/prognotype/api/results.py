@@ -81,5 +81,5 @@ def run(
         preset=preset, methods=names, seeds=seeds, repeats=repeats, permutations=permutations
     )
     with tempfile.TemporaryDirectory() as scratch:
-        file = study.write(Path(scratch)) if isinstance(study, Frames) else study
+        file = study.write(scratch) if isinstance(study, Frames) else study
         return open_result(run_study(os.fspath(file), os.fspath(out), options))

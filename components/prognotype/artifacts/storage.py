@@ -3,6 +3,7 @@
 An address is a ``str``, because ``Path`` would drop a slash from ``gs://``.
 """
 
+import os
 import posixpath
 import re
 from collections.abc import Iterator
@@ -58,11 +59,17 @@ def store_of(address: str) -> Store:
     return gcs
 
 
+def with_home(address: str) -> str:
+    """A leading ``~`` expanded, as no shell does in ``--out=~/x`` and no notebook ever does."""
+    # Path.expanduser raises on a name such as ~$clinic.xlsx.
+    return os.path.expanduser(address)  # noqa: PTH111
+
+
 def resolve(path: str, beside: str) -> str:
     """The address of ``path`` as written in the file at ``beside``."""
     if is_remote(path):
         return path
-    expanded = Path(path).expanduser()
+    expanded = Path(with_home(path))
     if expanded.is_absolute() or not is_remote(beside):
         return str(Path(beside).parent / expanded)
     # A bucket has no ".." entry, so the steps up are taken here.
@@ -80,7 +87,7 @@ def output_folder(address: str) -> str:
     if not address.strip():
         raise InputError("The output folder is empty text. Give a path or gs://BUCKET/FOLDER.")
     if not is_remote(address):
-        return str(Path(address).expanduser().resolve())
+        return str(Path(with_home(address)).resolve())
     if not re.fullmatch(r"gs://[^/]+(/[^/]+)+/*", address):
         raise InputError(f"{address}: give a folder inside a bucket, as gs://BUCKET/FOLDER.")
     return address.rstrip("/")

@@ -49,6 +49,7 @@ def fetch(
     Example:
       prognotype fetch TCGA-LIHC --out lihc --layers mrna,mirna
     """
+    from prognotype.artifacts.storage import with_home
     from prognotype.cli.terminal import progress_bars
     from prognotype.readers.public.downloads import Downloader
     from prognotype.readers.public.recipes import Request, fetch_source
@@ -62,7 +63,7 @@ def fetch(
                 tasks[name] = bars.add_task(name)
             bars.update(tasks[name], completed=done, total=total)
 
-        downloader = Downloader(out or Path(source), mirror, cache, progress)
+        downloader = Downloader(Path(with_home(str(out or source))), mirror, cache, progress)
         fetched = fetch_source(Request(source, names, hub, platform), downloader)
 
     for remark in fetched.remarks:

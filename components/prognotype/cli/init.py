@@ -32,10 +32,12 @@ def init(
     Example:
       prognotype init --clinical clinical.xlsx --layer mrna=counts.csv --layer protein=lfq.tsv
     """
+    from prognotype.artifacts.storage import with_home
     from prognotype.readers.drafting.document import render, require_unused, unfilled, write_new
     from prognotype.readers.drafting.study import draft_study
 
     layers = _named_paths(layer)
+    out = Path(with_home(str(out)))
     require_unused(out)
     asks = sys.stdin.isatty() if ask is None else ask
     draft = draft_study(name, clinical, layers, samples, out, _ask if asks else None)

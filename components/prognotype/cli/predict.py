@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -49,7 +50,10 @@ def predict(
     Example:
       prognotype predict results/models/compact-rsc --layer mrna=new.tsv --out calls.tsv
     """
+    from prognotype.artifacts.storage import with_home
+
     layers, table = _files(layer or [], clinical, settings or [])
+    out = with_home(out)
     _check_destination(out)
 
     from prognotype.prediction.new_patients import predict_files
@@ -106,8 +110,6 @@ def _set(keys: dict[str, Any], key: str, value: str) -> None:
 
 def _check_destination(out: str) -> None:
     """Only earlier predictions are replaced."""
-    from pathlib import Path
-
     from prognotype.artifacts.storage import store_of
 
     if out == STANDARD_OUTPUT:

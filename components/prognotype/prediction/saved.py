@@ -17,7 +17,7 @@ from prognotype import __version__
 from prognotype.artifacts.cohort import Layout
 from prognotype.artifacts.fitted import read_one, write_fitted
 from prognotype.artifacts.folder import file_digest
-from prognotype.artifacts.storage import local_copy, store_of
+from prognotype.artifacts.storage import local_copy, store_of, with_home
 from prognotype.core.errors import InputError
 from prognotype.core.fitted import Fitted
 from prognotype.core.plan import Record
@@ -94,7 +94,7 @@ def read_card(address: str) -> Card:
 
 def open_model(address: str) -> SavedModel:
     """Open a model's folder, or the primary model of a result folder, on disk or at ``gs://``."""
-    address = _model_folder(address.rstrip("/") or address)
+    address = _model_folder(with_home(address.rstrip("/") or address))
     content = _checked_card(address)
     folder = local_copy(address)
     for name, digest in content["files"].items():

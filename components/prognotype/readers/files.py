@@ -12,7 +12,7 @@ from typing import IO, Any, NamedTuple
 import pyarrow as pa
 
 from prognotype.artifacts.folder import file_digest
-from prognotype.artifacts.storage import local_copy, resolve
+from prognotype.artifacts.storage import local_copy, resolve, with_home
 from prognotype.core.errors import InputError
 from prognotype.readers.limits import MAX_LINE_CHARACTERS, MAX_LINES, check_expansion, check_limit
 
@@ -36,7 +36,7 @@ class File:
 
     @classmethod
     def at(cls, address: str) -> "File":
-        return cls(address, local_copy(address))
+        return cls(address, local_copy(with_home(address)))
 
     @property
     def suffix(self) -> str:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from prognotype.artifacts.storage import is_remote
+from prognotype.artifacts.storage import is_remote, with_home
 from prognotype.core.study import UNFILLED
 from prognotype.readers.cells import words
 from prognotype.readers.drafting.clinical import draft_covariates, draft_outcome
@@ -50,9 +50,7 @@ def draft_study(
 
 
 def _relative(path: str, out: Path) -> str:
-    return (
-        path if is_remote(path) else os.path.relpath(Path(path).expanduser().absolute(), out.parent.resolve())
-    )
+    return path if is_remote(path) else os.path.relpath(with_home(path), out.parent.resolve())
 
 
 def _table(path: str, out: Path, ask: Ask | None) -> tuple[Block, Table | None]:
