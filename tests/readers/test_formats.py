@@ -218,6 +218,23 @@ def test_what_a_failed_download_leaves(small, name, content, cause):
     assert cause in small.error()
 
 
+@pytest.mark.parametrize(
+    ("field", "value"), [("flag_bits", 1), ("compress_type", 9)], ids=["locked", "deflate64"]
+)
+def test_a_zip_file_that_cannot_be_unpacked(small, field, value):
+    with zipfile.ZipFile(small.folder / "mrna.zip", "w") as archive:
+        archive.writestr("mrna.csv", small.matrix.to_csv())
+        setattr(archive.getinfo("mrna.csv"), field, value)
+    small.layer["path"] = "mrna.zip"
+    assert "mrna.zip: needs a password, or is packed in a way that cannot be read. Unpack it" in small.error()
+
+
+def test_a_workbook_with_a_password_is_not_called_damaged(small):
+    (small.folder / "clinic.xlsx").write_bytes(bytes.fromhex("d0cf11e0a1b11ae1") + bytes(504))
+    small.outcome["path"] = "clinic.xlsx"
+    assert "clinic.xlsx: has a password" in small.error()
+
+
 @pytest.mark.parametrize("name", ["cut.tsv", "cut.tsv.gz", "cut.xlsx", "cut.parquet"])
 def test_a_truncated_file(small, name):
     style = {"separator": "\t", "decimal": ".", "line_end": "\n", "quoting": 0, "top": ""}

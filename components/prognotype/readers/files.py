@@ -131,7 +131,13 @@ def _unpacked(file: File, stack: ExitStack) -> IO[bytes]:
         if len(members) != 1:
             raise InputError(f"{file.address}: holds {len(members)} files. Unpack it and name one of them.")
         check_expansion(file.address, members[0].compress_size, members[0].file_size)
-        return archive.open(members[0])
+        try:
+            return archive.open(members[0])
+        except RuntimeError as error:
+            raise InputError(
+                f"{file.address}: needs a password, or is packed in a way that cannot be read. "
+                "Unpack it and name the file inside."
+            ) from error
     packed = stack.enter_context(file.path.open("rb"))
     if file.suffix in CODECS:
         return io.BufferedReader(_Unpacking(file, packed))

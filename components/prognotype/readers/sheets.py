@@ -1,10 +1,7 @@
 """Any tabular file as numbered rows of text. Tables and matrices are both read from these."""
 
 import csv
-import fnmatch
 import io
-import re
-import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,16 +9,12 @@ from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
-
 from prognotype.core.errors import InputError
-from prognotype.readers.cells import name_key
-from prognotype.readers.files import Block, File, readable, refuse_stand_in, text_blocks
-from prognotype.readers.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_expansion, check_limit
-from prognotype.readers.problems import listing, quoted
+from prognotype.readers.files import Block, File, text_blocks
+from prognotype.readers.problems import quoted
+from prognotype.readers.workbooks import is_workbook, read_worksheet
 
 SEPARATORS = "\t;,"
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 HEAD_ROWS = 80
 HEAD_CHARACTERS = 2**21
 GEO_BEGIN = ("!series_matrix_table_begin", "!platform_table_begin")
@@ -116,14 +109,6 @@ def open_sheet(file: File, name: str | None = None) -> Sheet:
     return sheet
 
 
-def is_workbook(file: File) -> bool:
-    # R and several providers write plain text under the name .xls.
-    if file.suffix == ".xls" and file.path.is_file():
-        with readable(file), file.path.open("rb") as stream:
-            return stream.read(4) == b"\xd0\xcf\x11\xe0"
-    return file.suffix in WORKBOOKS
-
-
 def first_full_row(head: list[Row]) -> int:
     """The place in ``head`` of the first row that is no title, comment or line of export details."""
     rows = [(place, row, row.filled) for place, row in enumerate(head) if not row.is_comment]
@@ -149,12 +134,6 @@ def cell_text(value: object) -> str:
     if isinstance(value, datetime):
         return value.date().isoformat()
     return "" if value is None else str(value)
-
-
-def sheet_names(file: File) -> list[str]:
-    """The sheets that hold anything."""
-    with _workbook(file) as workbook:
-        return _filled_sheets(workbook)
 
 
 def _has_content(cells: list[str]) -> bool:
@@ -209,53 +188,7 @@ def _geo_end(text: str) -> int | None:
     return next((text.index(marker) for marker in GEO_END if marker in text), None)
 
 
-def _workbook(file: File) -> CalamineWorkbook:
-    with readable(file):
-        refuse_stand_in(file)
-        if file.suffix != ".xls":
-            with zipfile.ZipFile(file.path) as archive:
-                _check_size(file, archive)
-    try:
-        return CalamineWorkbook.from_path(file.path)
-    except CalamineError as error:
-        raise InputError(f"{file.address}: not a readable workbook ({error}).") from error
-
-
-def _check_size(file: File, archive: zipfile.ZipFile) -> None:
-    """A sheet is loaded as a full grid, so one cell in its far corner would take all the memory."""
-    unpacked = sum(member.file_size for member in archive.infolist())
-    check_expansion(file.address, file.path.stat().st_size, unpacked)
-    check_limit(file.address, unpacked, MAX_WORKBOOK_BYTES, "bytes in a workbook")
-    for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
-        with archive.open(name) as sheet:
-            corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
-        if corner:
-            columns = sum(26**place * (letter - 64) for place, letter in enumerate(corner[1][::-1]))
-            what = f"cells in a sheet that reaches {(corner[1] + corner[2]).decode()}"
-            check_limit(file.address, columns * int(corner[2]), MAX_SHEET_CELLS, what)
-
-
-def _load(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
-    return workbook.get_sheet_by_name(name, load_merged_cells=False)
-
-
-def _filled_sheets(workbook: CalamineWorkbook) -> list[str]:
-    names = workbook.sheet_names
-    return names if len(names) == 1 else [name for name in names if _load(workbook, name).height]
-
-
 def _workbook_sheet(file: File, name: str | None) -> CellSheet:
-    try:
-        with _workbook(file) as workbook:
-            names = workbook.sheet_names if name else _filled_sheets(workbook)
-            wanted = [n for n in names if n == name]
-            wanted = wanted or [n for n in names if not name or name_key(n) == name_key(name)]
-            if len(wanted) != 1:
-                lack = f"has no sheet {quoted(name)}" if name else f"has {len(names)} sheets with content"
-                raise InputError(f"{file.address}: {lack}. Name one with `sheet:` from {listing(names, 20)}.")
-            sheet = _load(workbook, wanted[0])
-            top, values = (sheet.start or (0, 0))[0] + 1, sheet.to_python()
-    except CalamineError as error:
-        raise InputError(f"{file.address}: not a readable workbook ({error}).") from error
+    found, top, values = read_worksheet(file, name)
     rows = [Row(line, [cell_text(value) for value in cells]) for line, cells in enumerate(values, top)]
-    return CellSheet(f"{file.address}, sheet {quoted(wanted[0])}", rows)
+    return CellSheet(f"{file.address}, sheet {quoted(found)}", rows)

@@ -11,8 +11,9 @@ from prognotype.readers.frames import ANNDATA, PARQUET
 from prognotype.readers.matrices import Matrix, Recognise, read_matrix
 from prognotype.readers.quantities import SeveralQuantities
 from prognotype.readers.scales import gather_evidence, likely_scales
-from prognotype.readers.sheets import TextSheet, is_workbook, open_sheet, sheet_names
+from prognotype.readers.sheets import TextSheet, open_sheet
 from prognotype.readers.values import AnnotationColumns
+from prognotype.readers.workbooks import is_workbook, sheet_names
 
 KINDS: dict[Kind, tuple[str, ...]] = {
     "mrna": ("mrna", "rna", "rnaseq", "expression", "transcriptome"),
