@@ -94,6 +94,10 @@ class LayerSpec(FileSpec):
     annotation: Text | None = None
     """A table of probes and their genes, for a layer that stays at the level of probes."""
 
+    @property
+    def holds_segments(self) -> bool:
+        return self.to_genes is not None and self.to_genes.method == "segments"
+
 
 class SplitTime(Section):
     """Time in one column for patients with the event, and in others for the rest."""

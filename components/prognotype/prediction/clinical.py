@@ -12,7 +12,7 @@ from prognotype.core.errors import InputError
 from prognotype.core.study import TableSpec
 from prognotype.prediction.saved import SavedModel
 from prognotype.readers.cells import value_key
-from prognotype.readers.covariates import STAGE, STAGES
+from prognotype.readers.covariates import per_patient, stage_of
 from prognotype.readers.files import File
 from prognotype.readers.ids import KnownIds, patient_id
 from prognotype.readers.problems import listing, quoted
@@ -71,16 +71,8 @@ def _typed(table: Table, patients: pd.Series, column: str, covariate: Covariate)
     if covariate.levels is None:
         values = pd.Series(table.numbers(column), patients.index)
     elif covariate.ordered:
-        values = table.values(column).map(_stage)
+        values = table.values(column).map(stage_of)
     else:
         levels = {value_key(level): level for level in covariate.levels}
         values = table.values(column).map(lambda cell: levels.get(value_key(cell), cell or None))
-    groups = values.groupby(patients.to_numpy())
-    return groups.first().mask(groups.nunique() > 1)
-
-
-def _stage(cell: str) -> str | None:
-    """Anything but a single stage is a gap, as in training."""
-    if (match := STAGE.fullmatch(value_key(cell))) is None:
-        return None
-    return STAGES[int(match[1])] if match[1].isdigit() else match[1].upper()
+    return per_patient(values, patients)[0]

@@ -12,6 +12,7 @@ MISSING = frozenset(
 )
 # These can be categories, as in "inflammation: none" or "receptor: -", but never numbers.
 MISSING_NUMBER = MISSING | {"-", "none", "nd", "n.d.", "filtered"}
+NAME_PUNCTUATION = r"[\s._#-]"
 
 
 def tidy(text: str) -> str:
@@ -24,7 +25,7 @@ def tidy(text: str) -> str:
 
 def name_key(name: str) -> str:
     """Equal for ``OS.time``, ``os_time`` and ``OS time``, as R and spreadsheets respell a column."""
-    return re.sub(r"[\s._#-]", "", tidy(name).casefold())
+    return re.sub(NAME_PUNCTUATION, "", tidy(name).casefold())
 
 
 def value_key(value: str) -> str:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from prognotype.readers.cells import MISSING_NUMBER, value_key, words
+from prognotype.readers.cells import value_key, words
 from prognotype.readers.numbers import TWO_READINGS
 from prognotype.readers.problems import counted, listing, quoted
 from prognotype.readers.tables import Table
@@ -27,29 +27,41 @@ def read_variable(
         values = _numbers(table, column)
     if values is None:
         values = as_categories(table.values(column))
+    values, disagree = per_patient(values, patients)
+    if disagree:
+        notes.append(
+            f"{quoted(column)} counts as missing for {counted(len(disagree), 'patient')} whose rows "
+            f"disagree: {listing(disagree, quote=False)}."
+        )
+    return values
+
+
+def per_patient(values: pd.Series, patients: pd.Series) -> tuple[pd.Series, list[str]]:
+    """The value that each patient's rows agree on, and the patients whose rows do not."""
     groups = values.set_axis(patients.to_numpy()).groupby(level=0, observed=True)
     disagree = groups.nunique() > 1
-    if disagree.any():
-        notes.append(
-            f"{quoted(column)} counts as missing for {counted(disagree.sum(), 'patient')} whose rows "
-            f"disagree: {listing(disagree.index[disagree], quote=False)}."
-        )
-    return groups.first().mask(disagree)
+    return groups.first().mask(disagree), disagree.index[disagree].tolist()
+
+
+def stage_of(cell: str) -> str | None:
+    """``III`` for ``Stage IIIA`` or ``3``. None for anything but a single stage."""
+    if (match := STAGE.fullmatch(value_key(cell))) is None:
+        return None
+    return STAGES[int(match[1])] if match[1].isdigit() else match[1].upper()
 
 
 def _stage(table: Table, column: str, name: str, notes: list[str]) -> pd.Series | None:
     if not STAGE_WORDS & (words(name) | words(column)):
         return None
     text = table.values(column)
-    found = text.map(lambda cell: match[1] if (match := STAGE.fullmatch(value_key(cell))) else None)
+    stages = text.map(stage_of)
     # Other systems, such as BCLC's letters, are left as categories.
-    if found.notna().sum() <= (text != "").sum() / 2:
+    if stages.notna().sum() <= (text != "").sum() / 2:
         return None
-    if unread := sorted(set(text[found.isna()]) - {""}):
+    if unread := sorted(set(text[stages.isna()]) - {""}):
         notes.append(
             f"In {quoted(column)}, these are no single stage and count as missing: {listing(unread)}."
         )
-    stages = found.map(lambda part: STAGES[int(part)] if part.isdigit() else part.upper(), na_action="ignore")
     levels = STAGES if (stages == "0").any() else STAGES[1:]
     return stages.astype(pd.CategoricalDtype(levels, ordered=True))
 
@@ -64,7 +76,7 @@ def _numbers(table: Table, column: str) -> pd.Series | None:
         if not numbers or (parsed.bad.any() and (parsed.bad.sum() >= numbers or is_codes)):
             return None
         # Beside counts such as 1 and 2, "none" is a level and no gap.
-        if is_codes and text.str.casefold().isin(MISSING_NUMBER & {"none"}).any():
+        if is_codes and (text.str.casefold() == "none").any():
             return None
     return pd.Series(table.numbers(column), text.index)
 

@@ -12,13 +12,15 @@ from prognotype.readers.problems import listing, quoted
 from prognotype.readers.tables import Table
 
 FLAGS = dict.fromkeys(("1", "true", "yes", "y", "t"), 1) | dict.fromkeys(("0", "false", "no", "n", "f"), 0)
-EVENT_WORDS = ("dead", "deceased", "died", "death", "event", "progressed", "progression", "recurred")
-EVENT_WORDS_TOO = ("recurrence", "relapse", "relapsed", "recurred/progressed")
-CENSORED_WORDS = ("alive", "living", "censored", "censor", "no event", "lost to follow-up", "norecurrence")
-CENSORED_WORDS_TOO = ("no recurrence", "no progression", "no relapse", "diseasefree", "disease free")
-WORDS = dict.fromkeys(EVENT_WORDS + EVENT_WORDS_TOO, 1) | dict.fromkeys(
-    CENSORED_WORDS + CENSORED_WORDS_TOO, 0
+EVENT_WORDS = (
+    *("dead", "deceased", "died", "death", "event", "progressed", "progression"),
+    *("recurred", "recurrence", "relapse", "relapsed", "recurred/progressed"),
 )
+CENSORED_WORDS = (
+    *("alive", "living", "censored", "censor", "no event", "lost to follow-up", "no progression"),
+    *("norecurrence", "no recurrence", "no relapse", "diseasefree", "disease free"),
+)
+WORDS = dict.fromkeys(EVENT_WORDS, 1) | dict.fromkeys(CENSORED_WORDS, 0)
 
 
 def read_event(

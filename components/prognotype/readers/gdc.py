@@ -17,7 +17,7 @@ from prognotype.readers.numbers import parse_numbers
 from prognotype.readers.problems import listing, quoted
 from prognotype.readers.quantities import choose_quantity
 from prognotype.readers.samples import Link, Tissue
-from prognotype.readers.segments import SEGMENT_COLUMNS, read_segments
+from prognotype.readers.segments import read_segments
 from prognotype.readers.sheets import first_full_row, open_sheet
 from prognotype.readers.tables import Table, read_table
 from prognotype.readers.values import Layout, read_values
@@ -38,7 +38,7 @@ def read_gdc_sheet(file: File, spec: LayerSpec) -> pd.DataFrame:
     table = read_table(file, SHEET_COLUMNS)
     types = table.text("Data Type") if table.find("Data Type") else pd.Series([""])
     if types.nunique() > 1:
-        wanted = SEGMENT_TYPES if _wants_segments(spec) else (DATA_TYPES.get(spec.kind, ""),)
+        wanted = SEGMENT_TYPES if spec.holds_segments else (DATA_TYPES.get(spec.kind, ""),)
         own = next((name for name in wanted if (types == name).any()), None)
         if own is None:
             raise InputError(
@@ -92,15 +92,10 @@ def read_gdc_matrix(sources: Sources, folder: File, sheet: pd.DataFrame, spec: L
 def read_gdc_segments(sources: Sources, folder: File, sheet: pd.DataFrame, spec: LayerSpec) -> pd.DataFrame:
     """The segments of every sample. Of a sample's several files, the first by name counts."""
     sheet = sheet.sort_values("file").drop_duplicates("sample")
-    columns = SEGMENT_COLUMNS + tuple(filter(None, [spec.value]))
     return pd.concat(
-        read_segments(read_table(file, columns), spec.value).assign(sample=sample)
+        read_segments(file, spec).assign(sample=sample)
         for sample, file in zip(sheet["sample"], _files(sources, folder, sheet), strict=True)
     )
-
-
-def _wants_segments(spec: LayerSpec) -> bool:
-    return spec.to_genes is not None and spec.to_genes.method == "segments"
 
 
 def _tissues(table: Table) -> list[list[Tissue]]:

@@ -25,8 +25,7 @@ from prognotype.readers.probes import average_probes, read_probe_genes
 from prognotype.readers.problems import counted, listing
 from prognotype.readers.samples import Link, Linker, Tissue
 from prognotype.readers.scales import Evidence, check_scale, gather_evidence, undo_log2p1
-from prognotype.readers.segments import SEGMENT_COLUMNS, read_segments, segments_to_genes
-from prognotype.readers.tables import read_table
+from prognotype.readers.segments import read_segments, segments_to_genes
 
 Orientation = Literal["samples in columns", "samples in rows", "a file per sample", "segments"]
 
@@ -117,15 +116,11 @@ def read_samples(
         )
     sheet = read_gdc_sheet(sources.file(spec.gdc_sample_sheet), spec) if spec.gdc_sample_sheet else None
     links = {} if sheet is None else gdc_links(sheet)
-    if spec.to_genes and spec.to_genes.method == "segments":
+    if spec.to_genes and spec.holds_segments:
         loci = read_gene_coordinates(sources.file(str(spec.to_genes.genes)))
-        if sheet is None:
-            columns = SEGMENT_COLUMNS + tuple(filter(None, [spec.value]))
-            segments = read_segments(
-                read_table(file, columns, sheet=spec.sheet, decimal=spec.decimal), spec.value
-            )
-        else:
-            segments = read_gdc_segments(sources, file, sheet, spec)
+        segments = (
+            read_segments(file, spec) if sheet is None else read_gdc_segments(sources, file, sheet, spec)
+        )
         return Samples(segments_to_genes(file.address, segments, loci), "segments", links)
     if sheet is not None:
         return Samples(read_gdc_matrix(sources, file, sheet, spec), "a file per sample", links)
@@ -160,7 +155,7 @@ def build_layer(
         check_scale(matrix.address, evidence, spec.kind, spec.scale)
 
     scale = undo_log2p1(values) if spec.scale == "log2p1" else spec.scale
-    if spec.to_genes and spec.to_genes.method != "segments":
+    if spec.to_genes and not spec.holds_segments:
         features, values = _to_genes(sources, spec, matrix.address, features, values, genes, notes)
     layer = Layer(spec.kind, scale, np.array(features, object), values)
     return _with_gap_rules(layer, spec), evidence

@@ -8,7 +8,7 @@ import pandas as pd
 from prognotype.core.arrays import Floats, Mask
 from prognotype.core.cohort import Kind, Layer, Outcome
 from prognotype.core.errors import InputError
-from prognotype.readers.cells import name_key
+from prognotype.readers.cells import NAME_PUNCTUATION, name_key
 from prognotype.readers.problems import listing
 
 OUTCOME_NAME = (
@@ -29,7 +29,9 @@ def refuse_clinical_names(
     address: str, features: list[str], kind: Kind, outcome_columns: Iterable[str]
 ) -> None:
     """Refuse features named like the outcome and, in an omics layer, like a clinical variable."""
-    keys = pd.Series(features, dtype="string[pyarrow]").str.lower().str.replace(r"[\s._#-]", "", regex=True)
+    keys = (
+        pd.Series(features, dtype="string[pyarrow]").str.lower().str.replace(NAME_PUNCTUATION, "", regex=True)
+    )
     named = keys.str.fullmatch(f"(?:{OUTCOME_NAME})") | keys.isin(
         [name_key(name) for name in outcome_columns]
     )

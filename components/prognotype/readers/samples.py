@@ -26,8 +26,10 @@ TUMOUR = {
     "primary solid tumor",
     "cancer",
 }
-NORMAL = {"n", "normal", "adjacent", "adjacent normal", "normal adjacent", "solid tissue normal", "nat"}
-NORMAL_TOO = {"non-tumor", "non-tumour", "normal tissue", "matched normal"}
+NORMAL = {
+    *("n", "normal", "normal tissue", "solid tissue normal", "matched normal", "non-tumor", "non-tumour"),
+    *("adjacent", "adjacent normal", "normal adjacent", "nat"),
+}
 OTHER_WORDS = {
     "metastatic",
     "metastasis",
@@ -114,7 +116,7 @@ def usual_tissue(value: str) -> Tissue | None:
     key = value_key(value).replace("_", " ")
     if key in TUMOUR:
         return "tumour"
-    if key in NORMAL | NORMAL_TOO:
+    if key in NORMAL:
         return "normal"
     return "other" if not key or words(key) & OTHER_WORDS else None
 

@@ -4,23 +4,26 @@ import numpy as np
 import pandas as pd
 
 from prognotype.core.arrays import Integers
+from prognotype.core.study import LayerSpec
 from prognotype.readers.coordinates import CHROMOSOME, END, START, needed, positions
+from prognotype.readers.files import File
 from prognotype.readers.limits import check_shape
 from prognotype.readers.matrices import Matrix
-from prognotype.readers.tables import Table
+from prognotype.readers.tables import read_table
 
 SAMPLE = ("sample", "ID", "sample_id", "sampleID", "GDC_Aliquot")
 MEAN = ("Segment_Mean", "seg.mean", "value", "Copy_Number")
-SEGMENT_COLUMNS = SAMPLE + CHROMOSOME + START + END + MEAN
 
 
-def read_segments(table: Table, value: str | None) -> pd.DataFrame:
+def read_segments(file: File, spec: LayerSpec) -> pd.DataFrame:
+    expected = [*SAMPLE, *CHROMOSOME, *START, *END, *MEAN, *filter(None, [spec.value])]
+    table = read_table(file, expected, sheet=spec.sheet, decimal=spec.decimal)
     segments = pd.DataFrame(
         {
             "sample": table.text(needed(table, SAMPLE)),
             "start": positions(table, START),
             "end": positions(table, END),
-            "value": table.numbers(value or needed(table, MEAN)),
+            "value": table.numbers(spec.value or needed(table, MEAN)),
         }
     )
     placed = (segments["start"] >= 0) & (segments["end"] >= 0)
