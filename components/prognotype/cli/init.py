@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+from prognotype.cli.options import layer_files
+
 
 def init(
     clinical: Annotated[str, typer.Option(metavar="FILE", help="The table with each patient's outcome.")],
@@ -36,7 +38,7 @@ def init(
     from prognotype.readers.drafting.document import render, require_unused, unfilled, write_new
     from prognotype.readers.drafting.study import draft_study
 
-    layers = _named_paths(layer)
+    layers = layer_files(layer)
     out = Path(with_home(str(out)))
     require_unused(out)
     asks = sys.stdin.isatty() if ask is None else ask
@@ -46,18 +48,6 @@ def init(
     if left := unfilled(draft):
         typer.echo(f"Replace FILL_IN at: {', '.join(left)}.")
     typer.echo(f"Check it, then run: prognotype inspect {shlex.quote(str(out))}")
-
-
-def _named_paths(options: list[str]) -> dict[str, str]:
-    layers = {}
-    for option in options:
-        name, _, path = option.partition("=")
-        if not name or not path or name in layers:
-            raise typer.BadParameter(
-                f"write NAME=FILE with a new name, not {option!r}.", param_hint="--layer"
-            )
-        layers[name] = path
-    return layers
 
 
 def _ask(question: str, choices: Sequence[str]) -> str:

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from prognotype.core.errors import InputError
+
 if TYPE_CHECKING:
     from prognotype.core.plan import RunOptions
     from prognotype.kubeflow.profiles import Profile
@@ -31,6 +33,18 @@ GpuImage = Annotated[str | None, typer.Option(metavar="NAME", help="The CUDA ima
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one key of the profile.")
 ]
+
+
+def layer_files(options: list[str]) -> dict[str, str]:
+    """The file of each ``--layer NAME=FILE``, by name."""
+    files: dict[str, str] = {}
+    for option in options:
+        name, _, path = option.partition("=")
+        if not (name and path):
+            raise InputError(f"--layer {option}: write it as NAME=FILE, such as mrna=counts.tsv.")
+        if files.setdefault(name, path) != path:
+            raise InputError(f"--layer {name} is given twice. Put its samples in one file.")
+    return files
 
 
 def run_options(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from prognotype.cli.options import layer_files
 from prognotype.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -80,13 +81,7 @@ def _files(
     layers: list[str], clinical: str | None, settings: list[str]
 ) -> tuple[dict[str, dict[str, Any]], dict[str, Any] | None]:
     """The keys of each layer, and of the clinical table."""
-    files: dict[str, dict[str, Any]] = {}
-    for given in layers:
-        name, _, path = given.partition("=")
-        if not (name and path):
-            raise InputError(f"--layer {given}: write it as NAME=FILE, such as mrna=new.tsv.")
-        if files.setdefault(name, {"path": path})["path"] != path:
-            raise InputError(f"--layer {name} is given twice. Put its samples in one file.")
+    files: dict[str, dict[str, Any]] = {name: {"path": path} for name, path in layer_files(layers).items()}
     table = None if clinical is None else {"path": clinical}
     named = files if table is None else files | {CLINICAL: table}
     for setting in settings:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import ValidationError
 
 from prognotype.core.arrays import Names
 from prognotype.core.errors import InputError
@@ -16,6 +15,7 @@ from prognotype.readers.covariates import per_patient, stage_of
 from prognotype.readers.files import File
 from prognotype.readers.ids import KnownIds, patient_id
 from prognotype.readers.problems import listing, quoted
+from prognotype.readers.study import load_section
 from prognotype.readers.tables import Table, read_table
 from prognotype.transforms.covariates import Covariate
 
@@ -30,10 +30,7 @@ def read_covariates(
     A covariate is found under its column in training, or under its own name.
     """
     layout = saved.card.layout
-    try:
-        spec = TableSpec.model_validate({"id": layout.id_column} | dict(options))
-    except ValidationError:
-        raise InputError(f"The clinical table's keys are {listing(TableSpec.model_fields)}.") from None
+    spec = load_section(TableSpec, {"id": layout.id_column} | dict(options), "The clinical table")
     ids = (spec.id,) if "id" in options else (spec.id, *ID_COLUMNS)
     expected = [spec.id, *layout.covariate_columns.values()]
     table = read_table(File.at(spec.path), expected, sheet=spec.sheet, decimal=spec.decimal)

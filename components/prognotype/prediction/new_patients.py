@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import ValidationError
 
 from prognotype.artifacts.storage import is_remote
 from prognotype.core.arrays import Names
@@ -23,6 +22,7 @@ from prognotype.readers.ids import KnownIds, parse_barcode, patient_id
 from prognotype.readers.new_samples import NewSamples, read_new_samples
 from prognotype.readers.problems import counted, listing, quoted
 from prognotype.readers.scales import check_scale
+from prognotype.readers.study import load_section
 
 Options = Mapping[str, Any]
 TCGA_TUMOUR = "01"
@@ -97,11 +97,7 @@ def _for_request(saved: SavedModel, *, with_covariates: bool) -> SavedModel:
 def _read_layer(saved: SavedModel, name: str, options: Options, scale_within_cohort: bool) -> NewSamples:
     reference, usual = saved.training.references[name], saved.card.layout.scales[name]
     defaults = {"kind": reference.kind, "scale": usual, "impute": reference.impute}
-    try:
-        spec = LayerSpec.model_validate(defaults | dict(options))
-    except ValidationError as error:
-        problems = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise InputError(f"Layer {name}: {problems}.") from None
+    spec = load_section(LayerSpec, defaults | dict(options), f"Layer {name}")
     # Values that were not logged overflow when a logarithm is undone. They get no call.
     with np.errstate(over="ignore", invalid="ignore"):
         read = read_new_samples(spec, reference.features, saved.genes)

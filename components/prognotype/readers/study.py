@@ -1,23 +1,24 @@
 """Reads the study file."""
 
 import difflib
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from prognotype.core.errors import InputError
-from prognotype.core.study import UNFILLED, Study
+from prognotype.core.study import UNFILLED, Section, Study
 from prognotype.readers.files import File, readable, refuse_stand_in
 from prognotype.readers.limits import MAX_STUDY_BYTES, MAX_STUDY_VALUES, check_limit
-from prognotype.readers.problems import Problems, quoted
+from prognotype.readers.problems import Problems, listing, quoted
 
 TEXT_TAG = "tag:yaml.org,2002:str"
 TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("bool", "int", "float", "timestamp", "value")}
 
 Place = tuple[str, ...]
+S = TypeVar("S", bound=Section)
 
 
 def load_study(address: str) -> Study:
@@ -45,6 +46,18 @@ def load_study(address: str) -> Study:
                 add(place, problem)
     problems.raise_any()
     return study
+
+
+def load_section(kind: type[S], keys: Mapping[str, Any], name: str) -> S:
+    """Check one block of a study file that was given without a file, as ``predict`` takes them."""
+    if unknown := [key for key in keys if key not in kind.model_fields]:
+        known = listing(kind.model_fields, len(kind.model_fields), quote=False)
+        raise InputError(f"{name}: has no key {listing(unknown)}. Its keys are {known}.")
+    try:
+        return kind.model_validate(keys)
+    except ValidationError as error:
+        problems = "; ".join(f"{'.'.join(place)}: {problem}" for place, problem in _explained(error))
+        raise InputError(f"{name}: {problems}.") from None
 
 
 def study_schema() -> dict[str, Any]:
