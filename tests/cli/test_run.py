@@ -1,3 +1,4 @@
+import errno
 import json
 
 import pytest
@@ -55,6 +56,12 @@ def test_a_failed_run_leaves_the_earlier_result_as_it_was(study, tmp_path, monke
     with pytest.raises(ZeroDivisionError):
         prognotype("run", study, "--out", out, *QUICK)
     assert contents(out) == before
+
+
+def test_a_full_disk_says_how_to_resume(study, tmp_path, monkeypatch, capsys):
+    stop_in(monkeypatch, "ingest", OSError(errno.ENOSPC, "No space left on device", "out/cohort"))
+    assert prognotype("run", study, "--out", tmp_path / "out") == 1
+    assert "the disk is full at out/cohort. Free some space. Finished steps" in capsys.readouterr().err
 
 
 def test_ctrl_c_says_how_to_resume_and_only_an_unchanged_run_does(study, tmp_path, monkeypatch, capsys):

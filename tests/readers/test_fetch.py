@@ -128,6 +128,19 @@ def test_a_gzip_file_that_the_server_calls_encoded_stays_packed(server, tmp_path
     assert (tmp_path / "GSE26712" / SERIES.rpartition("/")[2]).read_bytes() == FILES[SERIES]
 
 
+def test_ctrl_c_says_how_to_resume_and_keeps_finished_downloads(server, tmp_path, monkeypatch, capsys):
+    def stop_at_mrna(file):
+        if "HiSeqV2" in file.address:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("prognotype.readers.public.downloads.verify", stop_at_mrna)
+        assert prognotype("fetch", "TCGA-LIHC", "--out", "data") == 130
+    assert "give the same command again to resume" in capsys.readouterr().err
+    assert len(list((tmp_path / "cache").iterdir())) == 2
+    assert fetch_and_inspect(capsys, "TCGA-LIHC")["patients"] == 60
+
+
 def test_the_cache_is_used_unless_it_is_damaged(server, tmp_path):
     assert prognotype("fetch", "annotation", "--out", "first") == 0
     next((tmp_path / "cache").rglob("*.zip")).write_text("damaged")

@@ -6,6 +6,10 @@ from typing import Annotated
 
 import typer
 
+from prognotype.cli.stopping import stoppable
+
+RESUME = "Finished downloads are kept: give the same command again to resume."
+
 
 def fetch(
     source: Annotated[
@@ -55,7 +59,7 @@ def fetch(
     from prognotype.readers.public.recipes import Request, fetch_source
 
     names = None if layers is None else tuple(name.strip().lower() for name in layers.split(","))
-    with progress_bars() as bars:
+    with stoppable(RESUME), progress_bars() as bars:
         tasks = {}
 
         def progress(name: str, done: int, total: int | None) -> None:

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from prognotype.cli.options import Methods, Permutations, Preset, Repeats, Seeds, Study, run_options
+from prognotype.cli.stopping import stoppable
 
 if TYPE_CHECKING:
     from prognotype.core.plan import RunOptions
 
 Out = Annotated[str, typer.Option(metavar="DIR", help="Where the result goes: a path or gs:// address.")]
+RESUME = "Finished steps are kept: give the same command again to resume."
 VERDICTS = {
     "prognostic": "The subtypes are prognostic on held-out patients.",
     "not_shown": "Prognostic subtypes were not shown on held-out patients.",
@@ -36,7 +38,8 @@ def run(
     Example:
       prognotype run study.yaml --out results --preset owens2021 --seeds 3
     """
-    _run(study, out, run_options(preset, methods, seeds, repeats, permutations))
+    with stoppable(RESUME):
+        _run(study, out, run_options(preset, methods, seeds, repeats, permutations))
 
 
 def demo(out: Out = "prognotype-demo") -> None:
@@ -46,26 +49,22 @@ def demo(out: Out = "prognotype-demo") -> None:
     Example:
       prognotype demo --out prognotype-demo
     """
-    from prognotype.core.plan import RunOptions
-    from prognotype.runner.demo import demo_study
+    with stoppable(RESUME):
+        from prognotype.core.plan import RunOptions
+        from prognotype.runner.demo import demo_study
 
-    study = demo_study()
-    typer.echo(f"Simulated study: {study}")
-    _run(str(study), out, RunOptions())
+        study = demo_study()
+        typer.echo(f"Simulated study: {study}")
+        _run(str(study), out, RunOptions())
 
 
 def _run(study: str, out: str, options: "RunOptions") -> None:
-    try:
-        from prognotype.artifacts.storage import local_copy
-        from prognotype.cli.terminal import console, progress_bars
-        from prognotype.runner.local import run_study
+    from prognotype.artifacts.storage import local_copy
+    from prognotype.cli.terminal import console, progress_bars
+    from prognotype.runner.local import run_study
 
-        with progress_bars() as bars:
-            result = run_study(study, out, options, bars)
-    except KeyboardInterrupt:
-        typer.echo("Stopped. Finished steps are kept: give the same command again to resume.", err=True)
-        raise typer.Exit(130) from None
-
+    with progress_bars() as bars:
+        result = run_study(study, out, options, bars)
     summary = json.loads(local_copy(f"{result}/summary.json").read_bytes())
     primary = summary["primary_method"]
     c_index = summary["methods"][primary]["held_out_c_index"]
