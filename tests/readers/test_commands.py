@@ -63,6 +63,13 @@ def test_a_tilde_that_no_shell_expanded_is_the_home_folder(tcga, tmp_path, monke
     assert prognotype("inspect", "~/study.yaml") == 0
 
 
+@pytest.mark.parametrize("command", [INIT[:-2], ["fetch", "annotation", "--mirror=absent"], ["compile"]])
+def test_a_bucket_never_becomes_a_local_folder(command, tmp_path, capsys):
+    assert prognotype(*command, "--out", "gs://lab/new") == 2
+    assert "gs://lab/new: this command writes to this machine. Give a path" in capsys.readouterr().err
+    assert not any(tmp_path.iterdir())
+
+
 def test_init_writes_a_study_that_runs_where_nothing_is_open(tcga):
     tcga.outcome["covariates"] = {"age": "age"}
     clean = tcga.read()

@@ -82,6 +82,15 @@ def local_copy(address: str) -> Path:
     return store_of(address).local_copy(address)
 
 
+def local_output(address: str) -> Path:
+    """Where a command writes that cannot write to a bucket. As a ``Path``, gs://lab would be a folder gs:."""
+    if is_remote(address):
+        raise InputError(
+            f"{address}: this command writes to this machine. Give a path, and copy it afterwards."
+        )
+    return Path(with_home(address))
+
+
 def output_folder(address: str) -> str:
     """The one spelling of a folder to write in, so that two runs see that they mean the same place."""
     if not address.strip():

@@ -21,7 +21,7 @@ def fetch(
         ),
     ],
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The folder to fill. Default: SOURCE.")
+        str | None, typer.Option(metavar="DIR", help="The folder to fill. Default: SOURCE.")
     ] = None,
     layers: Annotated[
         str | None,
@@ -53,7 +53,7 @@ def fetch(
     Example:
       prognotype fetch TCGA-LIHC --out lihc --layers mrna,mirna
     """
-    from prognotype.artifacts.storage import with_home
+    from prognotype.artifacts.storage import local_output
     from prognotype.cli.terminal import progress_bars
     from prognotype.readers.public.downloads import Downloader
     from prognotype.readers.public.recipes import Request, fetch_source
@@ -67,7 +67,7 @@ def fetch(
                 tasks[name] = bars.add_task(name)
             bars.update(tasks[name], completed=done, total=total)
 
-        downloader = Downloader(Path(with_home(str(out or source))), mirror, cache, progress)
+        downloader = Downloader(local_output(out or source), mirror, cache, progress)
         fetched = fetch_source(Request(source, names, hub, platform), downloader)
 
     for remark in fetched.remarks:

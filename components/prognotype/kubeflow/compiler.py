@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kfp.compiler import Compiler, KubernetesManifestOptions
 
-from prognotype.artifacts.storage import is_remote, with_home
+from prognotype.artifacts.storage import local_output
 from prognotype.core.errors import InputError
 from prognotype.kubeflow.graph import build_pipeline
 from prognotype.kubeflow.profiles import Profile
@@ -14,9 +14,7 @@ from prognotype.kubeflow.profiles import Profile
 
 def write_pipeline(profile: Profile, address: str, *, kubernetes: bool = False) -> None:
     """Write the YAML to a file, which may be an earlier pipeline but nothing else, such as a study."""
-    if is_remote(address):
-        raise InputError(f"{address}: a pipeline is written to this machine. Give a path.")
-    out = Path(with_home(address))
+    out = local_output(address)
     text = kubernetes_yaml(profile) if kubernetes else pipeline_yaml(profile)
     try:
         if out.is_file() and out.stat().st_size and b"pipelineInfo:" not in out.read_bytes():
