@@ -89,3 +89,14 @@ def test_the_manual_names_every_key_and_its_examples_load(tmp_path):
     assert len(examples) >= 2
     for example in examples:
         assert load(tmp_path, example).layers
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("clinic.xlsx", b"PK\x03\x04\xb4"), ("mrna.csv", b"1," * 200_000)],
+    ids=["workbook", "matrix"],
+)
+def test_a_data_file_in_place_of_the_study_points_to_init(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=f"{name}: not a study file. Draft one with `prognotype init`"):
+        load_study(str(tmp_path / name))

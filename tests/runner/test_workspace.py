@@ -42,3 +42,10 @@ def test_a_folder_in_use_is_refused_and_its_work_is_left_alone(tmp_path):
             pass
         assert made.exists()
     assert not work.folder.exists()
+
+
+def test_a_work_folder_that_cannot_be_made_is_explained(tmp_path):
+    (tmp_path / "file").touch()
+    explained = pytest.raises(InputError, match=r"cannot write there .* its parent folder must be writable")
+    with explained, open_workspace(str(tmp_path / "file" / "out")):
+        pass

@@ -14,7 +14,7 @@ from prognotype.core.errors import InputError
 def local_copy(address: str) -> Path:
     path = Path(address)
     if not path.exists():
-        raise InputError(f"{address}: no such file.")
+        raise InputError(f"{address}: no such file. Check its name and its folder.")
     return path
 
 

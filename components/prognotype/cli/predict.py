@@ -43,9 +43,10 @@ def predict(
         typer.Option("--set", metavar="NAME.KEY=VALUE", help="A study-file key of a layer, or of clinical."),
     ] = None,
 ) -> None:
-    """Give new patients a subtype and a risk, or the reason why they get none.
+    """Give new patients a subtype and a risk.
 
-    Files are expected on the scale of the training files. Paths may be gs:// addresses.
+    A patient who gets no call gets the reason. Files are expected on the scale of the training files. Paths
+    may be gs:// addresses.
 
     \b
     Example:

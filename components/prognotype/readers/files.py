@@ -79,7 +79,7 @@ def readable(file: File) -> Iterator[None]:
             "A compressed file or a workbook needs its usual extension."
         ) from error
     except IsADirectoryError as error:
-        raise InputError(f"{file.address}: a folder, where a file is needed.") from error
+        raise InputError(f"{file.address}: a folder, where a file is needed. Name a file in it.") from error
     except PermissionError as error:
         raise InputError(f"{file.address}: no permission to read it.") from error
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:

@@ -17,6 +17,8 @@ from prognotype.readers.problems import Problems, listing, quoted
 TEXT_TAG = "tag:yaml.org,2002:str"
 TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("bool", "int", "float", "timestamp", "value")}
 
+DATA_SUFFIXES = (".csv", ".tsv", ".gz", ".zip", ".xlsx", ".xls", ".parquet", ".h5ad")
+
 Place = tuple[str, ...]
 S = TypeVar("S", bound=Section)
 
@@ -25,7 +27,7 @@ def load_study(address: str) -> Study:
     """Read and check a study file. The error lists every mistake in it, with its line."""
     content, lines = _parse(File.at(address))
     if not isinstance(content, dict):
-        raise InputError(f"{address}: not a study file. Draft one with `prognotype init`.")
+        raise _no_study(address)
     problems = Problems()
 
     def add(place: Place, problem: str) -> None:
@@ -65,7 +67,13 @@ def study_schema() -> dict[str, Any]:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Study.model_json_schema()
 
 
+def _no_study(address: str) -> InputError:
+    return InputError(f"{address}: not a study file. Draft one with `prognotype init`.")
+
+
 def _parse(file: File) -> tuple[Any, dict[Place, int]]:
+    if file.suffix in DATA_SUFFIXES:
+        raise _no_study(file.address)
     with readable(file):
         refuse_stand_in(file)
         check_limit(file.address, file.path.stat().st_size, MAX_STUDY_BYTES, "bytes in a study file")

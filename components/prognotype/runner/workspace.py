@@ -60,6 +60,11 @@ def open_workspace(out: str) -> Iterator[Workspace]:
             raise InputError(
                 f"{out} is in use by another run. Wait for it, or choose another folder."
             ) from None
+        except InputError as error:
+            if remote:
+                raise
+            remedy = "A run keeps unfinished work beside its result, so its parent folder must be writable."
+            raise InputError(f"{error} {remedy}") from None
         try:
             yield Workspace(folder, code_version())
         except BaseException:
