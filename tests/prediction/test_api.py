@@ -28,6 +28,12 @@ def fitted():
     return CompactSubtyper(SCALES, n_seeds=2).fit(X, Y[::-1])
 
 
+def test_frames_are_written_to_a_folder_named_by_text(tmp_path):
+    study = Frames({"mrna": Omics(LAYERS["mrna"], "mrna", "log")}, Y, "time", "event", "days")
+    assert study.write(f"{tmp_path}/kept") == tmp_path / "kept" / "study.yaml"
+    assert len(pd.read_csv(tmp_path / "kept" / "clinical.tsv", sep="\t")) == 160
+
+
 def test_frames_give_the_result_that_files_give(result, tmp_path):
     layers = {
         "mrna": Omics(LAYERS["mrna"], "mrna", "log"),
