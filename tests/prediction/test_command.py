@@ -68,7 +68,8 @@ def test_unlogged_values_leave_subtype_and_risk_empty(predict, new_files, tmp_pa
         (["--layer", "methylation"], "NAME=FILE"),
         (["--layer", "methylation=absent.tsv"], "absent.tsv: no such file"),
         (["--layer", "mrna=other.tsv"], "given twice"),
-        (["--set", "mrna.colour=red"], "colour: Extra inputs"),
+        (["--set", "mrna.colour=red"], "Layer mrna: has no key 'colour'. Its keys are path, sheet,"),
+        (["--set", "mrna.scale=tpm"], "Layer mrna: scale: should be 'counts', 'linear',"),
         (["--set", "rna.scale=log"], "NAME is one of mrna"),
         (["--set", "mrna.scale=linear"], "was trained on log values"),
     ],
@@ -104,6 +105,13 @@ def test_only_earlier_predictions_are_replaced(predict, tmp_path):
     status, said = predict(out="notes.tsv")
     assert (status, "left alone" in said) == (2, True)
     assert (tmp_path / "notes.tsv").read_text() == "sample\tage\n"
+
+
+def test_a_tilde_that_no_shell_expanded_is_the_home_folder(copy, new_files, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    assert prognotype("predict", "~/moved", f"--layer=mrna={new_files}/mrna.tsv", "--out=~/calls.tsv") == 0
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["calls.tsv", "moved"]
 
 
 def edit_card(folder, change):

@@ -6,6 +6,10 @@ from typing import Annotated
 
 import typer
 
+from prognotype.cli.stopping import stoppable
+
+RESUME = "Finished downloads are kept: give the same command again to resume."
+
 
 def fetch(
     source: Annotated[
@@ -17,7 +21,7 @@ def fetch(
         ),
     ],
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The folder to fill. Default: SOURCE.")
+        str | None, typer.Option(metavar="DIR", help="The folder to fill. Default: SOURCE.")
     ] = None,
     layers: Annotated[
         str | None,
@@ -49,12 +53,13 @@ def fetch(
     Example:
       prognotype fetch TCGA-LIHC --out lihc --layers mrna,mirna
     """
+    from prognotype.artifacts.storage import local_output
     from prognotype.cli.terminal import progress_bars
     from prognotype.readers.public.downloads import Downloader
     from prognotype.readers.public.recipes import Request, fetch_source
 
     names = None if layers is None else tuple(name.strip().lower() for name in layers.split(","))
-    with progress_bars() as bars:
+    with stoppable(RESUME), progress_bars() as bars:
         tasks = {}
 
         def progress(name: str, done: int, total: int | None) -> None:
@@ -62,7 +67,7 @@ def fetch(
                 tasks[name] = bars.add_task(name)
             bars.update(tasks[name], completed=done, total=total)
 
-        downloader = Downloader(out or Path(source), mirror, cache, progress)
+        downloader = Downloader(local_output(out or source), mirror, cache, progress)
         fetched = fetch_source(Request(source, names, hub, platform), downloader)
 
     for remark in fetched.remarks:

@@ -3,10 +3,11 @@
 import shlex
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from prognotype.cli.options import layer_files
 
 
 def init(
@@ -18,7 +19,7 @@ def init(
         str | None, typer.Option(metavar="FILE", help="A sheet that links sample ids to patients.")
     ] = None,
     name: Annotated[str, typer.Option(metavar="TEXT", help="The study's name.")] = "My study",
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The study file to write.")] = Path("study.yaml"),
+    out: Annotated[str, typer.Option(metavar="FILE", help="The study file to write.")] = "study.yaml",
     ask: Annotated[
         bool | None, typer.Option(help="Ask about what the files leave open. The default in a terminal.")
     ] = None,
@@ -32,30 +33,20 @@ def init(
     Example:
       prognotype init --clinical clinical.xlsx --layer mrna=counts.csv --layer protein=lfq.tsv
     """
+    from prognotype.artifacts.storage import local_output
     from prognotype.readers.drafting.document import render, require_unused, unfilled, write_new
     from prognotype.readers.drafting.study import draft_study
 
-    layers = _named_paths(layer)
-    require_unused(out)
+    layers = layer_files(layer)
+    path = local_output(out)
+    require_unused(path)
     asks = sys.stdin.isatty() if ask is None else ask
-    draft = draft_study(name, clinical, layers, samples, out, _ask if asks else None)
-    write_new(out, render(draft))
-    typer.echo(f"Wrote {out}.")
+    draft = draft_study(name, clinical, layers, samples, path, _ask if asks else None)
+    write_new(path, render(draft))
+    typer.echo(f"Wrote {path}.")
     if left := unfilled(draft):
         typer.echo(f"Replace FILL_IN at: {', '.join(left)}.")
-    typer.echo(f"Check it, then run: prognotype inspect {shlex.quote(str(out))}")
-
-
-def _named_paths(options: list[str]) -> dict[str, str]:
-    layers = {}
-    for option in options:
-        name, _, path = option.partition("=")
-        if not name or not path or name in layers:
-            raise typer.BadParameter(
-                f"write NAME=FILE with a new name, not {option!r}.", param_hint="--layer"
-            )
-        layers[name] = path
-    return layers
+    typer.echo(f"Check it, then run: prognotype inspect {shlex.quote(str(path))}")
 
 
 def _ask(question: str, choices: Sequence[str]) -> str:

@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from prognotype.cli.options import layer_files
 from prognotype.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -41,15 +43,19 @@ def predict(
         typer.Option("--set", metavar="NAME.KEY=VALUE", help="A study-file key of a layer, or of clinical."),
     ] = None,
 ) -> None:
-    """Give new patients a subtype and a risk, or the reason why they get none.
+    """Give new patients a subtype and a risk.
 
-    Files are expected on the scale of the training files. Paths may be gs:// addresses.
+    A patient who gets no call gets the reason. Files are expected on the scale of the training files. Paths
+    may be gs:// addresses.
 
     \b
     Example:
       prognotype predict results/models/compact-rsc --layer mrna=new.tsv --out calls.tsv
     """
+    from prognotype.artifacts.storage import with_home
+
     layers, table = _files(layer or [], clinical, settings or [])
+    out = with_home(out)
     _check_destination(out)
 
     from prognotype.prediction.new_patients import predict_files
@@ -76,13 +82,7 @@ def _files(
     layers: list[str], clinical: str | None, settings: list[str]
 ) -> tuple[dict[str, dict[str, Any]], dict[str, Any] | None]:
     """The keys of each layer, and of the clinical table."""
-    files: dict[str, dict[str, Any]] = {}
-    for given in layers:
-        name, _, path = given.partition("=")
-        if not (name and path):
-            raise InputError(f"--layer {given}: write it as NAME=FILE, such as mrna=new.tsv.")
-        if files.setdefault(name, {"path": path})["path"] != path:
-            raise InputError(f"--layer {name} is given twice. Put its samples in one file.")
+    files: dict[str, dict[str, Any]] = {name: {"path": path} for name, path in layer_files(layers).items()}
     table = None if clinical is None else {"path": clinical}
     named = files if table is None else files | {CLINICAL: table}
     for setting in settings:
@@ -106,8 +106,6 @@ def _set(keys: dict[str, Any], key: str, value: str) -> None:
 
 def _check_destination(out: str) -> None:
     """Only earlier predictions are replaced."""
-    from pathlib import Path
-
     from prognotype.artifacts.storage import store_of
 
     if out == STANDARD_OUTPUT:

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import ValidationError
 
 from prognotype.core.arrays import Names
 from prognotype.core.errors import InputError
 from prognotype.core.study import TableSpec
 from prognotype.prediction.saved import SavedModel
 from prognotype.readers.cells import value_key
-from prognotype.readers.covariates import STAGE, STAGES
+from prognotype.readers.covariates import per_patient, stage_of
 from prognotype.readers.files import File
 from prognotype.readers.ids import KnownIds, patient_id
 from prognotype.readers.problems import listing, quoted
+from prognotype.readers.study import load_section
 from prognotype.readers.tables import Table, read_table
 from prognotype.transforms.covariates import Covariate
 
@@ -30,10 +30,7 @@ def read_covariates(
     A covariate is found under its column in training, or under its own name.
     """
     layout = saved.card.layout
-    try:
-        spec = TableSpec.model_validate({"id": layout.id_column} | dict(options))
-    except ValidationError:
-        raise InputError(f"The clinical table's keys are {listing(TableSpec.model_fields)}.") from None
+    spec = load_section(TableSpec, {"id": layout.id_column} | dict(options), "The clinical table")
     ids = (spec.id,) if "id" in options else (spec.id, *ID_COLUMNS)
     expected = [spec.id, *layout.covariate_columns.values()]
     table = read_table(File.at(spec.path), expected, sheet=spec.sheet, decimal=spec.decimal)
@@ -71,16 +68,8 @@ def _typed(table: Table, patients: pd.Series, column: str, covariate: Covariate)
     if covariate.levels is None:
         values = pd.Series(table.numbers(column), patients.index)
     elif covariate.ordered:
-        values = table.values(column).map(_stage)
+        values = table.values(column).map(stage_of)
     else:
         levels = {value_key(level): level for level in covariate.levels}
         values = table.values(column).map(lambda cell: levels.get(value_key(cell), cell or None))
-    groups = values.groupby(patients.to_numpy())
-    return groups.first().mask(groups.nunique() > 1)
-
-
-def _stage(cell: str) -> str | None:
-    """Anything but a single stage is a gap, as in training."""
-    if (match := STAGE.fullmatch(value_key(cell))) is None:
-        return None
-    return STAGES[int(match[1])] if match[1].isdigit() else match[1].upper()
+    return per_patient(values, patients)[0]

@@ -12,7 +12,7 @@ from typing import IO, Any, NamedTuple
 import pyarrow as pa
 
 from prognotype.artifacts.folder import file_digest
-from prognotype.artifacts.storage import local_copy, resolve
+from prognotype.artifacts.storage import local_copy, resolve, with_home
 from prognotype.core.errors import InputError
 from prognotype.readers.limits import MAX_LINE_CHARACTERS, MAX_LINES, check_expansion, check_limit
 
@@ -36,7 +36,7 @@ class File:
 
     @classmethod
     def at(cls, address: str) -> "File":
-        return cls(address, local_copy(address))
+        return cls(address, local_copy(with_home(address)))
 
     @property
     def suffix(self) -> str:
@@ -79,7 +79,7 @@ def readable(file: File) -> Iterator[None]:
             "A compressed file or a workbook needs its usual extension."
         ) from error
     except IsADirectoryError as error:
-        raise InputError(f"{file.address}: a folder, where a file is needed.") from error
+        raise InputError(f"{file.address}: a folder, where a file is needed. Name a file in it.") from error
     except PermissionError as error:
         raise InputError(f"{file.address}: no permission to read it.") from error
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
@@ -131,7 +131,13 @@ def _unpacked(file: File, stack: ExitStack) -> IO[bytes]:
         if len(members) != 1:
             raise InputError(f"{file.address}: holds {len(members)} files. Unpack it and name one of them.")
         check_expansion(file.address, members[0].compress_size, members[0].file_size)
-        return archive.open(members[0])
+        try:
+            return archive.open(members[0])
+        except RuntimeError as error:
+            raise InputError(
+                f"{file.address}: needs a password, or is packed in a way that cannot be read. "
+                "Unpack it and name the file inside."
+            ) from error
     packed = stack.enter_context(file.path.open("rb"))
     if file.suffix in CODECS:
         return io.BufferedReader(_Unpacking(file, packed))

@@ -1,30 +1,33 @@
 """Reads the study file."""
 
 import difflib
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from prognotype.core.errors import InputError
-from prognotype.core.study import UNFILLED, Study
+from prognotype.core.study import UNFILLED, Section, Study
 from prognotype.readers.files import File, readable, refuse_stand_in
 from prognotype.readers.limits import MAX_STUDY_BYTES, MAX_STUDY_VALUES, check_limit
-from prognotype.readers.problems import Problems, quoted
+from prognotype.readers.problems import Problems, listing, quoted
 
 TEXT_TAG = "tag:yaml.org,2002:str"
 TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("bool", "int", "float", "timestamp", "value")}
 
+DATA_SUFFIXES = (".csv", ".tsv", ".gz", ".zip", ".xlsx", ".xls", ".parquet", ".h5ad")
+
 Place = tuple[str, ...]
+S = TypeVar("S", bound=Section)
 
 
 def load_study(address: str) -> Study:
     """Read and check a study file. The error lists every mistake in it, with its line."""
     content, lines = _parse(File.at(address))
     if not isinstance(content, dict):
-        raise InputError(f"{address}: not a study file. Draft one with `prognotype init`.")
+        raise _no_study(address)
     problems = Problems()
 
     def add(place: Place, problem: str) -> None:
@@ -47,12 +50,30 @@ def load_study(address: str) -> Study:
     return study
 
 
+def load_section(kind: type[S], keys: Mapping[str, Any], name: str) -> S:
+    """Check one block of a study file that was given without a file, as ``predict`` takes them."""
+    if unknown := [key for key in keys if key not in kind.model_fields]:
+        known = listing(kind.model_fields, len(kind.model_fields), quote=False)
+        raise InputError(f"{name}: has no key {listing(unknown)}. Its keys are {known}.")
+    try:
+        return kind.model_validate(keys)
+    except ValidationError as error:
+        problems = "; ".join(f"{'.'.join(place)}: {problem}" for place, problem in _explained(error))
+        raise InputError(f"{name}: {problems}.") from None
+
+
 def study_schema() -> dict[str, Any]:
     """The JSON Schema of the study file, for editors."""
     return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Study.model_json_schema()
 
 
+def _no_study(address: str) -> InputError:
+    return InputError(f"{address}: not a study file. Draft one with `prognotype init`.")
+
+
 def _parse(file: File) -> tuple[Any, dict[Place, int]]:
+    if file.suffix in DATA_SUFFIXES:
+        raise _no_study(file.address)
     with readable(file):
         refuse_stand_in(file)
         check_limit(file.address, file.path.stat().st_size, MAX_STUDY_BYTES, "bytes in a study file")
