@@ -104,7 +104,8 @@ def run(folder: Path) -> None:
         stored = np.load(module.with_suffix(".npz"))
         step = device.client.compile_and_load(module.read_text(), [device], backend.get_compile_options(1, 1))
         inputs = [np.resize(stored[f"cells{n}"], stored[f"shape{n}"]) for n in range(stored["inputs"])]
-        seconds = []
+        # An empty tensor is no argument of the module.
+        inputs, seconds = [values for values in inputs if values.size], []
         for _ in range(6):
             placed = jax.block_until_ready([jax.device_put(values, device) for values in inputs])
             started = time.perf_counter()
@@ -112,10 +113,9 @@ def run(folder: Path) -> None:
             seconds.append(time.perf_counter() - started)
         pairs = [(sample(values), stored[f"output{n}"]) for n, values in enumerate(outputs)]
         errors = [np.linalg.norm(ours - theirs) / (np.linalg.norm(theirs) or 1) for ours, theirs in pairs]
+        print(f"{module.stem}: {1000 * statistics.median(seconds[1:]):.2f} ms", end="; ")
         print(
-            f"{module.stem}: {1000 * statistics.median(seconds[1:]):.2f} ms; relative difference from TensorFlow "
-            f"over {len(errors)} outputs: median {np.median(errors):.0e}, largest {np.max(errors):.0e}",
-            flush=True,
+            f"relative difference: median {np.median(errors):.0e}, largest {np.max(errors):.0e}", flush=True
         )
 
 

@@ -143,7 +143,9 @@ def schedule(
 
 def _parameters(study: str, output: str, options: "RunOptions", profile: "Profile") -> dict[str, Any]:
     from prognotype.kubeflow.parameters import pipeline_parameters, reachable_from_pods
+    from prognotype.methods.planning import check_options
 
+    check_options(options)
     for address in (study, output):
         if not reachable_from_pods(address, profile.mount_path):
             raise InputError(

@@ -19,15 +19,20 @@ COUNT_LIMITS = {"seeds": (1, 1000), "repeats": (0, 100), "permutations": (0, 999
 FEWEST_DECISIVE_SHUFFLES = 20
 
 
-def check_request(study: Study, options: RunOptions) -> None:
-    """Refuse what can be refused without reading any data."""
+def check_options(options: RunOptions) -> None:
+    """Refuse what can be refused without the study, before a cluster is asked to run it."""
     _require_known("preset", [options.preset] if options.preset is not None else [], PRESETS, "--preset")
     _require_known("method", options.methods or (), method_types(), "--methods")
-    _require_known("method", study.settings, method_types(), f"{study.address}: settings")
     for name, (least, most) in COUNT_LIMITS.items():
         count = getattr(options, name)
         if count is not None and not least <= count <= most:
             raise InputError(f"--{name} is {count}, but must be from {least} to {most}.")
+
+
+def check_request(study: Study, options: RunOptions) -> None:
+    """Refuse what can be refused without reading any data."""
+    check_options(options)
+    _require_known("method", study.settings, method_types(), f"{study.address}: settings")
     for name in study.settings:
         _settings(method_types()[name], study)
 

@@ -11,7 +11,10 @@ from prognotype.networks.losses import squared_distances
 
 
 class Clusters(NamedTuple):
-    """``reseeded`` counts the times that a cluster was left empty and started again."""
+    """``reseeded`` counts the times that a cluster was left empty and started again.
+
+    The integers have 64 bits, since TensorFlow keeps those of 32 on the host and a GPU would wait for them.
+    """
 
     centroids: tf.Tensor
     labels: tf.Tensor
@@ -25,7 +28,7 @@ def seed_clusters(codes: Floats, k: int) -> Clusters:
     while len(chosen) < k:
         chosen.append(distances[chosen].min(axis=0).argmax())
     labels = distances[chosen].argmin(axis=0)
-    return Clusters(tf.constant(codes[chosen]), tf.constant(labels, tf.int32), tf.constant(0))
+    return Clusters(tf.constant(codes[chosen]), tf.constant(labels, tf.int64), tf.constant(0, tf.int64))
 
 
 def refresh_clusters(clusters: Clusters, codes: tf.Tensor, k: int) -> Clusters:
@@ -37,7 +40,7 @@ def refresh_clusters(clusters: Clusters, codes: tf.Tensor, k: int) -> Clusters:
     for cluster in range(k):
         distances = squared_distances(codes, centroids)
         is_empty = ~tf.reduce_any(tf.argmin(distances, axis=1) == cluster)
-        farthest = codes[tf.argmax(tf.reduce_min(distances, axis=1))]
-        centroids = tf.where(is_empty & (tf.range(k) == cluster)[:, None], farthest, centroids)
-        reseeded += tf.cast(is_empty, tf.int32)
-    return Clusters(centroids, tf.argmin(squared_distances(codes, centroids), 1, tf.int32), reseeded)
+        farthest = tf.gather(codes, tf.argmax(tf.reduce_min(distances, axis=1)))
+        centroids = tf.where(is_empty & (np.arange(k) == cluster)[:, None], farthest, centroids)
+        reseeded += tf.cast(is_empty, tf.int64)
+    return Clusters(centroids, tf.argmin(squared_distances(codes, centroids), axis=1), reseeded)
