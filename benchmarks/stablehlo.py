@@ -114,9 +114,9 @@ def run(folder: Path) -> None:
         pairs = [(sample(values), stored[f"output{n}"]) for n, values in enumerate(outputs)]
         errors = [np.linalg.norm(ours - theirs) / (np.linalg.norm(theirs) or 1) for ours, theirs in pairs]
         print(f"{module.stem}: {1000 * statistics.median(seconds[1:]):.2f} ms", end="; ")
-        print(
-            f"relative difference: median {np.median(errors):.0e}, largest {np.max(errors):.0e}", flush=True
-        )
+        print(f"relative difference: median {np.median(errors):.0e}, largest {np.max(errors):.0e}")
+        for number in np.flatnonzero(np.array(errors) > 1e-3):
+            print(f"  output {number}, of shape {outputs[number].shape}: {errors[number]:.0e}")
 
 
 if __name__ == "__main__":

@@ -149,6 +149,12 @@ def test_a_path_that_pods_cannot_see_is_refused(stub, capsys):
     assert prognotype("submit", *paths, "--set", "volume.claim=lab") == 0
 
 
+def test_a_mistyped_preset_is_refused_before_it_is_scheduled(stub, capsys):
+    assert prognotype("schedule", *STUDY, "--cron", "0 6 * * 1", "--host", stub.url, "--preset", "owens") == 2
+    assert "there is no preset 'owens'" in capsys.readouterr().err
+    assert stub.kept["experiments"] == {}
+
+
 def test_a_server_that_is_down_is_named(capsys):
     host = f"http://127.0.0.1:{free_port()}"
     assert prognotype("submit", *STUDY, "--host", host) == 2
