@@ -1,5 +1,6 @@
 """Whole runs on cohorts whose truth is known: does the report draw the right conclusion?"""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -23,6 +24,7 @@ def test_planted_clusters_are_distinct_prognostic_and_add_to_the_covariates(tmp_
     assert summary["added_value"]["conclusion"] == "adds"
     assert summary["strong_associations"] == []
     assert "Distinct subtypes predict overall survival" in result.page.sections["answer"]
+    assert re.search(r"in PyDESeq2 \[\d+\]\. Continuous values", result.page.sections["provenance"])
 
 
 def test_a_planted_gradient_is_prognostic_but_not_distinct(tmp_path):

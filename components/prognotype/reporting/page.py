@@ -16,12 +16,9 @@ from prognotype.reporting.wording import FILTERS
 
 def render_page(results: Results, summary: dict[str, Any], exports: Exports) -> str:
     """Build every section, which also saves its figures, and return the page."""
+    # Whitespace around blocks is kept: trimming it runs one optional sentence into the next.
     templates = Environment(
-        loader=PackageLoader("prognotype.reporting"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+        loader=PackageLoader("prognotype.reporting"), autoescape=True, undefined=StrictUndefined
     )
     templates.filters.update({function.__name__: function for function in FILTERS})
     plan = results.plan

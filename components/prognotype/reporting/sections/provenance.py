@@ -4,15 +4,11 @@ import shlex
 
 from prognotype.artifacts.folder import read_manifest
 from prognotype.reporting.exports import Exports
+from prognotype.reporting.references import References
 from prognotype.reporting.results import Results, Row, records
 
 TITLE = "Methods and provenance"
 ORDER = 110
-PAPERS = {
-    "owens2021": "Owens et al., BMC Bioinformatics 2021; 22: 563",
-    "guo2020": "Guo et al., BioData Mining 2020, doi:10.1186/s13040-020-00222-x",
-    "dong2019": "Dong et al. 2019",
-}
 
 
 def build(results: Results, exports: Exports) -> Row:
@@ -25,16 +21,16 @@ def build(results: Results, exports: Exports) -> Row:
         "folds": sum(split.repeat == 0 for split in cohort.splits),
         "horizons": [row["horizon"] for row in results.rows("horizons") if row["reason"] is None],
         "command": _command(results, inputs[0]["address"]),
-        "papers": PAPERS,
+        "references": References(),
         "differential_tests": set(results.tables["differential_counts"]["test"]),
-        "ran": {name: len(results.tables[name]) > 0 for name in ("modules", "enrichment", "replication")},
+        "rows": {name: len(results.tables[name]) for name in ("modules", "enrichment", "replication")},
         "inputs": inputs,
         "software": read_manifest(results.validation).software,
         "devices": sorted(devices),
     }
 
 
-def _command(results: Results, study: str) -> str:
+def _command(results: Results, study: str) -> list[str]:
     plan = results.plan
     others = [method.name for method in plan.methods if method.name != plan.primary]
     options = {
@@ -45,4 +41,5 @@ def _command(results: Results, study: str) -> str:
         "--repeats": plan.repeats,
         "--permutations": plan.permutations,
     }
-    return shlex.join(["prognotype", "run", study, *(str(word) for pair in options.items() for word in pair)])
+    words = ["prognotype", "run", study, *(word for pair in options.items() for word in pair)]
+    return [shlex.quote(str(word)) for word in words]
