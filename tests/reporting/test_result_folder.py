@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -10,8 +11,9 @@ from lifelines.statistics import multivariate_logrank_test
 from lifelines.utils import concordance_index
 
 from prognotype.artifacts.folder import is_whole, read_manifest
+from prognotype.artifacts.spreadsheets import as_text
 from prognotype.core.plan import RunOptions
-from prognotype.reporting.exports import as_text
+from prognotype.reporting.drawing import SUBTYPE_COLOURS
 from prognotype.reporting.wording import p_value
 from prognotype.simulation import Scenario, write_study
 from prognotype.stages.cluster import cluster, consensus
@@ -68,6 +70,27 @@ def test_the_folder_is_whole_with_its_models_and_a_table_behind_each_figure(awkw
     for figure in figures:
         assert ElementTree.parse(figure).getroot().tag.endswith("svg")
         assert {f"tables/{figure.stem}.tsv", f"tables/{figure.stem}.parquet"} <= set(files)
+
+
+def test_only_figures_of_subtypes_use_their_colours(awkward):
+    of_subtypes = {"survival_curves", "apparent_curves", "separation", "embedding", "heatmap", "differential"}
+    colours = re.compile("|".join(SUBTYPE_COLOURS[:4]), re.IGNORECASE)
+    figures = {path.stem: path.read_text(encoding="utf-8") for path in awkward.folder.glob("figures/*.svg")}
+    assert {"feature_curves", "survival_curves"} <= set(figures)
+    assert {name for name, svg in figures.items() if colours.search(svg)} == of_subtypes & set(figures)
+
+
+def test_every_reference_is_cited_and_numbered_in_order(awkward):
+    methods, references = awkward.page.sections["provenance"].split(" References ")
+    numbers = list(dict.fromkeys(re.findall(r"\[(\d+)\]", methods)))
+    listed = (
+        (awkward.folder / "report.html").read_text(encoding="utf-8").split("<h3>References")[1].count("<li>")
+    )
+    assert numbers == [str(number) for number in range(1, listed + 1)]
+    assert "Harrell's C [1]" in methods
+    assert references.startswith("Harrell FE")
+    assert "limma powers" in references
+    assert "DESeq2" not in references
 
 
 def test_users_text_stays_text_in_the_page_and_the_figures(awkward):

@@ -4,9 +4,6 @@ import pandas as pd
 
 from prognotype.reporting.results import Results
 
-# Dense marks are drawn as an image inside the vector figure, at this resolution.
-RASTER_DPI = 170
-
 
 def skipped(results: Results, part: str) -> str | None:
     """Why a part of the robustness stage did not run, if it did not."""
@@ -17,8 +14,3 @@ def labelled(table: pd.DataFrame) -> pd.DataFrame:
     """Add each feature's ``label``: its symbol, but a microRNA's own name, which is the better known."""
     is_mirna = table["feature"].str.match(r"(?i)([a-z]{3}-)?(mir|let)-").astype(bool)
     return table.assign(label=table["symbol"].where(table["symbol"].notna() & ~is_mirna, table["feature"]))
-
-
-def shortened(text: object, width: int) -> str:
-    words = " ".join(str(text).split())
-    return words if len(words) <= width else words[: width - 1] + "\N{HORIZONTAL ELLIPSIS}"

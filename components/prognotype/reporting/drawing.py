@@ -2,19 +2,29 @@
 
 import io
 import re
-import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import ceil
+from typing import NamedTuple
 
 import matplotlib
 import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
-# Okabe and Ito's colour-blind-safe palette, with a dark third colour so that three risk groups read in order.
-PALETTE = ("#0072B2", "#D55E00", "#882255", "#009E73", "#E69F00", "#56B4E9", "#000000", "#F0E442")
+# For subtypes alone: Okabe and Ito's colour-blind-safe palette. A dark third colour lets three risk groups
+# read in order, and olive stands in for a yellow that cannot be read on white.
+SUBTYPE_COLOURS = ("#0072B2", "#D55E00", "#882255", "#009E73", "#E69F00", "#56B4E9", "#000000", "#999933")
+# For whatever else needs telling apart, so that it is not taken for a subtype. From Paul Tol's muted scheme.
+OTHER_COLOURS = ("#332288", "#CC6677", "#117733", "#AA4499")
 INK = "#1f2933"
+SLATE = "#616e7c"
 GREY = "#9aa5b1"
+# More marks than this are drawn as an image inside the vector figure, at this resolution.
+MOST_VECTOR_MARKS, RASTER_DPI = 1000, 170
 NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 STYLE = {
     "text.parse_math": False,
@@ -25,6 +35,7 @@ STYLE = {
     "axes.spines.right": False,
     "axes.titlesize": 9.5,
     "legend.frameon": False,
+    "figure.dpi": RASTER_DPI,
     "figure.constrained_layout.use": True,
 }
 
@@ -40,17 +51,40 @@ def house_style() -> Iterator[None]:
 
 
 def colour(subtype: int) -> str:
-    return PALETTE[subtype % len(PALETTE)]
+    return SUBTYPE_COLOURS[subtype % len(SUBTYPE_COLOURS)]
 
 
-def wrapped(text: str, width: int = 40) -> str:
-    """At most three lines, so that a long name cannot squeeze the plot away."""
-    return textwrap.fill(text, width, max_lines=3, placeholder="\N{HORIZONTAL ELLIPSIS}")
+class Margins(NamedTuple):
+    """Inches around each panel."""
+
+    left: float
+    right: float
+    below: float
+    above: float
+
+
+def panel_grid(
+    count: int, columns: int, size: tuple[float, float], margins: Margins
+) -> tuple[Figure, list[Axes]]:
+    """Panels of ``size`` inches, row by row. Fitting margins to the labels would double the time to draw."""
+    columns, rows = min(columns, count), ceil(count / columns)
+    width, height = margins.left + size[0] + margins.right, margins.below + size[1] + margins.above
+    figure = Figure(figsize=(columns * width, rows * height))
+    figure.set_layout_engine("none")
+    plots = []
+    for panel in range(count):
+        row, column = divmod(panel, columns)
+        corner = (column * width + margins.left, (rows - row - 1) * height + margins.below)
+        plots.append(
+            figure.add_axes(tuple(np.array([*corner, *size]) / np.tile(figure.get_size_inches(), 2)))
+        )
+    return figure, plots
 
 
 def to_svg(figure: Figure, name: str) -> str:
     """The same figure gives the same bytes, and its ids differ from those of any other name."""
     text = io.StringIO()
     with matplotlib.rc_context({"svg.hashsalt": name}):
-        figure.savefig(text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+        # Unlike savefig, this does not draw the figure twice.
+        FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     return NOT_IN_XML.sub("", text.getvalue())

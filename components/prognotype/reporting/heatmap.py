@@ -8,15 +8,15 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from prognotype.reporting.biology import shortened
 from prognotype.reporting.drawing import GREY, INK, colour
-from prognotype.reporting.wording import upper_first
+from prognotype.reporting.wording import shortened, upper_first
 
 LARGEST_Z = 3
 SCALE = colormaps["RdBu_r"].with_extremes(bad=GREY)
 MOST_BARS = 8
 MOST_LEVELS = 6
-SHADES = ("Greens", "Purples", "Oranges", "Blues")
+# Blues and oranges would be taken for subtypes.
+SHADES = ("Greens", "Purples", "Greys")
 QUALITATIVE = ("#8c6bb1", "#fdb863", "#41ab5d", "#f768a1", "#7fcdbb", "#8c510a")
 # The layout, in inches. Fixing it by hand keeps the columns of all panels aligned, and is quick.
 WIDTH, LEFT, PANEL, LINE, GAP = 10.8, 1.8, 5.7, 0.15, 0.28

@@ -1,10 +1,12 @@
-"""Numbers and lists as a reader wants them. The templates use these as filters."""
+"""Numbers, lists and names as a reader wants them. The templates use most of these as filters."""
 
 import math
+import textwrap
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 ABSENT = "\N{EN DASH}"
+ELLIPSIS = "\N{HORIZONTAL ELLIPSIS}"
 SMALLEST_P = 1e-300
 
 
@@ -53,6 +55,11 @@ def percent(share: float | None) -> str:
     return ABSENT if share is None else f"{share:.0%}"
 
 
+def commas(value: object) -> object:
+    """A whole number with its thousands set apart, and anything else as it is."""
+    return f"{value:,}" if type(value) is int else value
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -67,4 +74,14 @@ def upper_first(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-FILTERS = (number, p_value, p_is, estimate, span, percent, counted, listed, upper_first)
+def shortened(text: object, width: int) -> str:
+    words = " ".join(str(text).split())
+    return words if len(words) <= width else words[: width - 1] + ELLIPSIS
+
+
+def wrapped(text: str, width: int = 40) -> str:
+    """At most three lines, so that a long name cannot squeeze a plot away."""
+    return textwrap.fill(text, width, max_lines=3, placeholder=ELLIPSIS)
+
+
+FILTERS = (number, p_value, p_is, estimate, span, percent, commas, counted, listed, upper_first)

@@ -23,7 +23,7 @@ def build(results: Results, exports: Exports) -> Row:
         "groups": curves["subtype"].nunique(),
         "primary": methods[plan.primary],
         "methods": methods,
-        "ahead": [row for row in methods.values() if (row["difference"] or 0) > 0],
+        "ahead": [row for row in methods.values() if round(row["difference"] or 0, 3) > 0],
         "apparent": results.by_method("apparent")[plan.primary],
         "associations": [row for row in results.rows("confounding") if row["strong"]],
         "replicates": results.rows("replicates"),

@@ -3,9 +3,10 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from prognotype.reporting.drawing import GREY, INK, wrapped
+from prognotype.reporting.drawing import GREY, INK
 from prognotype.reporting.exports import Exports
 from prognotype.reporting.results import Results, Row, records
+from prognotype.reporting.wording import wrapped
 
 TITLE = "Accuracy over time"
 ORDER = 60

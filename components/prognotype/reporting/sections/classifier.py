@@ -4,7 +4,7 @@ from prognotype.reporting.exports import Exports
 from prognotype.reporting.results import Results, Row, records
 
 TITLE = "Survival classes from methylation"
-ORDER = 36
+ORDER = 94
 
 
 def build(results: Results, exports: Exports) -> Row | None:

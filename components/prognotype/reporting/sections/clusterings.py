@@ -4,12 +4,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from prognotype.reporting.drawing import colour
+from prognotype.reporting.drawing import OTHER_COLOURS
 from prognotype.reporting.exports import Exports
 from prognotype.reporting.results import Results, Row, records
 
 TITLE = "Clustering methods compared"
-ORDER = 35
+ORDER = 92
+DASHES = ("-", "--", ":")
 MEASURES = {
     "silhouette": "Silhouette (higher is better)",
     "davies_bouldin": "Davies-Bouldin (lower is better)",
@@ -44,8 +45,10 @@ def _by_k(scores: pd.DataFrame) -> Figure:
     for plot, (measure, label) in zip(figure.subplots(1, 2), MEASURES.items(), strict=True):
         for number, (method, curve) in enumerate(scores.groupby("method", sort=False)):
             chosen = curve[curve["chosen"]]
-            plot.plot(curve["k"], curve[measure], color=colour(number), linewidth=1.3, label=method)
-            plot.plot(chosen["k"], chosen[measure], "o", color=colour(number))
+            turn, place = divmod(number, len(OTHER_COLOURS))
+            shade, dashes = OTHER_COLOURS[place], DASHES[turn % len(DASHES)]
+            plot.plot(curve["k"], curve[measure], dashes, color=shade, linewidth=1.3, label=method)
+            plot.plot(chosen["k"], chosen[measure], "o", color=shade)
         plot.set(xlabel="Clusters, k", ylabel=label)
         plot.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     figure.legend(*plot.get_legend_handles_labels(), loc="outside right upper")

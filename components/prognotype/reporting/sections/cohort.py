@@ -24,18 +24,50 @@ def build(results: Results, exports: Exports) -> Row:
         {"name": name, "test": tests.get(name), "lines": _lines(table, groups)}
         for name, table in results.tables["characteristics"].groupby("variable", sort=False)
     ]
-    runs = [run for run in results.rows("apparent_runs") if run["method"] == results.plan.primary]
-    return {
-        "saved_k": next((run["k"] for run in runs if run["seed"] is None), None),
+    return _against_saved_model(results, set(labels["subtype"])) | {
         "flow": records(results.cohort.table("flow")),
         "layers": records(results.cohort.table("layers")),
         "groups": groups,
+        "cohorts": _by_cohort(results),
         "colour": colour,
         "variables": variables,
         "weaker": [name for name, test in tests.items() if (test["q"] or 1) < ALPHA and not test["strong"]],
         "unlabelled": len(outcome) - len(labels),
         "flagged": int(labels["flagged"].sum()),
     }
+
+
+def _against_saved_model(results: Results, called: set[int]) -> Row:
+    """Why the table's groups are not the saved model's: the folds chose another k, or left a group empty."""
+    primary = results.plan.primary
+    runs = [run for run in results.rows("apparent_runs") if run["method"] == primary and run["seed"] is None]
+    k = runs[0]["k"] if runs and called else None
+    if not k or k == len(called):
+        return {"saved_k": None, "empty": []}
+    if results.by_method("stability")[primary]["k"] == str(k):
+        return {"saved_k": None, "empty": [str(subtype) for subtype in range(k) if subtype not in called]}
+    return {"saved_k": k, "empty": []}
+
+
+def _by_cohort(results: Results) -> Row | None:
+    """The study's patients and events in each subtype, above those of each external cohort."""
+    curves = results.tables.get("external_curves")
+    if curves is None:
+        return None
+    curves = curves[(curves["source"] == "external") & (curves["method"] == results.plan.primary)]
+    if curves.empty:
+        return None
+    cohorts = [
+        (results.plan.study_name, results.tables["survival_curves"]),
+        *curves.groupby("cohort", sort=False),
+    ]
+    subtypes = sorted({subtype for _, own in cohorts for subtype in own["subtype"].unique()})
+
+    def size(rows: pd.DataFrame) -> str:
+        return f"{(rows['events'] + rows['censored']).sum():,} ({rows['events'].sum():,})"
+
+    lines = [[name, size(own), *(size(own[own["subtype"] == n]) for n in subtypes)] for name, own in cohorts]
+    return {"subtypes": subtypes, "lines": lines}
 
 
 def _lines(table: pd.DataFrame, groups: list[Row]) -> list[tuple[str, list[str]]]:

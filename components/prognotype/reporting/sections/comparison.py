@@ -3,9 +3,10 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from prognotype.reporting.drawing import GREY, INK, wrapped
+from prognotype.reporting.drawing import GREY, INK
 from prognotype.reporting.exports import Exports
 from prognotype.reporting.results import Results, Row, records
+from prognotype.reporting.wording import wrapped
 
 TITLE = "Methods compared"
 ORDER = 30
@@ -19,7 +20,7 @@ def build(results: Results, exports: Exports) -> Row | None:
         "figure": exports.figure("c_index", _forest(ranked.dropna(subset="c_index"), results)),
         "methods": records(ranked),
         "folds": len(results.cohort.splits) - 1,
-        "layers": results.rows("layer_c_index"),
+        "layers": results.rows("layer_c_index") if len(results.cohort.table("layers")) > 1 else [],
     }
 
 

@@ -5,12 +5,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, MaxNLocator, NullLocator
 
 from prognotype.reporting.curves import survival_figure
-from prognotype.reporting.drawing import GREY, INK, wrapped
+from prognotype.reporting.drawing import GREY, INK
 from prognotype.reporting.exports import Exports, SavedFigure
 from prognotype.reporting.results import Results, Row, records
+from prognotype.reporting.wording import wrapped
 
 TITLE = "Other cohorts"
-ORDER = 55
+ORDER = 75
 SHARED_SHOWN = 30
 
 
@@ -58,6 +59,7 @@ def _forest(lines: list[Row]) -> Figure:
     _draw(hazards, lines, ("ratio_per_sd", "per_sd_lower", "per_sd_upper"), chance=1)
     ranking.set_yticks(range(len(lines)), [wrapped(row["cohort"], 30) for row in lines])
     ranking.set(ylim=(len(lines) - 0.5, -0.5), xlabel="Harrell's C")
+    ranking.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
     hazards.set(xscale="log", xlabel="Hazard ratio per standard deviation of risk")
     hazards.xaxis.set(
         major_locator=MaxNLocator(5), minor_locator=NullLocator(), major_formatter=FormatStrFormatter("%g")

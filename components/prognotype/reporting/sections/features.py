@@ -3,10 +3,11 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from prognotype.reporting.biology import labelled, shortened
+from prognotype.reporting.biology import labelled
 from prognotype.reporting.drawing import INK
 from prognotype.reporting.exports import Exports
 from prognotype.reporting.results import Results, Row, records
+from prognotype.reporting.wording import shortened
 
 TITLE = "Recurring features"
 ORDER = 82
@@ -73,9 +74,9 @@ def _overlap(shared: pd.DataFrame) -> Figure:
     for plot, (layer, counts) in zip(plots, layers, strict=True):
         matrix = counts.to_numpy().reshape(len(methods), -1)
         most = max(matrix.max(), 1)
-        plot.imshow(matrix, cmap="Blues", vmin=0, vmax=most, interpolation="none", aspect="auto")
+        plot.imshow(matrix, cmap="Greys", vmin=0, vmax=1.2 * most, interpolation="none", aspect="auto")
         for cell, count in enumerate(counts):
-            shade = "white" if count > 0.6 * most else INK
+            shade = "white" if count > 0.65 * most else INK
             plot.text(*divmod(cell, len(methods)), str(count), ha="center", va="center", color=shade, size=8)
         plot.set_xticks(range(len(methods)), methods, rotation=40, ha="right", rotation_mode="anchor")
         plot.set_yticks(range(len(methods)), methods)

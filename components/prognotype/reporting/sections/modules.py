@@ -2,13 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.collections import LineCollection
 from matplotlib.colors import is_color_like, to_rgba_array
 from matplotlib.figure import Figure
 
 from prognotype.artifacts.findings import ALPHA
-from prognotype.reporting.biology import RASTER_DPI, labelled, skipped
-from prognotype.reporting.drawing import INK
+from prognotype.reporting.biology import labelled, skipped
+from prognotype.reporting.drawing import INK, SLATE
 from prognotype.reporting.exports import Exports
 from prognotype.reporting.results import Results, Row, records
 from prognotype.reporting.wording import number, p_value, upper_first
@@ -62,15 +61,15 @@ def _colour(module: str) -> str:
 
 
 def _dendrogram(joins: pd.DataFrame, genes: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(10.8, 3.3), dpi=RASTER_DPI)
+    figure = Figure(figsize=(10.8, 3.3))
     tree, bar = figure.subplots(2, sharex=True, height_ratios=[9, 1])
     # A gene hangs a little below its join, as is usual, and not all the way down to zero.
     hanging = joins["height"] - 0.04 * max(np.ptp(joins["height"]), 1e-3)
     x = joins[["left", "left", "right", "right"]].to_numpy()
     y = [joins["left_height"].fillna(hanging), *[joins["height"]] * 2, joins["right_height"].fillna(hanging)]
-    lines = np.stack([x, np.transpose(y)], axis=-1)
-    tree.add_collection(LineCollection(list(lines), colors=INK, linewidths=0.3, rasterized=True))
-    tree.autoscale(axis="y")
+    # One line with a gap after each join is far smaller and quicker than a line for each.
+    gaps = np.full(len(joins), np.nan)
+    tree.plot(np.column_stack([x, gaps]).ravel(), np.column_stack([*y, gaps]).ravel(), color=INK, lw=0.3)
     tree.set(ylabel="1 \N{MINUS SIGN} topological overlap")
     colours = to_rgba_array([_colour(module) for module in genes.sort_values("leaf")["module"]])
     bar.imshow(colours[None], aspect="auto", interpolation="none")
@@ -106,7 +105,7 @@ def _significance(shown: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(4.9, 0.6 + 0.24 * len(shown)))
     plot = figure.subplots()
     colours = [_colour(module) for module in shown["module"]]
-    look: Row = {"edgecolor": INK, "linewidth": 0.4, "error_kw": {"ecolor": "#616e7c", "linewidth": 1}}
+    look: Row = {"edgecolor": INK, "linewidth": 0.4, "error_kw": {"ecolor": SLATE, "linewidth": 1}}
     plot.barh(
         shown["module"], shown["gene_significance"], xerr=shown["standard_error"], color=colours, **look
     )

@@ -5,11 +5,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from prognotype.artifacts.findings import ALPHA
-from prognotype.reporting.biology import shortened, skipped
-from prognotype.reporting.drawing import PALETTE
+from prognotype.reporting.biology import skipped
+from prognotype.reporting.drawing import SLATE
 from prognotype.reporting.exports import Exports
 from prognotype.reporting.results import Results, Row, records
-from prognotype.reporting.wording import SMALLEST_P
+from prognotype.reporting.wording import SMALLEST_P, shortened
 
 TITLE = "Pathways"
 ORDER = 86
@@ -54,7 +54,7 @@ def _bars(lists: list[pd.DataFrame]) -> Figure:
         lines = top + 1 + np.arange(len(own))
         title = f"{shortened(own['layer'].iloc[0], 30)}: {own['list'].iloc[0]}"
         plot.annotate(title, (0, top), xytext=(4, 0), textcoords="offset points", va="center", weight="bold")
-        bars = plot.barh(lines, -np.log10(own["q"].clip(lower=SMALLEST_P)), color=PALETTE[0])
+        bars = plot.barh(lines, -np.log10(own["q"].clip(lower=SMALLEST_P)), color=SLATE)
         shares = [f"{row.overlap} of {row.set_size}" for row in own.itertuples()]
         plot.bar_label(bars, shares, padding=3, fontsize=7.5)
         top = lines[-1] + 1.5

@@ -4,10 +4,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from prognotype.reporting.drawing import GREY, INK, wrapped
+from prognotype.reporting.drawing import GREY, INK
 from prognotype.reporting.exports import Exports
 from prognotype.reporting.results import Results, Row
-from prognotype.reporting.wording import p_is, upper_first
+from prognotype.reporting.wording import p_is, upper_first, wrapped
 
 TITLE = "Permutation test"
 ORDER = 40

@@ -6,12 +6,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, ScalarFormatter
 
 from prognotype.artifacts.findings import ALPHA
-from prognotype.reporting.drawing import GREY, INK, PALETTE
+from prognotype.reporting.drawing import GREY, INK, OTHER_COLOURS
 from prognotype.reporting.exports import Exports
 from prognotype.reporting.results import Results, Row, records
 
 TITLE = "The classifier's sites"
-ORDER = 37
+ORDER = 96
 STEPS = ["measured", "complete", "differential", "prognostic", "eliminated", "candidates", "chosen"]
 SELECTIONS = {"elimination": "Recursive elimination", "forward": "Forward selection"}
 SITES_SHOWN = 15
@@ -67,7 +67,7 @@ def _differences(grid: pd.DataFrame, least: float) -> Figure:
     for passed, cells in grid.groupby("differential"):
         name = f"{'Kept' if passed else 'Left out'}: {cells['sites'].sum():,}"
         size = 5 + 3 * np.round(np.log10(cells["sites"]))
-        shade = PALETTE[1] if passed else GREY
+        shade = OTHER_COLOURS[0] if passed else GREY
         plot.scatter(cells["difference"], cells["minus_log10_q"], size, shade, linewidths=0, label=name)
     for edge in (-least, least):
         plot.axvline(edge, color=INK, linestyle=":", linewidth=1)
@@ -79,8 +79,8 @@ def _differences(grid: pd.DataFrame, least: float) -> Figure:
 def _curves(curves: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(10, 3.3))
     styles = {
-        "Whole cohort": (curves["fold"].isna() & (curves["shuffle"] == 0), PALETTE[0], 1.6),
-        "Whole cohort, shuffled outcomes": (curves["shuffle"] > 0, PALETTE[1], 1.2),
+        "Whole cohort": (curves["fold"].isna() & (curves["shuffle"] == 0), OTHER_COLOURS[0], 1.6),
+        "Whole cohort, shuffled outcomes": (curves["shuffle"] > 0, OTHER_COLOURS[1], 1.2),
         "Within each fold": (curves["repeat"].isin([0]), GREY, 0.7),
     }
     lines = {}

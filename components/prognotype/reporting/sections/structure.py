@@ -6,13 +6,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from prognotype.artifacts.folder import read_table
-from prognotype.reporting.drawing import INK, colour
+from prognotype.reporting.drawing import INK, MOST_VECTOR_MARKS, colour
 from prognotype.reporting.exports import Exports
 from prognotype.reporting.results import Results, Row
 from prognotype.reporting.wording import upper_first
 
 TITLE = "Structure and stability"
 ORDER = 70
+ROUNDING = 1e-5
 
 
 def build(results: Results, exports: Exports) -> Row | None:
@@ -24,7 +25,9 @@ def build(results: Results, exports: Exports) -> Row | None:
         figures["separation"] = exports.figure("separation", _places(results))
     if (points := _embedding(results)) is not None:
         exports.table("embedding", points)
-        figures["embedding"] = exports.figure("embedding", _scatter(points, results.noun))
+        # Where the codes lie on one line, the second axis would magnify rounding errors.
+        if points["across"].abs().max() > ROUNDING * points["between"].abs().max():
+            figures["embedding"] = exports.figure("embedding", _scatter(points, results.noun))
     return figures | {"stability": stability}
 
 
@@ -76,7 +79,8 @@ def _scatter(points: pd.DataFrame, noun: str) -> Figure:
     plot = figure.subplots()
     for subtype, group in points.groupby("subtype"):
         x, y, name = group["between"], group["across"], f"{upper_first(noun)} {subtype}"
-        plot.plot(x, y, "o", color=colour(subtype), alpha=0.7, markersize=4, markeredgewidth=0, label=name)
+        dense = len(group) > MOST_VECTOR_MARKS
+        plot.plot(x, y, "o", color=colour(subtype), alpha=0.7, ms=4, mew=0, label=name, rasterized=dense)
     plot.set(xlabel="Codes, from the lowest to the highest risk (apparent)", ylabel="Leading other component")
     figure.legend(loc="outside upper center", ncols=3)
     return figure

@@ -1,11 +1,12 @@
 """Each loss term per epoch, and the fits that failed."""
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FormatStrFormatter, MaxNLocator
 
 from prognotype.artifacts.folder import read_table
-from prognotype.reporting.drawing import GREY, INK
+from prognotype.reporting.drawing import GREY, INK, Margins, panel_grid
 from prognotype.reporting.exports import Exports
 from prognotype.reporting.results import Results, Row
 
@@ -25,18 +26,23 @@ def build(results: Results, exports: Exports) -> Row | None:
 
 
 def _grid(curves: pd.DataFrame) -> Figure:
+    """A row for each method, and a panel for each term of its loss."""
     methods = curves.groupby("method", sort=False)
-    columns = methods["term"].nunique().max()
-    figure = Figure(figsize=(min(10, 2.4 * columns), 0.3 + 1.6 * len(methods)))
-    grid = figure.add_gridspec(len(methods), columns)
+    columns = int(methods["term"].nunique().max())
+    figure, plots = panel_grid(len(methods) * columns, columns, (1.8, 1.1), Margins(0.65, 0.15, 0.5, 0.45))
     for row, (method, terms) in enumerate(methods):
-        for column, (term, curve) in enumerate(terms.groupby("term", sort=False)):
-            plot = figure.add_subplot(grid[row, column])
-            plot.fill_between(curve["epoch"], curve["lowest"], curve["highest"], fc=GREY, alpha=0.5)
-            plot.plot(curve["epoch"], curve["median"], color=INK, linewidth=1, marker="o" * (len(curve) == 1))
-            plot.set(title=term, ylabel=method if column == 0 else None)
-            plot.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-            plot.yaxis.set_major_locator(MaxNLocator(3))
-            plot.ticklabel_format(axis="y", useOffset=False, style="plain")
-    figure.supxlabel("Epoch", fontsize=9)
+        own = plots[row * columns : (row + 1) * columns]
+        for term, curve in terms.groupby("term", sort=False):
+            _draw_term(own.pop(0), f"{method}\n{term}", curve)
+        for unused in own:
+            unused.remove()
     return figure
+
+
+def _draw_term(plot: Axes, title: str, curve: pd.DataFrame) -> None:
+    plot.fill_between(curve["epoch"], curve["lowest"], curve["highest"], fc=GREY, alpha=0.5)
+    plot.plot(curve["epoch"], curve["median"], color=INK, linewidth=1, marker="o" * (len(curve) == 1))
+    plot.set_title(title, y=1, size=9)
+    plot.set_xlabel("Epoch")
+    plot.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+    plot.yaxis.set(major_locator=MaxNLocator(3), major_formatter=FormatStrFormatter("%g"))
