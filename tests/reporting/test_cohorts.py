@@ -30,5 +30,5 @@ def test_patients_and_events_are_counted_by_cohort_and_subtype(result):
 
 def test_the_methods_paragraph_describes_the_validation(result):
     methods = result.page.sections["provenance"]
-    assert re.search(r"validated in <b>Abroad, .* learnt again, on the training patients alone", methods)
+    assert re.search(r"tested in <b>Abroad, .* learnt again, on the training patients alone", methods)
     assert "pooled" not in methods

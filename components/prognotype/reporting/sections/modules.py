@@ -109,5 +109,6 @@ def _significance(shown: pd.DataFrame) -> Figure:
     plot.barh(
         shown["module"], shown["gene_significance"], xerr=shown["standard_error"], color=colours, **look
     )
+    plot.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
     plot.set(xlabel="Mean gene significance", ylim=(len(shown) - 0.5, -0.5))
     return figure
