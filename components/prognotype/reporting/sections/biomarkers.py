@@ -34,6 +34,7 @@ def build(results: Results, exports: Exports) -> Row:
     return figures | {
         "reason": None,
         "volcano": exports.figure("differential", volcanoes),
+        "most_volcanoes": MOST_VOLCANOES,
         "total": len(biomarkers),
         "layers": {
             layer: records(own.head(min(each, 10))) for layer, own in shortlist.groupby("layer", sort=False)

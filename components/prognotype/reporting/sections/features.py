@@ -73,11 +73,11 @@ def _overlap(shared: pd.DataFrame) -> Figure:
     plots = figure.subplots(1, len(layers), sharey=True, squeeze=False)[0]
     for plot, (layer, counts) in zip(plots, layers, strict=True):
         matrix = counts.to_numpy().reshape(len(methods), -1)
-        most = max(matrix.max(), 1)
-        plot.imshow(matrix, cmap="Greys", vmin=0, vmax=1.2 * most, interpolation="none", aspect="auto")
+        # Only the light half of the scale is used, so that the counts can be read on it.
+        darkest = 2 * max(matrix.max(), 1)
+        plot.imshow(matrix, cmap="Purples", vmin=0, vmax=darkest, interpolation="none", aspect="auto")
         for cell, count in enumerate(counts):
-            shade = "white" if count > 0.65 * most else INK
-            plot.text(*divmod(cell, len(methods)), str(count), ha="center", va="center", color=shade, size=8)
+            plot.text(*divmod(cell, len(methods)), str(count), ha="center", va="center", color=INK, size=8)
         plot.set_xticks(range(len(methods)), methods, rotation=40, ha="right", rotation_mode="anchor")
         plot.set_yticks(range(len(methods)), methods)
         plot.set_title(shortened(layer, 6 * len(methods)))

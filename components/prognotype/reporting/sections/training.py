@@ -29,7 +29,8 @@ def _grid(curves: pd.DataFrame) -> Figure:
     """A row for each method, and a panel for each term of its loss."""
     methods = curves.groupby("method", sort=False)
     columns = int(methods["term"].nunique().max())
-    figure, plots = panel_grid(len(methods) * columns, columns, (1.8, 1.1), Margins(0.65, 0.15, 0.5, 0.45))
+    size = (1.8 if columns <= 4 else 1.15, 1.1)
+    figure, plots = panel_grid(len(methods) * columns, columns, size, Margins(0.65, 0.15, 0.5, 0.45))
     for row, (method, terms) in enumerate(methods):
         own = plots[row * columns : (row + 1) * columns]
         for term, curve in terms.groupby("term", sort=False):
