@@ -19,6 +19,9 @@ from prognotype.transforms.dense import DenseStack
 LOSSES = {"bce": cross_entropy, "mse": squared_error}
 TERMS = ("reconstruction", "activity", "penalty")
 
+Factors = tuple[tf.Tensor, tf.Tensor]
+"""A layer's input and its bias gradient."""
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -54,19 +57,28 @@ def compiled_epoch(rule: Rule) -> Any:
 
     @tf.function(jit_compile=True, reduce_retracing=True, autograph=False)
     def epoch(layers: list[Dense], x: tf.Tensor, order: tf.Tensor, kept: list[tf.Tensor]) -> tf.Tensor:
-        def visit(step: tf.Tensor, total: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        def backpropagate(step: tf.Tensor) -> tuple[tf.Tensor, list[Factors]]:
             scales = [tf.cast(tf.gather(units, step), tf.float32) / (1 - rule.dropout) for units in kept]
-            return step + 1, total + _update(layers, tf.gather(x, tf.gather(order, step))[None], scales, rule)
+            return _backpropagate(layers, tf.gather(x, tf.gather(order, step))[None], scales, rule)
+
+        # Each turn starts with the last one's update. Written after its reads, XLA would copy each matrix.
+        def visit(step: tf.Tensor, total: tf.Tensor, gradients: list[Factors]) -> Any:
+            _descend(layers, gradients, rule)
+            terms, gradients = backpropagate(step)
+            return step + 1, total + terms, gradients
 
         steps = tf.size(order)
-        _, total = tf.while_loop(lambda step, _: step < steps, visit, (0, tf.zeros(2)))
+        _, total, last = tf.while_loop(lambda step, *_: step < steps, visit, (1, *backpropagate(0)))
+        _descend(layers, last, rule)
         penalty = rule.penalty * tf.add_n([tf.reduce_sum(tf.abs(layer.weight)) for layer in layers])
         return tf.concat([total / tf.cast(steps, tf.float32), [penalty]], axis=0)
 
     return epoch
 
 
-def _update(layers: list[Dense], patient: tf.Tensor, dropout: list[tf.Tensor], rule: Rule) -> tf.Tensor:
+def _backpropagate(
+    layers: list[Dense], patient: tf.Tensor, dropout: list[tf.Tensor], rule: Rule
+) -> tuple[tf.Tensor, list[Factors]]:
     inputs, activity = [patient], 0.0
     with tf.GradientTape() as tape:
         for layer, scale in zip(layers, [*dropout, 1.0], strict=True):
@@ -76,8 +88,11 @@ def _update(layers: list[Dense], patient: tf.Tensor, dropout: list[tf.Tensor], r
         reconstruction = LOSSES[rule.loss](patient, output)
         loss = reconstruction + activity
     deltas = tape.gradient(loss, [layer.bias for layer in layers])
-    for layer, values, delta in zip(layers, inputs, deltas, strict=False):
+    return tf.stack([reconstruction, activity]), list(zip(inputs, deltas, strict=False))
+
+
+def _descend(layers: list[Dense], gradients: list[Factors], rule: Rule) -> None:
+    for layer, (values, delta) in zip(layers, gradients, strict=True):
         gradient = tf.transpose(values) * delta + rule.penalty * tf.sign(layer.weight)
         layer.weight.assign_sub(rule.learning_rate * gradient)
         layer.bias.assign_sub(rule.learning_rate * delta)
-    return tf.stack([reconstruction, activity])
