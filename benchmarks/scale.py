@@ -1,75 +1,69 @@
 """The default study at the liver paper's size, with ten times its patients, and with ten times its features.
 
-It runs as one command. With --stages, each step is a process of its own instead, as in a pod.
+    python benchmarks/scale.py [paper] [patients] [features]
+
+Each size is one run in one process. A stage's peak includes what earlier ones still hold, such as
+TensorFlow, so a pod of its own needs no more. Linux only.
 """
 
-import argparse
+import multiprocessing
+import re
+import sys
 import tempfile
-from collections.abc import Iterator
+import time
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
-from costs import Cost, measure
 from large_study import PAPER_SIZE, write_large_study
 
-from prognotype.artifacts.cohort import CohortArtifact
-from prognotype.artifacts.folder import read_manifest
+from prognotype.artifacts.folder import ArtifactWriter, read_manifest
 from prognotype.core.plan import RunOptions
+from prognotype.runner.local import run_study
 
 SIZES = {
     "paper": PAPER_SIZE,
     "patients": replace(PAPER_SIZE, patients=3520),
     "features": replace(PAPER_SIZE, features=(15_610, 420, 333_970)),
 }
-STEP = """
-from pathlib import PosixPath
-from prognotype.core.plan import RunOptions
-from prognotype.stages.{module} import {function}
-from prognotype.threads import limit_thread_pools
-limit_thread_pools()
-{function}{arguments!r}
-"""
 
 
-def whole_command(study: Path, folder: Path) -> None:
-    cost = measure("-m", "prognotype", "run", study, "--out", folder / "result")
-    print(pd.Series(read_manifest(folder / "result").all_seconds).round(1).to_string())
-    print(f"In all: {cost}; the report has {(folder / 'result/report.html').stat().st_size / 1e6:.1f} MB")
+def peak_gigabytes() -> float:
+    """Since the last call."""
+    (kilobytes,) = re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())
+    Path("/proc/self/clear_refs").write_text("5")
+    return int(kilobytes) * 1024 / 1e9
 
 
-def steps(study: Path, folder: Path) -> Iterator[tuple[str, Cost]]:
-    def step(module: str, *arguments: object, function: str = "") -> tuple[str, Cost]:
-        return module, measure(
-            "-c", STEP.format(module=module, function=function or module, arguments=arguments)
-        )
+def run(study: Path, result: Path) -> None:
+    rows, finish = [], ArtifactWriter.finish
 
-    names = ("cohort", "features", "subtypes", "findings", "biology")
-    cohort, features, subtypes, findings, biology = (folder / name for name in names)
-    yield step("ingest", str(study), RunOptions(), cohort)
-    yield step("preprocess", cohort, features)
-    replicates = [replicate.id for replicate in CohortArtifact(cohort).plan.replicates]
-    for name in replicates:
-        yield step("train", cohort, features, name, folder / "trained" / name)
-        yield step("cluster", cohort, folder / "trained" / name, folder / name)
-    yield step("cluster", cohort, [folder / name for name in replicates], subtypes, function="consensus")
-    yield step("validate", cohort, features, subtypes, findings)
-    yield step("robustness", cohort, subtypes, biology)
-    yield step("report", cohort, subtypes, findings, biology, folder / "result")
+    def finish_and_note(writer: ArtifactWriter, *arguments: object, **options: object) -> None:
+        finish(writer, *arguments, **options)
+        manifest = read_manifest(writer.folder)
+        rows.append((manifest.stage.replace("consensus", "cluster"), manifest.seconds, peak_gigabytes()))
 
-
-def step_by_step(study: Path, folder: Path) -> None:
-    costs = pd.DataFrame({"stage": stage} | vars(cost) for stage, cost in steps(study, folder))
-    print(costs.groupby("stage", sort=False).agg({"seconds": "sum", "gigabytes": "max"}).round(1).to_string())
+    started = time.perf_counter()
+    with patch.object(ArtifactWriter, "finish", finish_and_note):
+        run_study(str(study), str(result), RunOptions())
+    seconds = time.perf_counter() - started
+    stages = pd.DataFrame(rows, columns=["stage", "seconds", "GB"]).groupby("stage", sort=False)
+    table = stages.agg({"seconds": "sum", "GB": "max"})
+    table.loc["in all"] = seconds, max(table["GB"].max(), peak_gigabytes())
+    print(table.round(1).to_string())
+    print(f"The report has {(result / 'report.html').stat().st_size / 1e6:.1f} MB.", flush=True)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", choices=SIZES, action="append")
-    parser.add_argument("--stages", action="store_true")
-    options = parser.parse_args()
-    for size in options.size or SIZES:
+    for size in sys.argv[1:] or SIZES:
         print(size, flush=True)
         with tempfile.TemporaryDirectory() as scratch:
             study = write_large_study(SIZES[size], Path(scratch, "study"))
-            (step_by_step if options.stages else whole_command)(study, Path(scratch))
+            process = multiprocessing.get_context("spawn").Process(
+                target=run, args=(study, Path(scratch, "result"))
+            )
+            process.start()
+            process.join()
+            if process.exitcode:
+                sys.exit(f"The run ended with status {process.exitcode}.")

@@ -81,6 +81,15 @@ def test_a_cohort_or_method_that_cannot_be_judged_says_why(result):
         assert "do not include age, stage" in table.loc[(method, "=Narrow <b>"), "reason"]
 
 
+def test_an_external_cohort_has_its_own_clinical_table(result):
+    calls, table = calls_of(result, "First"), result.table("external_characteristics")
+    age = POPULATION.cohort.profiles.covariates["age"].to_numpy()[calls["patient"].str[1:].astype(int)]
+    ages = table.query("cohort == 'First' and variable == 'age'").dropna(subset="subtype")
+    assert list(ages["median"]) == [np.median(age[calls["subtype"] == subtype]) for subtype in (0, 1)]
+    assert list(ages["patients"]) == list(np.bincount(calls["subtype"]))
+    assert "Clinical table of First" in result.page.sections["cohort"]
+
+
 def test_a_cohorts_name_stays_text(result):
     assert "=Narrow <b>" in result.page.sections["external"]
     assert "b" not in result.page.tags

@@ -1,5 +1,6 @@
 """How the calls of a fixed model bear out in other cohorts, one by one and pooled."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from prognotype.artifacts.other_cohorts import CALL_TABLES, KEY
 from prognotype.artifacts.schemas import conform
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
-from prognotype.evaluation.clinical import CURVE, survival_curves
+from prognotype.evaluation.calls import of_method
+from prognotype.evaluation.clinical import CURVE, characteristics, clinical_variables, survival_curves
 from prognotype.statistics.concordance import harrell_c, weighted_c
 from prognotype.statistics.logrank import logrank_p
 from prognotype.statistics.pooling import random_effects
@@ -46,6 +48,13 @@ SHARED = {
     "evidence": "object",
     "correlation": "float64",
 }
+CHARACTERISTICS = {
+    "cohort": "object",
+    "variable": "object",
+    "level": "object",
+    "subtype": "Int64",
+    "patients": "int64",
+} | dict.fromkeys(["median", "lower_quartile", "upper_quartile"], "float64")
 
 Row = dict[str, Any]
 Normal = tuple[float, float]
@@ -91,7 +100,18 @@ def judge_cohorts(
         "external_calls": calls,
         "external_subtypes": counts,
         "external_shared": conform(SHARED, shared),
+        "external_characteristics": conform(CHARACTERISTICS, _characteristics(study, calls)),
     }
+
+
+def _characteristics(study: CohortArtifact, calls: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """The clinical table of each external cohort's patients who got a call from the primary method."""
+    calls = of_method(calls, study.plan.primary).query("source == 'external' and tissue == 'tumour'")
+    for name, called in calls[calls["reason"].isna()].groupby("cohort", sort=False):
+        stored = study.external[name]
+        rows = pd.Index(stored.patients).get_indexer(called["patient"])
+        variables = clinical_variables(stored.covariates, stored.descriptors).iloc[rows]
+        yield characteristics(called.assign(row=np.arange(len(rows))), variables).assign(cohort=name)
 
 
 def fixed_model_c(risk: Floats, outcome: Outcome) -> Normal:

@@ -56,8 +56,8 @@ class SeparateClusters(Subtyper):
 
     def assign(self, embedding: Embedding) -> Calls:
         """The nearest cluster, judged on the layers that a patient has."""
-        offsets = (embedding.codes - self.means[:, None]) * _known(embedding) @ self.axes
-        return Calls(np.square(offsets).sum(axis=2).argmin(axis=0), risk_of(embedding), len(self.means))
+        offsets = _offsets(embedding.codes, _known(embedding), self.means, self.axes)
+        return Calls(_nearest(offsets), risk_of(embedding), len(self.means))
 
     @classmethod
     def _settle(cls, embedding: Embedding, leading: Floats, labels: Integers, k: int) -> Self | None:
@@ -69,13 +69,23 @@ class SeparateClusters(Subtyper):
             if not members.any(axis=1).all():
                 return None
             means = members @ codes / np.maximum(members @ known, 1)
-            residuals = (codes - means[labels]) * known @ leading
+            offsets = _offsets(codes, known, means, leading)
+            residuals = offsets[labels, np.arange(len(labels))]
             within = residuals.T @ residuals / (len(codes) - k) + ridge
-            found = cls(means=means, axes=leading @ np.linalg.inv(np.linalg.cholesky(within)).T)
-            earlier, labels = labels, found.assign(embedding).subtype
+            whitening = np.linalg.inv(np.linalg.cholesky(within)).T
+            earlier, labels = labels, _nearest(offsets @ whitening)
             if (labels == earlier).all():
                 break
-        return found
+        return cls(means=means, axes=leading @ whitening)
+
+
+def _offsets(codes: Floats, known: Floats, means: Floats, axes: Floats) -> Floats:
+    """Clusters by patients by axes: each patient's known codes less the cluster's, along the axes."""
+    return np.asarray(codes * known @ axes - known @ (means[:, :, None] * axes))
+
+
+def _nearest(offsets: Floats) -> Integers:
+    return np.asarray(np.einsum("kna,kna->kn", offsets, offsets).argmin(axis=0))
 
 
 @dataclass(frozen=True)
@@ -108,13 +118,16 @@ def _two_means(points: Floats) -> tuple[Mask, Floats]:
     white /= white.std(axis=0)
     cuts = np.sort(white, axis=0)[(np.array(STARTING_CUTS) * len(white)).astype(int)]
     sides = (cuts[..., None] < white.T).reshape(-1, len(white))
+    # The last column counts a side's patients, in the same product that sums them.
+    counted = np.column_stack([white, np.ones(len(white))]) / len(white)
+    across = np.ascontiguousarray(white.T)
     for _ in range(ITERATIONS):
-        share = np.clip(sides.mean(axis=1, keepdims=True), 1e-9, 1 - 1e-9)
+        sums = sides.astype(np.float64) @ counted
         # The points are centred, so both centroids lie along the sum of one side.
-        direction = sides @ white / len(white)
-        length = np.square(direction).sum(axis=1, keepdims=True)
-        sides = direction @ white.T > length * (1 / share - 1 / (1 - share)) / 2
-    return sides, (length / (share * (1 - share)))[:, 0]
+        direction, share = sums[:, :-1], sums[:, -1].clip(1e-9, 1 - 1e-9)
+        sharpness = np.square(direction).sum(axis=1) / (share * (1 - share))
+        sides = direction @ across > (sharpness * (0.5 - share))[:, None]
+    return sides, sharpness
 
 
 def _chi_square(sides: Mask, event: Mask, expected: Floats) -> Floats:

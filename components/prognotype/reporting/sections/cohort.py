@@ -29,6 +29,7 @@ def build(results: Results, exports: Exports) -> Row:
         "layers": records(results.cohort.table("layers")),
         "groups": groups,
         "cohorts": _by_cohort(results),
+        "external": _external_tables(results),
         "colour": colour,
         "variables": variables,
         "weaker": [name for name, test in tests.items() if (test["q"] or 1) < ALPHA and not test["strong"]],
@@ -68,6 +69,21 @@ def _by_cohort(results: Results) -> Row | None:
 
     lines = [[name, size(own), *(size(own[own["subtype"] == n]) for n in subtypes)] for name, own in cohorts]
     return {"subtypes": subtypes, "lines": lines}
+
+
+def _external_tables(results: Results) -> list[Row]:
+    """The clinical table of each external cohort that has any clinical column."""
+    if "external_characteristics" not in results.tables:
+        return []
+    called = results.tables["external_subtypes"].query("source == 'external' and tissue == 'tumour'")
+    tables = []
+    for cohort, own in results.tables["external_characteristics"].groupby("cohort", sort=False):
+        sizes = called[(called["cohort"] == cohort) & (called["method"] == results.plan.primary)]
+        groups = records(sizes.rename(columns={"samples": "patients"}).sort_values("subtype"))
+        groups.insert(0, {"subtype": None, "patients": int(sizes["samples"].sum())})
+        variables = [(name, _lines(table, groups)) for name, table in own.groupby("variable", sort=False)]
+        tables.append({"name": cohort, "groups": groups, "variables": variables})
+    return tables
 
 
 def _lines(table: pd.DataFrame, groups: list[Row]) -> list[tuple[str, list[str]]]:
