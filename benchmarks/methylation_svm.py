@@ -1,7 +1,6 @@
-"""Measures methylation-svm: `python benchmarks/methylation_svm.py array|null|forward`.
+"""Measures methylation-svm: `python benchmarks/methylation_svm.py array|forward`.
 
 array     runs the dong2019 preset on a simulated array of the paper's size, with planted prognostic sites
-null      runs it on a smaller array where survival has nothing to do with methylation
 forward   times the first forward steps against scikit-learn's SequentialFeatureSelector
 """
 
@@ -10,7 +9,6 @@ import json
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,10 +21,6 @@ from sklearn.svm import SVC
 from prognotype.simulated_methylation import ArrayScenario, simulate_array, write_array_study
 from prognotype.statistics.svm_selection import Task, select_forward
 
-SCENARIOS = {
-    "array": ArrayScenario(),
-    "null": ArrayScenario(sites=20_000, differential=2000, hazard_ratio=1),
-}
 PAPER_CLASSES = (41, 64, 58)
 PAPER_CANDIDATES = 243
 
@@ -54,6 +48,8 @@ def describe(result: Path, planted: set[str]) -> None:
     print(
         f"The Cox screen holds {found} of {len(planted)} planted sites; {expected:.1f} expected, p = {p:.1e}"
     )
+    chosen = table("chosen_sites").query("shuffle == 0 and fold.isna()")["site"]
+    print(f"Of the {len(chosen)} chosen sites, {chosen.isin(planted).sum()} are planted")
     print("Selection accuracy, observed and shuffled:", *curves.groupby("shuffle")["accuracy"].max().round(3))
     print(table("class_accuracy").round(3).to_string(index=False))
     print(f"Held-out C {summary['methods']['methylation-svm']['held_out_c_index']:.3f}")
@@ -86,7 +82,7 @@ def race_forward(steps: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("what", choices=[*SCENARIOS, "forward"])
+    parser.add_argument("what", choices=["array", "forward"])
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the study and its result")
     parser.add_argument("--steps", type=int, default=20)
     parser.add_argument("--correlation", type=float, default=ArrayScenario.correlation)
@@ -95,8 +91,6 @@ if __name__ == "__main__":
     if arguments.what == "forward":
         race_forward(arguments.steps)
     else:
-        scenario = replace(SCENARIOS[arguments.what], correlation=arguments.correlation)
-        if arguments.what == "array":
-            scenario = replace(scenario, hazard_ratio=arguments.hazard_ratio)
+        scenario = ArrayScenario(correlation=arguments.correlation, hazard_ratio=arguments.hazard_ratio)
         with tempfile.TemporaryDirectory() as scratch:
             run_preset(scenario, arguments.keep or Path(scratch))

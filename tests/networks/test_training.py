@@ -142,6 +142,24 @@ def test_one_patient_steps_equal_plain_sgd_with_dropout(loss):
     assert history["penalty"][-1] == pytest.approx(0.05 * sum(np.abs(w).sum() for w, _ in layers), rel=1e-4)
 
 
+def test_folds_of_new_sizes_are_not_traced_again():
+    objective = survival_autoencoder.Objective(0.25, 0.5, 0.25, 0.001)
+    schedule = survival_autoencoder.Schedule(epochs=2, learning_rate=0.01, k=2, restart=True)
+    rule = baseline_autoencoder.Rule("mse", 0.01, 0.5, 0.001, 0.0001)
+    steps = [
+        survival_autoencoder.compiled_update(objective, schedule),
+        baseline_autoencoder.compiled_epoch(rule),
+    ]
+    traces = []
+    # The second size is what makes TensorFlow leave the shapes open.
+    for patients, features in [(14, 9), (13, 8), (12, 7)]:
+        x = X[:patients, :features]
+        survival_autoencoder.train(x, OUTCOME.take(np.arange(patients)), (6, 3), objective, schedule, seed=0)
+        baseline_autoencoder.train(x, (6, 3), rule, epochs=1, seed=0)
+        traces.append([step.experimental_get_tracing_count() for step in steps])
+    assert traces[2] == traces[1]
+
+
 RULE = compact.Rule(3, 10, 0.03, reconstruction=0.25, clustering=0.5, penalty=0.5, covariate_penalty=1.0)
 
 
