@@ -5,7 +5,6 @@ from lifelines.utils import concordance_index
 
 from prognotype.core.cohort import Outcome
 from prognotype.core.splits import assign_folds, make_splits
-from prognotype.evaluation import discrimination
 from prognotype.evaluation.discrimination import Estimate, c_interval, gain_interval
 
 
@@ -78,7 +77,7 @@ def test_no_comparable_pair_gives_no_estimate(planted):
 
 def test_the_interval_covers_chance_for_a_model_trained_on_noise(monkeypatch):
     """This is the hardest case: all of the variance is noise in the models, and the folds share it."""
-    monkeypatch.setattr(discrimination, "DRAWS", 200)
+    monkeypatch.setattr("prognotype.statistics.concordance.DRAWS", 200)
     random = np.random.default_rng(0)
 
     def covered():

@@ -4,12 +4,12 @@ from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import false_discovery_control
 
 from prognotype.artifacts.findings import ALPHA
 from prognotype.core.cohort import Outcome
 from prognotype.statistics.association import categorical_association, numeric_association
 from prognotype.statistics.kaplan_meier import kaplan_meier
+from prognotype.statistics.multiplicity import q_values
 
 STRONG_EFFECT = 0.3
 CURVE = ["subtype", "day", "at_risk", "events", "censored", "survival", "lower", "upper"]
@@ -62,7 +62,5 @@ def confounding(labels: pd.DataFrame, variables: pd.DataFrame) -> pd.DataFrame:
             association = numeric_association(groups, values.to_numpy(dtype=float))
         rows.append((name, len(values), *astuple(association)))
     table = pd.DataFrame(rows, columns=["variable", "patients", "test", "effect", "p"])
-    table = table.astype({"effect": float, "p": float}).assign(q=np.nan)
-    tested = table["p"].notna()
-    table.loc[tested, "q"] = false_discovery_control(table.loc[tested, "p"])
+    table = table.astype({"effect": float, "p": float}).assign(q=q_values(table["p"]))
     return table.assign(strong=(table["q"] < ALPHA) & (table["effect"] >= STRONG_EFFECT))

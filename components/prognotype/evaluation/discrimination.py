@@ -15,9 +15,8 @@ from scipy.special import expit, logit
 
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
-from prognotype.statistics.concordance import harrell_c, weighted_c
+from prognotype.statistics.concordance import harrell_c, patient_weights, weighted_c
 
-DRAWS = 1000
 FOLD = ["repeat", "fold"]
 
 
@@ -66,14 +65,13 @@ def fold_c(calls: pd.DataFrame, outcome: Outcome, by: list[str]) -> pd.DataFrame
 
 def _mean_c(calls: pd.DataFrame, score: str, outcome: Outcome) -> Floats:
     """The mean C unweighted, then under each draw. Folds without a comparable pair are left out."""
-    weights = np.random.default_rng(0).exponential(size=(1 + DRAWS, len(outcome)))
-    weights[0] = 1
+    weights = patient_weights(len(outcome))
     folds = []
     for _, fold in calls.groupby(FOLD):
         rows = fold["row"].to_numpy()
         folds.append(weighted_c(fold[score].to_numpy(), outcome.take(rows), weights[:, rows]))
     usable = [draws for draws in folds if not np.isnan(draws[0])]
-    return np.mean(usable, axis=0) if usable else np.full(1 + DRAWS, np.nan)
+    return np.mean(usable, axis=0) if usable else np.full(len(weights), np.nan)
 
 
 def _margin(draws: Floats, calls: pd.DataFrame, scores: pd.Series, outcome: Outcome) -> float:

@@ -15,12 +15,11 @@ from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
 from prognotype.evaluation.calls import of_method
 from prognotype.evaluation.clinical import CURVE, characteristics, clinical_variables, survival_curves
-from prognotype.statistics.concordance import harrell_c, weighted_c
+from prognotype.statistics.concordance import harrell_c, patient_weights, weighted_c
 from prognotype.statistics.logrank import logrank_p
 from prognotype.statistics.pooling import random_effects
 from prognotype.statistics.regression import fit_cox
 
-DRAWS = 1000
 FEWEST_PATIENTS = 10
 FEWEST_EVENTS = 3
 NO_ERROR = 1e-9
@@ -116,9 +115,7 @@ def _characteristics(study: CohortArtifact, calls: pd.DataFrame) -> Iterator[pd.
 
 def fixed_model_c(risk: Floats, outcome: Outcome) -> Normal:
     """The logit of Harrell's C, with an error from reweighting patients. NaN without a comparable pair."""
-    weights = np.random.default_rng(0).exponential(size=(1 + DRAWS, len(outcome)))
-    weights[0] = 1
-    draws = weighted_c(risk, outcome, weights)
+    draws = weighted_c(risk, outcome, patient_weights(len(outcome)))
     events = int(outcome.event.sum())
     if draws[0] in (0, 1):
         # No weighting moves a perfect order, so it is taken for a run of successes, one for each event.

@@ -1,7 +1,5 @@
 """iCluster: k - 1 sparse factors shared by all the layers, then k-means on each patient's factors."""
 
-from dataclasses import replace
-
 import numpy as np
 from pydantic import Field, NonNegativeFloat
 
@@ -65,6 +63,6 @@ class ICluster(Unsupervised[IClusterSettings]):
         choice = choose(partitions)
         best = choice.partition
         axes = models[best.k].posterior()[0].astype(np.float32)
-        trained = choice.trained(Projection(axes=axes, centroids=best.centroids(best.points)))
+        projection = Projection(axes=axes, centroids=best.centroids(best.points))
         weights = np.linalg.norm(models[best.k].loadings, axis=1)
-        return replace(trained, tables=trained.tables | feature_table(job, weights))
+        return choice.trained(projection, **feature_table(job, weights))

@@ -1,8 +1,7 @@
 """The classifier of Dong et al. (2019): screens, SVM-RFE and forward selection, then a linear SVM."""
 
-from dataclasses import dataclass
 from math import ceil
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,18 +14,12 @@ from prognotype.core.fitted import Calls, Embedding, Features
 from prognotype.core.plan import Record
 from prognotype.core.splits import Split
 from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
+from prognotype.methods.site_funnel import Sites, site_tables
 from prognotype.statistics.linear_svm import PAIRS, linear_svm, vote
 from prognotype.statistics.survival_classes import CLASSES, NO_CLASS, class_sizes, survival_classes
-from prognotype.transforms.differential_sites import DifferentialSites, Screen
+from prognotype.transforms.differential_sites import DifferentialSites
 from prognotype.transforms.recipe import Recipe
 from prognotype.transforms.scaling import quantiles
-
-if TYPE_CHECKING:
-    from prognotype.statistics.svm_selection import Selection
-
-# The plot of the differential sites counts them on a grid, since an array has half a million.
-DIFFERENCE_STEP = 0.01
-Q_STEPS = 60
 
 
 class SvmSettings(Record):
@@ -77,18 +70,6 @@ class PairwiseVote(Subtyper):
         return Calls(vote(embedding.codes), embedding.risk, len(CLASSES))
 
 
-@dataclass(frozen=True)
-class Sites:
-    """The columns that each step left, best first from ``eliminated`` on, with both selections' curves."""
-
-    cox_p: Floats
-    prognostic: Integers
-    eliminated: Integers
-    candidates: Integers
-    chosen: Integers
-    curves: dict[str, "Selection"]
-
-
 class MethylationSvm(Method[SvmSettings]):
     name = "methylation-svm"
     summary = "A linear SVM of three survival classes, on sites chosen by elimination and forward selection"
@@ -137,7 +118,7 @@ class MethylationSvm(Method[SvmSettings]):
             return Margins(columns=sites.chosen, fill=fill[sites.chosen], weights=weights, offsets=offsets)
 
         assert isinstance(job.recipe, DifferentialSites)
-        tables = _site_tables(job.recipe, sites, classes, whole_cohort=job.whole_cohort)
+        tables = site_tables(job.recipe, sites, classes, whole_cohort=job.whole_cohort)
         if job.whole_cohort:
             training, test = _published_split(classed, classes, self.settings.test_share, job.seed)
             margins = refit(training).encode(job.features.take(test)).codes
@@ -238,45 +219,3 @@ def _published_split(classed: Integers, classes: Integers, share: float, seed: i
     size = max(len(CLASSES), min(ceil(share * len(classed)), len(classed) // 2))
     parts = train_test_split(classed, test_size=size, stratify=classes[classed], random_state=seed)
     return [np.sort(rows) for rows in parts]
-
-
-def _site_tables(
-    recipe: DifferentialSites, sites: Sites, classes: Integers, *, whole_cohort: bool
-) -> dict[str, pd.DataFrame]:
-    screen = recipe.screen
-    assert screen is not None
-    ((layer, kept),) = recipe.filters.items()
-    counts = {"layer": layer, "normals": screen.normals, "measured": screen.measured}
-    counts |= {"complete": len(screen.passed), "differential": len(kept.features)}
-    counts |= {
-        step: len(getattr(sites, step)) for step in ("prognostic", "eliminated", "candidates", "chosen")
-    }
-    counts |= dict(zip(CLASSES, class_sizes(classes), strict=True))
-    about = pd.DataFrame(
-        {"site": kept.features, "difference": screen.difference[screen.passed], "q": screen.q[screen.passed]}
-    ).assign(cox_p=sites.cox_p)
-    tables = {
-        "site_funnel": pd.DataFrame([counts]),
-        "chosen_sites": about.iloc[sites.chosen].assign(step=np.arange(1, len(sites.chosen) + 1)),
-    }
-    if sites.curves:
-        tables["site_selection_curves"] = pd.concat(
-            pd.DataFrame({"selection": name, "sites": found.sizes, "accuracy": found.accuracy})
-            for name, found in sites.curves.items()
-        ).reset_index(drop=True)
-    if whole_cohort:
-        tables["prognostic_sites"] = about.iloc[sites.prognostic]
-        tables["site_differences"] = _on_a_grid(screen)
-    return tables
-
-
-def _on_a_grid(screen: Screen) -> pd.DataFrame:
-    """How many sites lie at each difference and -log10 q. Untested sites are left out."""
-    height = -np.log10(np.maximum(screen.q, 1e-300))
-    step = np.fmax.reduce(height, initial=1) / Q_STEPS
-    cells = {
-        "difference": np.round(screen.difference / DIFFERENCE_STEP) * DIFFERENCE_STEP,
-        "minus_log10_q": np.round(height / step) * step,
-        "differential": screen.passed,
-    }
-    return pd.DataFrame(cells).value_counts(sort=False).reset_index(name="sites")

@@ -62,9 +62,9 @@ class Choice:
     partition: Partition
     scores: pd.DataFrame
 
-    def trained(self, encoder: Encoder) -> Trained:
+    def trained(self, encoder: Encoder, **tables: pd.DataFrame) -> Trained:
         score = self.scores.loc[self.scores["chosen"], "silhouette"].item()
-        return Trained(encoder, tables={"cluster_scores": self.scores}, silhouette=score)
+        return Trained(encoder, tables={"cluster_scores": self.scores} | tables, silhouette=score)
 
 
 def choose(partitions: Iterable[Partition]) -> Choice:

@@ -1,7 +1,5 @@
 """K-means on features that are weighted by how well they part the clusters, most of them by zero."""
 
-from dataclasses import replace
-
 import numpy as np
 from pydantic import Field
 
@@ -50,5 +48,5 @@ class SparseKMeans(Unsupervised[SparseSettings]):
             for fit in fits.values()
         )
         weights = fits[choice.partition.k].weights
-        trained = choice.trained(Projection.between(choice.partition.centroids(joined), np.sqrt(weights)))
-        return replace(trained, tables=trained.tables | feature_table(job, weights))
+        projection = Projection.between(choice.partition.centroids(joined), np.sqrt(weights))
+        return choice.trained(projection, **feature_table(job, weights))

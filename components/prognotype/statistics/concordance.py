@@ -6,11 +6,19 @@ from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
 
 EVENTS_PER_BLOCK = 256
+DRAWS = 1000
 
 
 def harrell_c(risk: Floats, outcome: Outcome) -> float:
     """The share of comparable pairs in which the earlier event has the higher risk. NaN without any pair."""
     return float(weighted_c(risk, outcome, np.ones((1, len(outcome))))[0])
+
+
+def patient_weights(patients: int) -> Floats:
+    """A row of ones, and then ``DRAWS`` rows of exponential weights, each of which resamples the patients."""
+    weights = np.random.default_rng(0).exponential(size=(1 + DRAWS, patients))
+    weights[0] = 1
+    return weights
 
 
 def weighted_c(
