@@ -4,6 +4,7 @@ FOLDER has the ``cohort`` and ``features`` of a study. Imports come before the c
 compiling come after, for the product and its baselines alike.
 """
 
+import os
 import sys
 import tempfile
 import time
@@ -111,5 +112,6 @@ PIECES: dict[str, Callable[[Path], float]] = {
 }
 
 if __name__ == "__main__":
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     limit_thread_pools()
     print(PIECES[sys.argv[1]](Path(sys.argv[2])))

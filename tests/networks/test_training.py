@@ -160,6 +160,22 @@ def test_folds_of_new_sizes_are_not_traced_again():
     assert traces[2] == traces[1]
 
 
+def test_no_network_keeps_its_memory_after_training(monkeypatch):
+    made, new_network = [], survival_autoencoder.new_network
+
+    def noted(*arguments, **options):
+        made.append(new_network(*arguments, **options))
+        return made[-1]
+
+    monkeypatch.setattr(survival_autoencoder, "new_network", noted)
+    objective = survival_autoencoder.Objective(0.25, 0.5, 0.25, 0.001)
+    schedule = survival_autoencoder.Schedule(epochs=2, learning_rate=0.01, k=2, restart=True)
+    fit = survival_autoencoder.train(X, OUTCOME, (6, 3), objective, schedule, seed=0)
+    assert len(made) == 2
+    assert max(int(tf.size(values)) for values in tf.nest.flatten(made)) == 1
+    assert fit.encoder.apply(X).std() > 0
+
+
 RULE = compact.Rule(3, 10, 0.03, reconstruction=0.25, clustering=0.5, penalty=0.5, covariate_penalty=1.0)
 
 

@@ -14,7 +14,7 @@ from kfp.dsl.graph_component import GraphComponent
 from prognotype.kubeflow import components
 from prognotype.kubeflow.launch import WITHOUT_NETWORKS
 from prognotype.kubeflow.parameters import UNSET
-from prognotype.kubeflow.profiles import Gpu, Profile, Resources, Stage
+from prognotype.kubeflow.profiles import Gpu, Profile, Stage
 
 
 def build_pipeline(profile: Profile) -> GraphComponent:
@@ -86,7 +86,7 @@ def _add_task(
     profile: Profile, stage: Stage, body: Callable[..., Any], name: str | None = None, gpu: Gpu | None = None
 ) -> Callable[..., dsl.PipelineTask]:
     """A function from a component's inputs to its task, placed and sized as the profile says."""
-    place, resources = gpu or profile, profile.resources.get(stage, Resources())
+    place, resources = gpu or profile, profile.resources[stage]
     # kfp can preview only a folder of one table, and would warn of every other in each pod's log.
     component = dsl.component(
         body, base_image=place.image, install_kfp_package=False, artifact_previews=False

@@ -23,8 +23,8 @@ class Setting(Record):
 class Resources(Setting):
     """Limits, which Kubernetes also takes as the requests."""
 
-    cpu: str = Field(default="2", pattern=r"^([1-9]\d*m?|\d+\.\d+)$")
-    memory: str = Field(default="8Gi", pattern=r"^[1-9]\d*[MG]i?$")
+    cpu: str = Field(pattern=r"^([1-9]\d*m?|\d+\.\d+)$")
+    memory: str = Field(pattern=r"^[1-9]\d*[MG]i?$")
 
 
 class Toleration(Setting):
@@ -67,7 +67,7 @@ class Profile(Placement):
 
     name: Literal["cpu", "gpu", "vertex"]
     image: str = Field(f"prognotype:{__version__}", pattern=r"^\S+$")
-    resources: dict[Stage, Resources] = Field(default_factory=dict)
+    resources: dict[Stage, Resources]
     gpu: Gpu | None = None
     parallelism: int = Field(8, ge=1)
     retries: int = Field(2, ge=0)
@@ -91,6 +91,16 @@ class Profile(Placement):
         return self
 
 
+# At least 1.5 times the peaks in docs/performance.md. A stage that works on one thread gets one CPU.
+RESOURCES = {
+    "ingest": {"cpu": 2, "memory": "4Gi"},
+    "preprocess": {"cpu": 2, "memory": "10Gi"},
+    "train": {"cpu": 4, "memory": "12Gi"},
+    "cluster": {"cpu": 1, "memory": "8Gi"},
+    "validate": {"cpu": 1, "memory": "6Gi"},
+    "robustness": {"cpu": 2, "memory": "6Gi"},
+    "report": {"cpu": 1, "memory": "6Gi"},
+}
 BUILT_IN: dict[str, dict[str, Any]] = {
     "cpu": {},
     "gpu": {"gpu": {"tolerations": [{"key": "nvidia.com/gpu", "effect": "NoSchedule"}]}},
@@ -102,7 +112,7 @@ def load_profile(name: str, config: Path | None = None, settings: Sequence[str] 
     """A built-in profile, changed by a YAML file and then by ``dotted.key=value`` settings."""
     if name not in BUILT_IN:
         raise InputError(f"--profile {name}: choose one of {', '.join(BUILT_IN)}.")
-    values: dict[str, Any] = {"resources": {"train": {"cpu": 4, "memory": "12Gi"}}, **BUILT_IN[name]}
+    values: dict[str, Any] = {"resources": RESOURCES, **BUILT_IN[name]}
     for change in [_read_config(config) if config else {}, *map(_parse_setting, settings)]:
         values = _merge(values, change)
     try:

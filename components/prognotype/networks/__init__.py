@@ -5,5 +5,3 @@ import os
 # TensorFlow reads these when it is first imported.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-# Keeps freed memory for the next step, which otherwise faults its gradients in again, page by page.
-os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")

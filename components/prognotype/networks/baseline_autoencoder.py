@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from prognotype.core.arrays import Floats
 from prognotype.networks.losses import cross_entropy, squared_error
-from prognotype.networks.weights import Dense, dense_layers, export
+from prognotype.networks.weights import Dense, dense_layers, export, release
 from prognotype.transforms.dense import DenseStack
 
 LOSSES = {"bce": cross_entropy, "mse": squared_error}
@@ -48,7 +48,9 @@ def train(
         order = random.permutation(patients).astype(np.int32)
         kept = [random.random((patients, units), dtype=np.float32) >= rule.dropout for units in hidden_widths]
         terms.append(compiled_epoch(rule)(layers, x, order, kept))
-    return export(layers[:2], "tanh"), dict(zip(TERMS, tf.stack(terms).numpy().T, strict=True))
+    encoder = export(layers[:2], "tanh")
+    release(layers)
+    return encoder, dict(zip(TERMS, tf.stack(terms).numpy().T, strict=True))
 
 
 @cache

@@ -16,7 +16,7 @@ import tensorflow as tf
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
 from prognotype.networks.losses import RiskSets
-from prognotype.networks.weights import adam_rate, adam_step, glorot
+from prognotype.networks.weights import adam_moments, adam_move, adam_rate, glorot
 from prognotype.threads import side_by_side
 
 MEMBERS = 10
@@ -155,11 +155,9 @@ def compiled_fit(rule: Rule) -> Any:
                 terms, side = loss_terms(weights, batch, side, clustering, rule)
             rate = adam_rate(rule.learning_rate, tf.cast(done + 1, tf.float32))
             gradients = tape.gradient(terms, weights, unconnected_gradients="zero")
-            first, second, moves = zip(
-                *(adam_step(*state, rate) for state in zip(gradients, first, second, strict=True)),
-                strict=True,
-            )
-            weights = Weights(*(values - move for values, move in zip(weights, moves, strict=True)))
+            first, second = zip(*map(adam_moments, gradients, first, second), strict=True)
+            states = zip(weights, first, second, strict=True)
+            weights = Weights(*(values - adam_move(own, other, rate) for values, own, other in states))
             return done + 1, weights, first, second, side, history.write(done, terms)
 
         zeros = tuple(tf.zeros_like(values) for values in weights)

@@ -13,10 +13,12 @@ from prognotype.networks.losses import squared_error
 from prognotype.networks.weights import (
     Dense,
     Network,
-    adam_in_place,
     adam_rate,
     dense_layers,
     export,
+    move_by_moments,
+    release,
+    update_moments,
 )
 from prognotype.transforms.dense import DenseStack
 
@@ -55,7 +57,9 @@ def train(
             draws = random_bits(noise_source, len(rows), width) if schedule.noise else None
             total += update(network, x, rows, draws) * (len(rows) / patients)
         losses.append(total)
-    return export(network.layers[: len(widths)], "tanh"), {"reconstruction": tf.stack(losses).numpy()}
+    encoder = export(network.layers[: len(widths)], "tanh")
+    release(network)
+    return encoder, {"reconstruction": tf.stack(losses).numpy()}
 
 
 def random_bits(random: np.random.Generator, rows: int, columns: int) -> Integers:
@@ -102,5 +106,8 @@ def _loss_and_slope(
 
 @tf.function(jit_compile=True, reduce_retracing=True, autograph=False)
 def _descend(network: Network, gradients: list[Dense], rate: tf.Tensor) -> None:
-    for state in zip(network.layers, network.first, network.second, gradients, strict=True):
-        adam_in_place(*state, rate)
+    for layer, first, second, gradient in zip(
+        network.layers, network.first, network.second, gradients, strict=True
+    ):
+        update_moments(first, second, gradient)
+        move_by_moments(layer, first, second, rate)

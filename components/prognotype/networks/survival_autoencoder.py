@@ -1,7 +1,7 @@
 """The sigmoid autoencoder of Owens et al., trained by full-batch Adam.
 
 The matrix products are left to the device's own library, which beats XLA at them on a CPU. The L1 penalty
-and Adam are fused into one compiled, in-place pass over each matrix.
+and Adam are compiled into in-place passes over each matrix.
 """
 
 import logging
@@ -19,10 +19,12 @@ from prognotype.networks.losses import RiskSets, clustering_loss, cox_loss, squa
 from prognotype.networks.weights import (
     Dense,
     Network,
-    adam_in_place,
     adam_rate,
     dense_layers,
     export,
+    move_by_moments,
+    release,
+    update_moments,
 )
 from prognotype.statistics.silhouette import silhouette
 from prognotype.transforms.dense import DenseStack
@@ -85,7 +87,7 @@ def train(
         compiled_update(warm_up, schedule)(network, x, sets, None)
         clusters = seed_clusters(encode(network, x).numpy(), schedule.k)
         if schedule.restart:
-            del network
+            release(network)
             network = new_network(random, features.shape[1], widths, head=bool(objective.survival))
 
     update = compiled_update(objective, schedule)
@@ -104,13 +106,15 @@ def train(
         if clusters.reseeded > 0:
             logging.getLogger(__name__).warning("Seed %d emptied a cluster, which was started again.", seed)
     head = network.layers[HEAD] if objective.survival else None
-    return Fit(
+    fit = Fit(
         encoder=export(network.layers[:FIRST_DECODER], "sigmoid"),
         head=None if head is None else head.weight.numpy()[:, 0],
         offset=0.0 if head is None else float(head.bias[0]),
         centroids=None if clusters is None else clusters.centroids.numpy().astype(np.float64),
         history=history,
     )
+    release(network)
+    return fit
 
 
 def encode(network: Network, x: tf.Tensor) -> tf.Tensor:
@@ -153,19 +157,24 @@ def _descend(
     for number, gradient in enumerate(gradients):
         is_spared = number == FIRST_DECODER and not objective.penalise_first_decoder
         l1 = tf.constant(0.0 if is_spared else objective.penalty)
-        state = (network.layers[number], network.first[number], network.second[number])
-        penalties.append(_descend_layer(*state, gradient, l1, rate))
+        layer, first, second = network.layers[number], network.first[number], network.second[number]
+        penalties.append(_update_moments(layer, first, second, gradient, l1))
+        _move(layer, first, second, rate)
     return tf.add_n(penalties)
 
 
+# Compiled as one, these two would copy each matrix, since the first reads what the second writes.
+
+
 @tf.function(jit_compile=True, reduce_retracing=True, autograph=False)
-def _descend_layer(
-    layer: Dense, first: Dense, second: Dense, gradient: Dense, l1: tf.Tensor, rate: tf.Tensor
-) -> tf.Tensor:
-    penalty = l1 * tf.reduce_sum(tf.abs(layer.weight))
-    gradient = Dense(gradient.weight + l1 * tf.sign(layer.weight), gradient.bias)
-    adam_in_place(layer, first, second, gradient, rate)
-    return penalty
+def _update_moments(layer: Dense, first: Dense, second: Dense, gradient: Dense, l1: tf.Tensor) -> tf.Tensor:
+    update_moments(first, second, Dense(gradient.weight + l1 * tf.sign(layer.weight), gradient.bias))
+    return l1 * tf.reduce_sum(tf.abs(layer.weight))
+
+
+@tf.function(jit_compile=True, reduce_retracing=True, autograph=False)
+def _move(layer: Dense, first: Dense, second: Dense, rate: tf.Tensor) -> None:
+    move_by_moments(layer, first, second, rate)
 
 
 def _silhouette(codes: tf.Tensor, clusters: Any) -> float:

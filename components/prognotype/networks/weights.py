@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -42,6 +42,12 @@ def variable(values: Floats | tf.Tensor) -> tf.Variable:
     return tf.Variable(values, shape=[None] * values.ndim)
 
 
+def release(variables: Any) -> None:
+    """Free a network's memory. A traced function keeps the variables of its first call for good."""
+    for values in tf.nest.flatten(variables):
+        values.assign(tf.zeros([0] * values.shape.rank))
+
+
 def glorot(random: np.random.Generator, inputs: int, outputs: int) -> Floats:
     """Drawn on the host, so that a seed gives the same start on every device."""
     weights = random.random((inputs, outputs), dtype=np.float32)
@@ -65,21 +71,24 @@ def export(layers: Sequence[Dense], activation: Literal["sigmoid", "tanh"]) -> D
     )
 
 
-def adam_step(
-    gradient: tf.Tensor, first: tf.Tensor, second: tf.Tensor, rate: tf.Tensor
-) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """The new moments, and the amount to subtract. ``rate`` comes from ``adam_rate``."""
-    first += (gradient - first) * (1 - BETA_1)
-    second += (tf.square(gradient) - second) * (1 - BETA_2)
-    return first, second, rate * first / (tf.sqrt(second) + EPSILON)
+def adam_moments(gradient: tf.Tensor, first: tf.Tensor, second: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    return first + (gradient - first) * (1 - BETA_1), second + (tf.square(gradient) - second) * (1 - BETA_2)
 
 
-def adam_in_place(layer: Dense, first: Dense, second: Dense, gradient: Dense, rate: tf.Tensor) -> None:
-    for values, old_first, old_second, slope in zip(layer, first, second, gradient, strict=True):
-        new_first, new_second, move = adam_step(slope, old_first.value(), old_second.value(), rate)
-        old_first.assign(new_first)
-        old_second.assign(new_second)
-        values.assign_sub(move)
+def adam_move(first: tf.Tensor, second: tf.Tensor, rate: tf.Tensor) -> tf.Tensor:
+    """The amount to subtract, given the new moments. ``rate`` comes from ``adam_rate``."""
+    return rate * first / (tf.sqrt(second) + EPSILON)
+
+
+def update_moments(first: Dense, second: Dense, gradient: Dense) -> None:
+    for slope, *moments in zip(gradient, first, second, strict=True):
+        for moment, values in zip(moments, adam_moments(slope, *moments), strict=True):
+            moment.assign(values)
+
+
+def move_by_moments(layer: Dense, first: Dense, second: Dense, rate: tf.Tensor) -> None:
+    for values, own_first, own_second in zip(layer, first, second, strict=True):
+        values.assign_sub(adam_move(own_first, own_second, rate))
 
 
 def adam_rate(learning_rate: tf.Tensor | float, step: tf.Tensor) -> tf.Tensor:

@@ -1,10 +1,10 @@
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: prognotype-gpu-8a89d1737c
+  name: prognotype-gpu-fe75c806d0
 spec:
   description: Find prognostic subtypes, and judge them on held-out patients.
-  displayName: prognotype-gpu-8a89d1737c
+  displayName: prognotype-gpu-fe75c806d0
   pipelineName: prognotype
   pipelineSpec:
     components:
@@ -335,6 +335,7 @@ spec:
             - '{{$}}'
             - --function_to_execute
             - consensus
+            - --disable_artifact_previews
             command:
             - sh
             - -ec
@@ -353,9 +354,9 @@ spec:
               \ [*networks, others], subtypes)\n\n"
             image: REGISTRY/prognotype:0.1.0
             resources:
-              cpuLimit: 2.0
+              cpuLimit: 1.0
               memoryLimit: 8.589934592
-              resourceCpuLimit: '2'
+              resourceCpuLimit: '1'
               resourceMemoryLimit: 8Gi
         exec-cluster-networks:
           container:
@@ -364,6 +365,7 @@ spec:
             - '{{$}}'
             - --function_to_execute
             - cluster
+            - --disable_artifact_previews
             command:
             - sh
             - -ec
@@ -381,9 +383,9 @@ spec:
               \ import tasks\n\n    tasks.cluster(cohort, embeddings, clusters)\n\n"
             image: REGISTRY/prognotype:0.1.0
             resources:
-              cpuLimit: 2.0
+              cpuLimit: 1.0
               memoryLimit: 8.589934592
-              resourceCpuLimit: '2'
+              resourceCpuLimit: '1'
               resourceMemoryLimit: 8Gi
         exec-cluster-other-methods:
           container:
@@ -392,6 +394,7 @@ spec:
             - '{{$}}'
             - --function_to_execute
             - cluster
+            - --disable_artifact_previews
             command:
             - sh
             - -ec
@@ -409,9 +412,9 @@ spec:
               \ import tasks\n\n    tasks.cluster(cohort, embeddings, clusters)\n\n"
             image: REGISTRY/prognotype:0.1.0
             resources:
-              cpuLimit: 2.0
+              cpuLimit: 1.0
               memoryLimit: 8.589934592
-              resourceCpuLimit: '2'
+              resourceCpuLimit: '1'
               resourceMemoryLimit: 8Gi
         exec-ingest:
           container:
@@ -420,6 +423,7 @@ spec:
             - '{{$}}'
             - --function_to_execute
             - ingest
+            - --disable_artifact_previews
             command:
             - sh
             - -ec
@@ -444,9 +448,9 @@ spec:
             image: REGISTRY/prognotype:0.1.0
             resources:
               cpuLimit: 2.0
-              memoryLimit: 8.589934592
+              memoryLimit: 4.294967296
               resourceCpuLimit: '2'
-              resourceMemoryLimit: 8Gi
+              resourceMemoryLimit: 4Gi
         exec-preprocess:
           container:
             args:
@@ -454,6 +458,7 @@ spec:
             - '{{$}}'
             - --function_to_execute
             - preprocess
+            - --disable_artifact_previews
             command:
             - sh
             - -ec
@@ -472,9 +477,9 @@ spec:
             image: REGISTRY/prognotype:0.1.0
             resources:
               cpuLimit: 2.0
-              memoryLimit: 8.589934592
+              memoryLimit: 10.73741824
               resourceCpuLimit: '2'
-              resourceMemoryLimit: 8Gi
+              resourceMemoryLimit: 10Gi
         exec-report:
           container:
             args:
@@ -482,6 +487,7 @@ spec:
             - '{{$}}'
             - --function_to_execute
             - report
+            - --disable_artifact_previews
             command:
             - sh
             - -ec
@@ -502,10 +508,10 @@ spec:
               \ launch, page, headline)\n\n"
             image: REGISTRY/prognotype:0.1.0
             resources:
-              cpuLimit: 2.0
-              memoryLimit: 8.589934592
-              resourceCpuLimit: '2'
-              resourceMemoryLimit: 8Gi
+              cpuLimit: 1.0
+              memoryLimit: 6.442450944
+              resourceCpuLimit: '1'
+              resourceMemoryLimit: 6Gi
         exec-robustness:
           container:
             args:
@@ -513,6 +519,7 @@ spec:
             - '{{$}}'
             - --function_to_execute
             - robustness
+            - --disable_artifact_previews
             command:
             - sh
             - -ec
@@ -531,9 +538,9 @@ spec:
             image: REGISTRY/prognotype:0.1.0
             resources:
               cpuLimit: 2.0
-              memoryLimit: 8.589934592
+              memoryLimit: 6.442450944
               resourceCpuLimit: '2'
-              resourceMemoryLimit: 8Gi
+              resourceMemoryLimit: 6Gi
         exec-train-networks:
           container:
             args:
@@ -541,6 +548,7 @@ spec:
             - '{{$}}'
             - --function_to_execute
             - train
+            - --disable_artifact_previews
             command:
             - sh
             - -ec
@@ -576,6 +584,7 @@ spec:
             - '{{$}}'
             - --function_to_execute
             - train
+            - --disable_artifact_previews
             command:
             - sh
             - -ec
@@ -606,6 +615,7 @@ spec:
             - '{{$}}'
             - --function_to_execute
             - validate
+            - --disable_artifact_previews
             command:
             - sh
             - -ec
@@ -624,10 +634,10 @@ spec:
               \ features, subtypes, validation)\n\n"
             image: REGISTRY/prognotype:0.1.0
             resources:
-              cpuLimit: 2.0
-              memoryLimit: 8.589934592
-              resourceCpuLimit: '2'
-              resourceMemoryLimit: 8Gi
+              cpuLimit: 1.0
+              memoryLimit: 6.442450944
+              resourceCpuLimit: '1'
+              resourceMemoryLimit: 6Gi
     pipelineInfo:
       description: Find prognostic subtypes, and judge them on held-out patients.
       name: prognotype
