@@ -13,7 +13,7 @@ from prognotype.artifacts.other_cohorts import CALL_TABLES, KEY
 from prognotype.artifacts.schemas import conform
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
-from prognotype.evaluation.calls import of_method
+from prognotype.evaluation.calls import of_method, with_rows
 from prognotype.evaluation.clinical import CURVE, characteristics, clinical_variables, survival_curves
 from prognotype.statistics.concordance import harrell_c, patient_weights, weighted_c
 from prognotype.statistics.logrank import logrank_p
@@ -74,8 +74,7 @@ def judge_cohorts(
         own = calls[
             (calls[list(KEY)] == [about[key] for key in KEY]).all(axis=1) & (calls["tissue"] == "tumour")
         ]
-        called = own[own["reason"].isna()]
-        called = called.assign(row=pd.Index(stored.patients).get_indexer(called["patient"]))
+        called = with_rows(own[own["reason"].isna()], stored.patients)
         row = about | {"endpoint": endpoints[about["cohort"]] if is_external else study.plan.endpoint}
         row |= {
             "shared": len(stored.table("shared")) if is_external else 0,
@@ -108,7 +107,7 @@ def _characteristics(study: CohortArtifact, calls: pd.DataFrame) -> Iterator[pd.
     calls = of_method(calls, study.plan.primary).query("source == 'external' and tissue == 'tumour'")
     for name, called in calls[calls["reason"].isna()].groupby("cohort", sort=False):
         stored = study.external[name]
-        rows = pd.Index(stored.patients).get_indexer(called["patient"])
+        rows = with_rows(called, stored.patients)["row"]
         variables = clinical_variables(stored.covariates, stored.descriptors).iloc[rows]
         yield characteristics(called.assign(row=np.arange(len(rows))), variables).assign(cohort=name)
 
