@@ -18,7 +18,7 @@ from scipy.stats import hypergeom
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.svm import SVC
 
-from prognotype.simulated_methylation import ArrayScenario, simulate_array, write_array_study
+from prognotype.simulation.methylation import ArrayScenario, simulate_array, write_array_study
 from prognotype.statistics.svm_selection import Task, select_forward
 
 PAPER_CLASSES = (41, 64, 58)

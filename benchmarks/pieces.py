@@ -19,10 +19,10 @@ from lifelines import CoxPHFitter
 
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.core.cohort import Outcome
+from prognotype.core.threads import limit_thread_pools, side_by_side
 from prognotype.stages.cluster import cluster
 from prognotype.stages.train import train
 from prognotype.statistics.cox import univariate_cox
-from prognotype.threads import limit_thread_pools, side_by_side
 
 SAMPLED_FEATURES = 100
 

@@ -3,10 +3,10 @@ from itertools import count
 
 import pytest
 
-from prognotype.artifacts import disk
 from prognotype.artifacts.folder import MANIFEST, ArtifactWriter, is_whole
 from prognotype.artifacts.publishing import prepare_destination, publish
 from prognotype.core.errors import InputError
+from prognotype.storage import disk
 from runs import contents, make_result
 
 

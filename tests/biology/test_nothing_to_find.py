@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 from scipy.stats import binom
 
+from prognotype.biology.replication import judge, replicate, with_replication
+from prognotype.biology.tables import Skip
 from prognotype.core.cohort import Layer, Outcome
 from prognotype.simulation import Scenario, simulate, write_study
-from prognotype.stages.robustness.replication import judge, replicate, with_replication
-from prognotype.stages.robustness.tables import Skip
 from reports import run
 
 FEATURES = np.array([f"G{number}" for number in range(200)], dtype=object)

@@ -10,7 +10,7 @@ from google.auth.credentials import AnonymousCredentials
 from google.cloud.storage import Client
 
 from faulty_proxy import FaultyProxy
-from prognotype.artifacts import gcs
+from prognotype.storage import gcs
 from servers import free_port, serving, started
 
 

@@ -8,10 +8,10 @@ import pytest
 from google.auth.exceptions import DefaultCredentialsError
 
 from faulty_proxy import COPY, DOWNLOAD, UPLOAD
-from prognotype.artifacts import gcs
 from prognotype.artifacts.publishing import prepare_destination, publish
-from prognotype.artifacts.storage import local_copy
 from prognotype.core.errors import InputError
+from prognotype.storage import gcs
+from prognotype.storage.addresses import local_copy
 from runs import WITHOUT_NETWORKS, assert_same_findings, contents, flags, make_result, prognotype, small_study
 
 # The storage client leaves the socket of a cut download to the garbage collector.

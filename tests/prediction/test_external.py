@@ -18,7 +18,7 @@ from prognotype.core.errors import InputError
 from prognotype.evaluation.external import judge_cohorts
 from prognotype.prediction.other_cohorts import choose_signatures
 from prognotype.prediction.scores import within_cohort
-from prognotype.simulated_methylation import ArrayScenario, simulate_array, write_array_study
+from prognotype.simulation.methylation import ArrayScenario, simulate_array, write_array_study
 from stage_runs import find_subtypes, find_subtypes_of
 
 QUICK = {"methods": ("ridge-cox", "pca-kmeans"), "repeats": 0}

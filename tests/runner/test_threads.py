@@ -8,7 +8,7 @@ import joblib
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from prognotype.threads import CELLS_AT_ONCE, POOL_VARIABLES, side_by_side
+from prognotype.core.threads import CELLS_AT_ONCE, POOL_VARIABLES, side_by_side
 
 # joblib takes this variable as it takes a container's quota, which a test cannot set.
 ONE_CPU = {name: value for name, value in os.environ.items() if name not in POOL_VARIABLES} | {
@@ -16,7 +16,7 @@ ONE_CPU = {name: value for name, value in os.environ.items() if name not in POOL
 }
 POOLS = """
 import json, os, pyarrow, threadpoolctl
-from prognotype.threads import limit_thread_pools
+from prognotype.core.threads import limit_thread_pools
 limit_thread_pools()
 import sklearn.cluster
 pools = [pool["num_threads"] for pool in threadpoolctl.threadpool_info()]

@@ -11,9 +11,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from prognotype.core.arrays import Floats, Integers, Mask
-from prognotype.core.cohort import Layer, Outcome, Profiles, Scale
+from prognotype.core.cohort import Layer, Outcome, Profiles
 from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Calls
+from prognotype.core.kinds import Scale
 from prognotype.methods.base import Job
 from prognotype.methods.compact import Compact, CompactSettings
 from prognotype.methods.consensus import Vote

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
 
-from prognotype.artifacts.storage import with_home
-from prognotype.core.cohort import Kind
 from prognotype.core.errors import InputError
-from prognotype.core.study import OVERALL_SURVIVAL, DeclaredScale, TimeUnit
+from prognotype.core.kinds import DeclaredScale, Kind
+from prognotype.core.study import OVERALL_SURVIVAL, TimeUnit
+from prognotype.storage.addresses import with_home
 
 ID_COLUMN = "patient"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from prognotype.api.frames import write_clinical, write_matrix
-from prognotype.core.study import DeclaredScale
+from prognotype.core.kinds import DeclaredScale
 from prognotype.prediction.new_patients import predict_files
 from prognotype.prediction.saved import SavedModel, open_model
 

@@ -13,9 +13,9 @@ import pandas as pd
 from prognotype.api.frames import Frames, as_names
 from prognotype.api.models import Address, Model, load_model
 from prognotype.artifacts.folder import FORMAT_VERSION
-from prognotype.artifacts.storage import local_copy, output_folder, store_of
 from prognotype.core.errors import InputError
 from prognotype.core.plan import RunOptions
+from prognotype.storage.addresses import local_copy, output_folder, store_of
 
 
 @dataclass(frozen=True, repr=False)

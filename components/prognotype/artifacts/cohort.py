@@ -12,9 +12,9 @@ from prognotype.artifacts.folder import ArtifactWriter, read_table
 from prognotype.artifacts.matrices import read_matrix, write_matrix
 from prognotype.core.arrays import Names
 from prognotype.core.cohort import Cohort, Layer, Outcome, Profiles
+from prognotype.core.kinds import DeclaredScale
 from prognotype.core.plan import Plan, Record
 from prognotype.core.splits import Shuffles, Split, make_splits
-from prognotype.core.study import DeclaredScale
 
 
 class Layout(Record):

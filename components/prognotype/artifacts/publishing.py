@@ -11,8 +11,8 @@ from pathlib import Path, PurePosixPath
 from pydantic import ValidationError
 
 from prognotype.artifacts.folder import MANIFEST, Manifest, file_digest, read_manifest
-from prognotype.artifacts.storage import store_of
 from prognotype.core.errors import InputError
+from prognotype.storage.addresses import store_of
 
 
 def work_folder(out: str) -> str:

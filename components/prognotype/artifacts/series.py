@@ -14,9 +14,9 @@ import pandas as pd
 from pydantic import ValidationError
 
 from prognotype.artifacts.publishing import publish
-from prognotype.artifacts.storage import store_of
 from prognotype.core.errors import InputError
 from prognotype.core.plan import Record
+from prognotype.storage.addresses import store_of
 
 Summary = dict[str, Any]
 TURN_SECONDS = 3600

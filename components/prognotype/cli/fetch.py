@@ -53,10 +53,10 @@ def fetch(
     Example:
       prognotype fetch TCGA-LIHC --out lihc --layers mrna,mirna
     """
-    from prognotype.artifacts.storage import local_output
     from prognotype.cli.terminal import progress_bars
     from prognotype.readers.public.downloads import Downloader
     from prognotype.readers.public.recipes import Request, fetch_source
+    from prognotype.storage.addresses import local_output
 
     names = None if layers is None else tuple(name.strip().lower() for name in layers.split(","))
     with stoppable(RESUME), progress_bars() as bars:

@@ -33,9 +33,9 @@ def init(
     Example:
       prognotype init --clinical clinical.xlsx --layer mrna=counts.csv --layer protein=lfq.tsv
     """
-    from prognotype.artifacts.storage import local_output
     from prognotype.readers.drafting.document import render, require_unused, unfilled, write_new
     from prognotype.readers.drafting.study import draft_study
+    from prognotype.storage.addresses import local_output
 
     layers = layer_files(layer)
     path = local_output(out)

@@ -52,7 +52,7 @@ def predict(
     Example:
       prognotype predict results/models/compact-rsc --layer mrna=new.tsv --out calls.tsv
     """
-    from prognotype.artifacts.storage import with_home
+    from prognotype.storage.addresses import with_home
 
     layers, table = _files(layer or [], clinical, settings or [])
     out = with_home(out)
@@ -106,7 +106,7 @@ def _set(keys: dict[str, Any], key: str, value: str) -> None:
 
 def _check_destination(out: str) -> None:
     """Only earlier predictions are replaced."""
-    from prognotype.artifacts.storage import store_of
+    from prognotype.storage.addresses import store_of
 
     if out == STANDARD_OUTPUT:
         return
@@ -122,7 +122,7 @@ def _check_destination(out: str) -> None:
 
 def _write(table: "pd.DataFrame", out: str) -> None:
     from prognotype.artifacts.spreadsheets import as_text
-    from prognotype.artifacts.storage import store_of
+    from prognotype.storage.addresses import store_of
 
     text = as_text(table).to_csv(sep=_separator(out), index=False, lineterminator="\n", float_format="%.6f")
     if out == STANDARD_OUTPUT:

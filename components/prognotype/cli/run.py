@@ -59,9 +59,9 @@ def demo(out: Out = "prognotype-demo") -> None:
 
 
 def _run(study: str, out: str, options: "RunOptions") -> None:
-    from prognotype.artifacts.storage import local_copy
     from prognotype.cli.terminal import console, progress_bars
     from prognotype.runner.local import run_study
+    from prognotype.storage.addresses import local_copy
 
     with progress_bars() as bars:
         result = run_study(study, out, options, bars)

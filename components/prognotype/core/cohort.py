@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from prognotype.core.arrays import Floats, Integers, Mask, Names
+from prognotype.core.kinds import KINDS, SCALES, Kind, KindTraits, Scale, ScaleTraits
 
-Kind = Literal["mrna", "mirna", "methylation", "cnv", "protein", "other"]
-Scale = Literal["counts", "linear", "log", "zscore", "beta"]
 Imputation = Literal["knn", "minimum"]
 
 
@@ -33,6 +32,14 @@ class Layer:
     values: Floats
     max_missing: float = 0.2
     impute: Imputation = "knn"
+
+    @property
+    def kind_traits(self) -> KindTraits:
+        return KINDS[self.kind]
+
+    @property
+    def scale_traits(self) -> ScaleTraits:
+        return SCALES[self.scale]
 
     @property
     def present(self) -> Mask:

@@ -9,9 +9,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from pydantic.json_schema import SkipJsonSchema
 
 from prognotype.core.biology import BiologySettings
-from prognotype.core.cohort import Imputation, Kind
+from prognotype.core.cohort import Imputation
+from prognotype.core.kinds import DeclaredScale, Kind
 
-DeclaredScale = Literal["counts", "linear", "log", "zscore", "beta", "log2p1"]
 TimeUnit = Literal["days", "months", "years"]
 DateOrder = Literal["day_first", "month_first"]
 DecimalMark = Literal[".", ","]

@@ -8,7 +8,7 @@ from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.embeddings import EXTRA
 from prognotype.evaluation.calls import first_repeat, of_method, with_rows
 from prognotype.evaluation.survival_classifier import judge_classes
-from prognotype.methods.methylation_svm import MethylationSvm, SvmSettings
+from prognotype.methods.papers.methylation_svm import MethylationSvm, SvmSettings
 from prognotype.statistics.enrichment import Collection
 from prognotype.statistics.survival_classes import survival_classes
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from kfp.compiler import Compiler, KubernetesManifestOptions
 
-from prognotype.artifacts.storage import local_output
 from prognotype.core.errors import InputError
 from prognotype.kubeflow.graph import build_pipeline
 from prognotype.kubeflow.profiles import Profile
+from prognotype.storage.addresses import local_output
 
 
 def write_pipeline(profile: Profile, address: str, *, kubernetes: bool = False) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
-from prognotype.artifacts.storage import is_remote
 from prognotype.core.plan import RunOptions
+from prognotype.storage.addresses import is_remote
 
 UNSET = -1
 

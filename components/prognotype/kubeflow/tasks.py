@@ -15,11 +15,11 @@ from kfp.dsl import HTML, Artifact, Metrics
 
 from prognotype.artifacts.folder import is_whole
 from prognotype.artifacts.series import RunSeries, new_run_id
-from prognotype.artifacts.storage import local_copy, output_folder
 from prognotype.core.errors import InputError
+from prognotype.core.threads import limit_thread_pools
 from prognotype.kubeflow.launch import Launch, group_replicates
 from prognotype.kubeflow.parameters import reachable_from_pods, run_options
-from prognotype.threads import limit_thread_pools
+from prognotype.storage.addresses import local_copy, output_folder
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -13,7 +13,7 @@ from prognotype.methods.base import Method
 @cache
 def method_types() -> dict[str, type[Method[Any]]]:
     found = {}
-    for module in pkgutil.iter_modules(methods.__path__, f"{methods.__name__}."):
+    for module in pkgutil.walk_packages(methods.__path__, f"{methods.__name__}."):
         for value in vars(importlib.import_module(module.name)).values():
             if isinstance(value, type) and issubclass(value, Method) and "name" in vars(value):
                 found[value.name] = value

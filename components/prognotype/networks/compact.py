@@ -15,9 +15,9 @@ import tensorflow as tf
 
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
+from prognotype.core.threads import side_by_side
 from prognotype.networks.losses import RiskSets
 from prognotype.networks.weights import adam_moments, adam_move, adam_rate, glorot
-from prognotype.threads import side_by_side
 
 MEMBERS = 10
 BUNDLES = 5

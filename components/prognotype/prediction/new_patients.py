@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from prognotype.artifacts.storage import is_remote
 from prognotype.core.arrays import Names
 from prognotype.core.cohort import Layer, Profiles
 from prognotype.core.errors import InputError
@@ -23,6 +22,7 @@ from prognotype.readers.new_samples import NewSamples, read_new_samples
 from prognotype.readers.problems import counted, listing, quoted
 from prognotype.readers.scales import check_scale
 from prognotype.readers.study import load_section
+from prognotype.storage.addresses import is_remote
 
 Options = Mapping[str, Any]
 TCGA_TUMOUR = "01"

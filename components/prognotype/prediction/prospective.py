@@ -9,12 +9,12 @@ import pandas as pd
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.artifacts.other_cohorts import PROSPECTIVE
-from prognotype.artifacts.storage import local_copy, store_of
 from prognotype.core.arrays import Mask
 from prognotype.core.errors import InputError
 from prognotype.prediction.saved import CARD, open_model
 from prognotype.prediction.scoring import describe_use, require_layers, score_samples
 from prognotype.readers.ids import KnownIds
+from prognotype.storage.addresses import local_copy, store_of
 
 FOLDER = "first_run"
 SAME_RISK = 1e-6

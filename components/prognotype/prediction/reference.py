@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 
 from prognotype.core.arrays import Floats, Mask, Names
-from prognotype.core.cohort import Imputation, Kind, Layer, Scale, has_layer
+from prognotype.core.cohort import Imputation, Layer, has_layer
 from prognotype.core.fitted import Fitted
+from prognotype.core.kinds import SCALES, Kind, Scale
 from prognotype.prediction.scores import FEWEST_TO_SCALE, Scoring, within_cohort
 from prognotype.transforms.filters import ROUNDING
 from prognotype.transforms.imputation import observed_mean
@@ -17,7 +18,6 @@ LEAST_COVERAGE = 0.8
 MOST_OUTSIDE = 0.75
 LEAST_LOPSIDED = 0.8
 LEVEL_MARGIN = 3.0
-POSSIBLE = {"beta": (0, 1), "counts": (0, np.inf), "linear": (0, np.inf)}
 SLACK = 1e-4
 OFF_SCALE = "values are far off the training scale"
 
@@ -94,7 +94,7 @@ class Reference(Fitted):
         )
         for row in np.flatnonzero(outside > self.limits.outside):
             reasons[row] = f"{OFF_SCALE} ({outside[row]:.0%} lie outside the usual range)"
-        lowest, highest = POSSIBLE.get(self.scale, (-np.inf, np.inf))
+        lowest, highest = SCALES[self.scale].bounds
         impossible = (values < lowest - SLACK) | (values > highest + SLACK)
         reasons[impossible.any(axis=1)] = f"{OFF_SCALE} (some cannot be {self.scale} values)"
         reasons[np.isinf(values).any(axis=1)] = f"{OFF_SCALE} (some are too large to be logarithms)"

@@ -17,7 +17,6 @@ from prognotype import __version__
 from prognotype.artifacts.cohort import Layout
 from prognotype.artifacts.fitted import read_one, write_fitted
 from prognotype.artifacts.folder import file_digest
-from prognotype.artifacts.storage import local_copy, store_of, with_home
 from prognotype.core.errors import InputError
 from prognotype.core.fitted import Fitted
 from prognotype.core.plan import Record
@@ -27,6 +26,7 @@ from prognotype.prediction.calibration import RiskScale
 from prognotype.prediction.portable import Portable
 from prognotype.prediction.reference import Reference
 from prognotype.readers.genes import GeneTable
+from prognotype.storage.addresses import local_copy, store_of, with_home
 
 FORMAT = "prognotype model"
 FORMAT_VERSION = 1

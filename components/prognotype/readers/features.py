@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from prognotype.core.arrays import Floats, Integers, Mask
-from prognotype.core.cohort import Kind
+from prognotype.core.kinds import Kind
 from prognotype.readers.problems import counted, listing
 
 MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec"

@@ -12,9 +12,9 @@ from typing import IO, Any, NamedTuple
 import pyarrow as pa
 
 from prognotype.artifacts.folder import file_digest
-from prognotype.artifacts.storage import local_copy, resolve, with_home
 from prognotype.core.errors import InputError
 from prognotype.readers.limits import MAX_LINE_CHARACTERS, MAX_LINES, check_expansion, check_limit
+from prognotype.storage.addresses import local_copy, resolve, with_home
 
 CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 BLOCK_CHARACTERS = 2**22

@@ -7,6 +7,7 @@ import pandas as pd
 
 from prognotype.core.arrays import Floats
 from prognotype.core.errors import InputError
+from prognotype.core.kinds import KINDS
 from prognotype.core.study import LayerSpec
 from prognotype.readers.cells import name_key, tidy
 from prognotype.readers.files import File, Sources
@@ -23,13 +24,7 @@ from prognotype.readers.tables import Table, read_table
 from prognotype.readers.values import Layout, read_values
 
 SHEET_COLUMNS = ["File ID", "File Name", "Case ID", "Sample ID"]
-DATA_TYPES = {
-    "mrna": "Gene Expression Quantification",
-    "mirna": "miRNA Expression Quantification",
-    "methylation": "Methylation Beta Value",
-    "cnv": "Gene Level Copy Number",
-    "protein": "Protein Expression Quantification",
-}
+DATA_TYPES = {kind: traits.gdc_data_type for kind, traits in KINDS.items() if traits.gdc_data_type}
 SEGMENT_TYPES = ("Masked Copy Number Segment", "Copy Number Segment")
 
 

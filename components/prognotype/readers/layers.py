@@ -245,9 +245,9 @@ def _to_genes(
 
 def _with_gap_rules(layer: Layer, spec: LayerSpec) -> Layer:
     """In mass spectrometry a protein is missing, or zero, mostly because there is too little of it."""
-    if layer.kind == "protein":
-        layer = replace(layer, max_missing=0.5, impute="knn" if layer.scale == "zscore" else "minimum")
+    if layer.kind_traits.gap_is_low:
+        layer = replace(layer, impute="knn" if layer.scale == "zscore" else "minimum")
         if layer.scale == "linear":
             layer.values[layer.values == 0] = np.nan
-    max_missing = layer.max_missing if spec.max_missing is None else spec.max_missing
+    max_missing = layer.kind_traits.max_missing if spec.max_missing is None else spec.max_missing
     return replace(layer, max_missing=max_missing, impute=spec.impute or layer.impute)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from prognotype.core.arrays import Floats, Mask
-from prognotype.core.cohort import Kind, Layer, Outcome
+from prognotype.core.cohort import Layer, Outcome
 from prognotype.core.errors import InputError
+from prognotype.core.kinds import Kind
 from prognotype.readers.cells import NAME_PUNCTUATION, name_key
 from prognotype.readers.problems import listing
 

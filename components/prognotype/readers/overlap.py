@@ -46,7 +46,7 @@ def near_identical(known: Profiles, other: Profiles) -> pd.DataFrame:
 
 def _telling(layer: Layer) -> Mask:
     """Who has the layer, and not a flat one: two quiet genomes have the same copy numbers."""
-    if layer.kind != "cnv":
+    if not layer.kind_traits.in_segments:
         return layer.present
     flat = [np.mean(row == np.median(np.nan_to_num(row))) > FLAT_SHARE for row in layer.values if row.size]
     return layer.present & ~np.array(flat or False)

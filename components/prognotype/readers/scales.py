@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from prognotype.core.arrays import Floats
-from prognotype.core.cohort import Kind, Scale
 from prognotype.core.errors import InputError
-from prognotype.core.study import DeclaredScale
+from prognotype.core.kinds import KINDS, DeclaredScale, Kind, Scale
 
 SAMPLED_VALUES = 1_000_000
 # Abundances on a log2 scale stay under the first, and nothing logged reaches the second.
@@ -62,18 +61,17 @@ def gather_evidence(values: Floats, features: list[str]) -> Evidence:
 
 def likely_scales(evidence: Evidence, kind: Kind | None) -> list[DeclaredScale]:
     """The scales that such values usually are, the likeliest first."""
+    traits = KINDS[kind or "other"]
     if evidence.minimum < -ROUNDING:
         if evidence.maximum > UNLOGGED_FLOOR:
             return ["zscore"] if abs(evidence.median) < 1 else ["linear", "zscore"]
-        return ["log", "zscore"] if abs(evidence.median) < 1 and kind != "cnv" else ["log"]
+        return ["log", "zscore"] if abs(evidence.median) < 1 and not traits.in_segments else ["log"]
     if evidence.maximum <= 1 + ROUNDING and evidence.whole_share < 1:
-        return ["beta"] if kind == "methylation" else ["beta", "linear"]
+        return ["beta"] if traits.is_fraction else ["beta", "linear"]
     if evidence.whole_share == 1:
-        return ["counts"] if kind in ("mrna", "mirna") else ["linear", "counts"]
+        return ["counts"] if traits.is_sequenced else ["linear", "counts"]
     if evidence.maximum > UNLOGGED_FLOOR:
-        return (
-            ["linear"] if evidence.sums_to_million or kind not in ("mrna", "mirna") else ["linear", "counts"]
-        )
+        return ["linear"] if evidence.sums_to_million or not traits.is_sequenced else ["linear", "counts"]
     return ["log2p1", "log"] if evidence.minimum < 1 else ["log"]
 
 
@@ -111,11 +109,13 @@ def _looks_logged(evidence: Evidence, kind: Kind, scale: DeclaredScale) -> bool:
         return False
     if scale == "counts":
         return True
-    if kind not in ("mrna", "mirna", "protein"):
+    if not KINDS[kind].is_abundance:
         return False
     # Raw abundances span orders of magnitude. Logged ones crowd within a few times their median.
     crowded = evidence.median > 3 and evidence.maximum < 4 * evidence.median
-    return crowded or (kind != "protein" and evidence.features >= 200 and evidence.maximum < LOGGED_CEILING)
+    return crowded or (
+        KINDS[kind].is_sequenced and evidence.features >= 200 and evidence.maximum < LOGGED_CEILING
+    )
 
 
 def undo_log2p1(values: Floats) -> Scale:

@@ -23,8 +23,6 @@ from prognotype.readers.problems import Problems, counted, listing, quoted
 from prognotype.readers.samples import Link, Linker, read_sample_sheet
 from prognotype.readers.scales import Evidence
 
-GENE_KINDS = ("mrna", "methylation", "cnv", "protein")
-
 
 class Minimum(NamedTuple):
     patients: int
@@ -130,7 +128,7 @@ def _read_layers(
 def _summarise(reading: LayerReading, known: set[str], genes: GeneTable) -> LayerSummary:
     layer = reading.layer
     features = layer.features.tolist()
-    names_genes = genes.symbols and layer.kind in GENE_KINDS and not are_probes(features)
+    names_genes = genes.symbols and layer.kind_traits.names_genes and not are_probes(features)
     gaps = sum(int(np.isnan(row).sum()) for row in layer.values[: len(reading.tumours)])
     return LayerSummary(
         address=reading.address,

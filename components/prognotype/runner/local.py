@@ -7,8 +7,8 @@ from pathlib import Path
 from rich.progress import Progress
 
 from prognotype.artifacts.publishing import prepare_destination, publish
-from prognotype.artifacts.storage import output_folder
 from prognotype.core.plan import Plan, RunOptions
+from prognotype.core.threads import limit_thread_pools
 from prognotype.runner.workspace import Workspace, open_workspace
 from prognotype.stages.cluster import cluster, consensus
 from prognotype.stages.ingest import ingest
@@ -17,7 +17,7 @@ from prognotype.stages.report import report
 from prognotype.stages.robustness import robustness
 from prognotype.stages.train import train
 from prognotype.stages.validate import validate
-from prognotype.threads import limit_thread_pools
+from prognotype.storage.addresses import output_folder
 
 
 def run_study(study: str, out: str, options: RunOptions, progress: Progress | None = None) -> str:

@@ -12,11 +12,11 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 import prognotype
-from prognotype.artifacts import disk
 from prognotype.artifacts.folder import file_digest, is_whole, read_manifest
 from prognotype.artifacts.publishing import work_folder
-from prognotype.artifacts.storage import is_remote, store_of
 from prognotype.core.errors import InputError
+from prognotype.storage import disk
+from prognotype.storage.addresses import is_remote, store_of
 
 
 class Workspace:

@@ -13,8 +13,8 @@ from prognotype.artifacts.fitted import write_fitted
 from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.core.cohort import Layer, Profiles
 from prognotype.core.splits import Split
+from prognotype.core.threads import side_by_side
 from prognotype.methods.registry import planned_method
-from prognotype.threads import side_by_side
 from prognotype.transforms.components import Components
 from prognotype.transforms.recipe import Recipe
 

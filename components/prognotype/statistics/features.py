@@ -6,9 +6,9 @@ from scipy.special import fdtrc
 
 from prognotype.core.arrays import Floats, Integers, Mask
 from prognotype.core.cohort import Outcome
+from prognotype.core.threads import side_by_side
 from prognotype.statistics.logrank import two_group_logrank
 from prognotype.statistics.multiplicity import q_values
-from prognotype.threads import side_by_side
 
 CELLS_PER_BLOCK = 2**18
 FEWEST_COLUMNS = 256

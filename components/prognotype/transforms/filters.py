@@ -23,7 +23,7 @@ class FeatureFilter(Fitted):
     @classmethod
     def fit(cls, layer: Layer, *, count_zeros: bool = True) -> Self:
         """A zero counts as absent only in abundances. In ratios, z-scores and betas it is a value."""
-        zero_is_absent = count_zeros and layer.scale in ("counts", "linear")
+        zero_is_absent = count_zeros and layer.scale_traits.is_unlogged
         present = layer.present
         absent = _absent(layer.values, zero_is_absent).sum(axis=0, where=present[:, None])
         kept = (absent <= (layer.max_missing + ROUNDING) * present.sum()) & present.any()

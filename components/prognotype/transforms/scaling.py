@@ -49,7 +49,7 @@ class Standardise(LayerStep):
 
     @classmethod
     def fit(cls, values: Floats, layer: Layer) -> Self:
-        logged = layer.scale in ("counts", "linear")
+        logged = layer.scale_traits.is_unlogged
         values = _log2p1(values) if logged else values
         fill = quantiles(values, np.array([0.0 if layer.impute == "minimum" else 0.5]))[0]
         filled = np.where(np.isnan(values), fill, values)

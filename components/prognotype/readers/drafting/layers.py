@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, get_args
 
-from prognotype.core.cohort import Kind
-from prognotype.core.study import UNFILLED, DeclaredScale, LayerSpec
+from prognotype.core.kinds import KINDS, DeclaredScale, Kind
+from prognotype.core.study import UNFILLED, LayerSpec
 from prognotype.readers.cells import name_key
 from prognotype.readers.drafting.document import Ask, Block, Noted, decide, only_or_decide
 from prognotype.readers.files import File
@@ -14,14 +14,6 @@ from prognotype.readers.scales import gather_evidence, likely_scales
 from prognotype.readers.sheets import TextSheet, open_sheet
 from prognotype.readers.values import AnnotationColumns
 from prognotype.readers.workbooks import is_workbook, sheet_names
-
-KINDS: dict[Kind, tuple[str, ...]] = {
-    "mrna": ("mrna", "rna", "rnaseq", "expression", "transcriptome"),
-    "mirna": ("mirna", "microrna"),
-    "methylation": ("methylation", "meth"),
-    "cnv": ("cnv", "cna", "copynumber"),
-    "protein": ("protein", "proteins", "proteome", "proteomics"),
-}
 
 
 class LayerDraft(NamedTuple):
@@ -38,7 +30,7 @@ def draft_sheet(file: File, ask: Ask | None) -> Block:
 
 
 def draft_layer(name: str, file: File, recognise: Recognise, ask: Ask | None) -> LayerDraft:
-    named = [kind for kind, spellings in KINDS.items() if name_key(name) in spellings]
+    named = [kind for kind, traits in KINDS.items() if name_key(name) in traits.synonyms]
     kind = only_or_decide(
         ask, f"What does {name} measure?", named or get_args(Kind), "From the layer's name."
     )

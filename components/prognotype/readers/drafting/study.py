@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from prognotype.artifacts.storage import is_remote, with_home
 from prognotype.core.study import UNFILLED
 from prognotype.readers.cells import words
 from prognotype.readers.drafting.clinical import draft_covariates, draft_outcome
@@ -14,6 +13,7 @@ from prognotype.readers.files import File
 from prognotype.readers.ids import loose_id, patient_id
 from prognotype.readers.samples import usual_tissue
 from prognotype.readers.tables import Table, read_table
+from prognotype.storage.addresses import is_remote, with_home
 
 ID_WORDS = {"id", "patient", "sample", "barcode", "case", "subject"}
 

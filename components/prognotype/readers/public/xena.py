@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from prognotype.core.errors import InputError
-from prognotype.core.study import DeclaredScale
+from prognotype.core.kinds import DeclaredScale
 from prognotype.readers.drafting.clinical import draft_covariates
 from prognotype.readers.drafting.document import Block
 from prognotype.readers.files import File

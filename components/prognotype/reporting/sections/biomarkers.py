@@ -3,6 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from prognotype.core.kinds import KINDS
 from prognotype.reporting.biology import labelled, skipped
 from prognotype.reporting.curves import halves_figure
 from prognotype.reporting.exports import Exports
@@ -44,7 +45,7 @@ def build(results: Results, exports: Exports) -> Row:
         "has": {
             name: biomarkers[name].notna().any() for name in ("module", "shuffled_frequency", "replicated")
         }
-        | {"copy_number": (results.cohort.table("layers")["kind"] == "cnv").any()},
+        | {"copy_number": any(KINDS[kind].in_segments for kind in results.cohort.table("layers")["kind"])},
         "replication": _replication(results, biomarkers),
     }
 

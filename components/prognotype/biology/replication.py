@@ -7,9 +7,9 @@ import pandas as pd
 
 from prognotype.artifacts.cohort import StoredPatients
 from prognotype.artifacts.findings import ALPHA
+from prognotype.biology.measured import comparable
+from prognotype.biology.tables import Skip
 from prognotype.core.cohort import Layer, Outcome
-from prognotype.stages.robustness.measured import comparable
-from prognotype.stages.robustness.tables import Skip
 from prognotype.statistics.features import median_split
 from prognotype.statistics.multiplicity import q_values
 
@@ -75,7 +75,7 @@ def _median_splits(biomarkers: pd.DataFrame, layer: Layer, outcome: Outcome) -> 
     columns = pd.Index(layer.features).get_indexer(biomarkers["feature"])
     values = comparable(layer, np.arange(len(layer.features)))[:, columns[columns >= 0]]
     shared = biomarkers[columns >= 0].reset_index(drop=True)
-    splits = median_split(values, outcome, even_ties=layer.kind == "cnv")
+    splits = median_split(values, outcome, even_ties=layer.kind_traits.in_segments)
     table = splits.join(shared[["layer", "feature", "symbol"]]).assign(
         study_hazard_ratio=shared["hazard_ratio"],
         study_p=shared["logrank_p"],

@@ -7,17 +7,17 @@ import pandas as pd
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.artifacts.schemas import conform
+from prognotype.biology.biomarkers import rank_biomarkers
+from prognotype.biology.differential import compare
+from prognotype.biology.displays import feature_curves, heatmap
+from prognotype.biology.labels import SMALLEST_GROUP, Labels, read_labels
+from prognotype.biology.measured import Measured
+from prognotype.biology.modules import add_modules
+from prognotype.biology.pathways import add_enrichment
+from prognotype.biology.recurrence import Selection, is_novel, overlap
+from prognotype.biology.replication import replicate, with_replication
+from prognotype.biology.tables import TABLES, Skip, Tables
 from prognotype.methods.registry import method_types
-from prognotype.stages.robustness.biomarkers import rank_biomarkers
-from prognotype.stages.robustness.differential import compare
-from prognotype.stages.robustness.displays import feature_curves, heatmap
-from prognotype.stages.robustness.labels import SMALLEST_GROUP, Labels, read_labels
-from prognotype.stages.robustness.measured import Measured
-from prognotype.stages.robustness.modules import add_modules
-from prognotype.stages.robustness.pathways import add_enrichment
-from prognotype.stages.robustness.recurrence import Selection, is_novel, overlap
-from prognotype.stages.robustness.replication import replicate, with_replication
-from prognotype.stages.robustness.tables import TABLES, Skip, Tables
 
 
 def robustness(cohort: Path, subtypes: Path, out: Path) -> None:

@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.cluster.hierarchy import leaves_list, linkage
 
 from prognotype.artifacts.cohort import CohortArtifact
+from prognotype.biology.measured import Measured
 from prognotype.core.arrays import Integers
 from prognotype.core.cohort import Outcome
-from prognotype.stages.robustness.measured import Measured
 from prognotype.statistics.features import LEFT_OUT, above_median
 from prognotype.statistics.kaplan_meier import kaplan_meier
 

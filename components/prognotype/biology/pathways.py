@@ -6,9 +6,9 @@ from pathlib import PurePosixPath
 
 import pandas as pd
 
-from prognotype.stages.robustness.measured import Measured
-from prognotype.stages.robustness.modules import NO_MODULE
-from prognotype.stages.robustness.tables import Skip, Tables
+from prognotype.biology.measured import Measured
+from prognotype.biology.modules import NO_MODULE
+from prognotype.biology.tables import Skip, Tables
 from prognotype.statistics.enrichment import Collection
 
 GeneSets = Mapping[str, frozenset[str]]

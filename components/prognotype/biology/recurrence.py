@@ -12,9 +12,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from prognotype.biology.labels import Labels
+from prognotype.biology.measured import Measured
 from prognotype.core.cohort import Outcome
-from prognotype.stages.robustness.labels import Labels
-from prognotype.stages.robustness.measured import Measured
 from prognotype.statistics.features import anova_p, median_split, top_features
 
 RUNS_IN_TEN = (6, 8, 10)

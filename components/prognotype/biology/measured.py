@@ -15,7 +15,6 @@ from prognotype.transforms.normal_scores import LibrarySize
 LARGEST_Z = 5
 # A feature that is mostly zero is still tested if it is clearly on in this share of the patients.
 SWITCHED_ON_SHARE = 0.1
-CLEARLY_ON = {"counts": 10, "linear": 1}
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Measured:
 
     @property
     def is_copy_number(self) -> bool:
-        return self.layer.kind == "cnv"
+        return self.layer.kind_traits.in_segments
 
     def as_read(self) -> Floats:
         return self.layer.values.take(self.columns, axis=1)
@@ -57,11 +56,11 @@ def comparable(layer: Layer, columns: Integers) -> Floats:
     values = layer.values.take(columns, axis=1)
     if layer.scale == "zscore":
         return np.clip(values, -LARGEST_Z, LARGEST_Z, out=values)
-    if layer.scale not in CLEARLY_ON:
+    if not layer.scale_traits.is_unlogged:
         return values
-    if layer.scale == "counts":
+    if layer.scale_traits.varies_with_depth:
         values = LibrarySize.fit(values).apply(values)
-    elif layer.kind == "protein":
+    elif layer.kind_traits.gap_is_low:
         # An intensity of zero was not measured, and lies twenty doublings below the rest.
         return np.log2(np.where(values > 0, values, np.nan))
     # Adding 1 would flatten a layer in small units, such as shares of a total.
@@ -72,9 +71,11 @@ def comparable(layer: Layer, columns: Integers) -> Floats:
 
 def _is_switch(layer: Layer) -> Mask:
     """The filter on zeros would drop the clearest kind of marker: a gene that only one subtype expresses."""
-    if layer.scale not in CLEARLY_ON or layer.kind == "protein":
+    if not layer.scale_traits.is_unlogged or layer.kind_traits.gap_is_low:
         return np.zeros(len(layer.features), dtype=bool)
-    on = (layer.values >= CLEARLY_ON[layer.scale]).sum(axis=0) >= SWITCHED_ON_SHARE * layer.present.sum()
+    on = (layer.values >= layer.scale_traits.clearly_on).sum(
+        axis=0
+    ) >= SWITCHED_ON_SHARE * layer.present.sum()
     return np.asarray(
         on & pd.Index(layer.features).isin(FeatureFilter.fit(layer, count_zeros=False).features)
     )

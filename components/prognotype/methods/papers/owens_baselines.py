@@ -10,7 +10,7 @@ from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Embedding
 from prognotype.core.plan import Record
 from prognotype.methods.base import Job, Method, Subtyper, Trained
-from prognotype.methods.owens_survival import Bottleneck
+from prognotype.methods.papers.owens_survival import Bottleneck
 from prognotype.methods.subtypers import NearestCentroid, kmeans
 from prognotype.transforms.scaling import UnitLength
 

@@ -5,11 +5,11 @@ import pandas as pd
 from scipy.cluster.hierarchy import leaves_list
 from scipy.stats import pearsonr
 
+from prognotype.biology.labels import Contrast, Labels
+from prognotype.biology.measured import Measured
+from prognotype.biology.tables import Skip, Tables
 from prognotype.core.arrays import Floats, Integers, Names
 from prognotype.core.biology import BiologySettings
-from prognotype.stages.robustness.labels import Contrast, Labels
-from prognotype.stages.robustness.measured import Measured
-from prognotype.stages.robustness.tables import Skip, Tables
 from prognotype.statistics.wgcna import SCALE_FREE_FIT, Network, find_modules, standardise
 
 NO_MODULE = "grey"

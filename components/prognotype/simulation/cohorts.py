@@ -1,4 +1,4 @@
-"""Simulated cohorts whose truth is known, for the demo, the tests and the benchmarks."""
+"""A simulated multi-omics cohort, with planted subtypes or a gradient of risk."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -14,7 +14,7 @@ from prognotype.core.fitted import Calls, Embedding, Features
 from prognotype.core.plan import Record
 from prognotype.core.splits import Split
 from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
-from prognotype.methods.site_funnel import Sites, site_tables
+from prognotype.methods.papers.site_funnel import Sites, site_tables
 from prognotype.statistics.linear_svm import PAIRS, linear_svm, vote
 from prognotype.statistics.survival_classes import CLASSES, NO_CLASS, class_sizes, survival_classes
 from prognotype.transforms.differential_sites import DifferentialSites

@@ -11,8 +11,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
-from prognotype.artifacts import disk
 from prognotype.core.errors import InputError
+from prognotype.storage import disk
 
 GCS = "gs://"
 
@@ -54,7 +54,7 @@ def is_remote(address: str) -> bool:
 def store_of(address: str) -> Store:
     if not is_remote(address):
         return disk
-    from prognotype.artifacts import gcs  # Slow to import, and most runs never need it.
+    from prognotype.storage import gcs  # Slow to import, and most runs never need it.
 
     return gcs
 

@@ -5,11 +5,12 @@ from contextlib import suppress
 import pandas as pd
 
 from prognotype.artifacts.findings import ALPHA
+from prognotype.biology.labels import Contrast
+from prognotype.biology.measured import Measured
 from prognotype.core.biology import BiologySettings
 from prognotype.core.cohort import Layer
 from prognotype.core.errors import FitFailure
-from prognotype.stages.robustness.labels import Contrast
-from prognotype.stages.robustness.measured import Measured
+from prognotype.core.kinds import Effect
 from prognotype.statistics.deseq import are_counts, deseq
 from prognotype.statistics.moderated_t import moderated_t
 
@@ -47,12 +48,7 @@ def _test(measured: Measured, contrast: Contrast) -> tuple[str, pd.DataFrame]:
     return "moderated t", moderated_t(measured.values[contrast.group], measured.values[contrast.rest])
 
 
-def _effect_scale(layer: Layer, settings: BiologySettings) -> tuple[str, float]:
+def _effect_scale(layer: Layer, settings: BiologySettings) -> Effect:
     """The unit of an effect, and the smallest one that counts. A doubling means nothing on most scales."""
-    if layer.scale == "zscore":
-        return "difference in z-score", 0.5
-    if layer.scale == "beta":
-        return "difference in beta", 0.1
-    if layer.kind == "cnv":
-        return "difference in log copy number", 0.3
-    return "log2 fold change", settings.least_log2_fold_change
+    fold_change = Effect("log2 fold change", settings.least_log2_fold_change)
+    return layer.scale_traits.effect or layer.kind_traits.effect or fold_change

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from prognotype.biology.measured import Measured
+from prognotype.biology.recurrence import Selection
+from prognotype.biology.tables import Tables
 from prognotype.core.cohort import Outcome
-from prognotype.stages.robustness.measured import Measured
-from prognotype.stages.robustness.recurrence import Selection
-from prognotype.stages.robustness.tables import Tables
 from prognotype.statistics.features import median_split
 from prognotype.statistics.wgcna import standardise
 

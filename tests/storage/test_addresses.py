@@ -1,7 +1,7 @@
 import pytest
 
-from prognotype.artifacts.storage import local_copy, output_folder, resolve
 from prognotype.core.errors import InputError
+from prognotype.storage.addresses import local_copy, output_folder, resolve
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""What the subtypes mean: recurring features, biomarkers, co-expression modules and pathways."""
