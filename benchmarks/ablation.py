@@ -15,7 +15,7 @@ from prognotype.core.cohort import Cohort
 from prognotype.core.splits import assign_folds, make_splits
 from prognotype.evaluation.discrimination import fold_c
 from prognotype.networks import compact
-from prognotype.readers.cohort import read_cohort
+from prognotype.readers.cohort.assembly import read_cohort
 from prognotype.readers.study import load_study
 from prognotype.simulation import Scenario, simulate
 

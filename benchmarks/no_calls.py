@@ -16,7 +16,7 @@ from prognotype.core.splits import assign_folds, make_splits
 from prognotype.methods.base import Job
 from prognotype.methods.linear_cox import RidgeCox, RidgeSettings
 from prognotype.prediction.reference import Reference
-from prognotype.readers.cohort import read_cohort
+from prognotype.readers.cohort.assembly import read_cohort
 from prognotype.readers.study import load_study
 
 COVERAGES = (0.95, 0.9, 0.8, 0.7, 0.5, 0.3)

@@ -18,7 +18,7 @@ from prognotype.artifacts.findings import ALPHA
 from prognotype.core.cohort import Cohort
 from prognotype.core.splits import assign_folds, draw_shuffles, make_splits
 from prognotype.evaluation.verdict import permutation_test
-from prognotype.readers.cohort import read_cohort
+from prognotype.readers.cohort.assembly import read_cohort
 from prognotype.readers.study import load_study
 from prognotype.simulation import Scenario, simulate
 

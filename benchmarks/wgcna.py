@@ -18,7 +18,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from prognotype.biology.measured import comparable
 from prognotype.core.arrays import Floats
-from prognotype.readers.cohort import read_cohort
+from prognotype.readers.cohort.assembly import read_cohort
 from prognotype.readers.study import load_study
 from prognotype.statistics.wgcna import find_modules
 from prognotype.transforms.filters import FeatureFilter

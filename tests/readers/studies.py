@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from prognotype.core.errors import InputError
-from prognotype.readers.cohort import read_cohort
+from prognotype.readers.cohort.assembly import read_cohort
 from prognotype.readers.study import load_study
 
 SPEC = {

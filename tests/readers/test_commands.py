@@ -10,7 +10,7 @@ import yaml
 from typer.testing import CliRunner
 
 from prognotype.cli import app
-from prognotype.readers.cohort import read_cohort
+from prognotype.readers.cohort.assembly import read_cohort
 from prognotype.readers.study import load_study
 from prognotype.simulation import Scenario, simulate
 from readers.studies import assert_same, frame, outcomes

@@ -12,8 +12,8 @@ import scipy.sparse
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from prognotype.readers.files import BLOCK_CHARACTERS
-from prognotype.readers.values import ARROW_COLUMNS
+from prognotype.readers.omics.values import ARROW_COLUMNS
+from prognotype.readers.tabular.files import BLOCK_CHARACTERS
 from readers.studies import Small, assert_same, barcodes, frame, outcomes
 
 STYLES = st.fixed_dictionaries(

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from prognotype.core.errors import InputError
-from prognotype.readers.files import File
-from prognotype.readers.gene_sets import read_gene_sets
-from prognotype.readers.genes import GeneTable, read_gene_table
+from prognotype.readers.omics.gene_sets import read_gene_sets
+from prognotype.readers.omics.genes import GeneTable, read_gene_table
+from prognotype.readers.tabular.files import File
 
 OWN = """entrez_id,symbol,ensembl_ids,aliases,uniprot_ids
 7157,TP53,ENSG00000141510,P53|LFS1,P04637

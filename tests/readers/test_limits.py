@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from prognotype.core.errors import InputError
-from prognotype.readers import limits
 from prognotype.readers.study import load_study
+from prognotype.readers.tabular import limits
 from readers.studies import Small, frame
 
 

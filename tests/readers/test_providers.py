@@ -8,8 +8,8 @@ import pytest
 
 from prognotype.core.errors import InputError
 from prognotype.core.study import LayerSpec
-from prognotype.readers.cohort import read_external
-from prognotype.readers.new_samples import read_new_samples
+from prognotype.readers.cohort.assembly import read_external
+from prognotype.readers.omics.new_samples import read_new_samples
 from prognotype.readers.study import load_study
 from readers.mirror import series_matrix
 from readers.studies import assert_same, frame, outcomes

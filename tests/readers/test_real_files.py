@@ -8,21 +8,21 @@ import pandas as pd
 import pytest
 
 from prognotype.core.study import ClinicalSpec, CohortSpec, LayerSpec, SampleSheetSpec
-from prognotype.readers.clinical import read_clinical, read_variables, select_rows
-from prognotype.readers.cohort import read_cohort, read_external
+from prognotype.readers.clinical.outcomes import USABLE, read_outcomes
+from prognotype.readers.clinical.patients import read_clinical, read_variables, select_rows
+from prognotype.readers.clinical.samples import Linker, read_sample_sheet
+from prognotype.readers.cohort.assembly import read_cohort, read_external
+from prognotype.readers.cohort.survey import Minimum, survey_cohort
 from prognotype.readers.drafting.clinical import draft_covariates, draft_outcome
 from prognotype.readers.drafting.document import Noted
-from prognotype.readers.files import File, Sources
-from prognotype.readers.gdc import read_gdc_sheet
-from prognotype.readers.gene_sets import read_gene_sets
-from prognotype.readers.genes import GeneTable, read_gene_table
-from prognotype.readers.layers import read_layer
-from prognotype.readers.outcomes import USABLE, read_outcomes
-from prognotype.readers.probes import read_probe_genes
-from prognotype.readers.samples import Linker, read_sample_sheet
+from prognotype.readers.omics.gdc import read_gdc_sheet
+from prognotype.readers.omics.gene_sets import read_gene_sets
+from prognotype.readers.omics.genes import GeneTable, read_gene_table
+from prognotype.readers.omics.layers import read_layer
+from prognotype.readers.omics.probes import read_probe_genes
 from prognotype.readers.study import load_study
-from prognotype.readers.survey import Minimum, survey_cohort
-from prognotype.readers.tables import read_table
+from prognotype.readers.tabular.files import File, Sources
+from prognotype.readers.tabular.tables import read_table
 from readers.studies import frame, outcomes
 
 

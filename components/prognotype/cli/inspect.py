@@ -24,8 +24,8 @@ def inspect(
     """
     from prognotype.core.plan import RunOptions
     from prognotype.methods.planning import check_request
-    from prognotype.readers.external import check_external_layers
-    from prognotype.readers.inspection import inspect_study
+    from prognotype.readers.cohort.external import check_external_layers
+    from prognotype.readers.cohort.inspection import inspect_study
     from prognotype.readers.problems import Problems
     from prognotype.readers.study import load_study
 

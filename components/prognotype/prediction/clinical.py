@@ -10,13 +10,13 @@ from prognotype.core.arrays import Names
 from prognotype.core.errors import InputError
 from prognotype.core.study import TableSpec
 from prognotype.prediction.saved import SavedModel
-from prognotype.readers.cells import value_key
-from prognotype.readers.covariates import per_patient, stage_of
-from prognotype.readers.files import File
+from prognotype.readers.clinical.covariates import per_patient, stage_of
 from prognotype.readers.ids import KnownIds, patient_id
 from prognotype.readers.problems import listing, quoted
 from prognotype.readers.study import load_section
-from prognotype.readers.tables import Table, read_table
+from prognotype.readers.tabular.cells import value_key
+from prognotype.readers.tabular.files import File
+from prognotype.readers.tabular.tables import Table, read_table
 from prognotype.transforms.covariates import Covariate
 
 ID_COLUMNS = ("sample", "patient", "sample_id", "patient_id", "id")

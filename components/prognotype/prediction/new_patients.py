@@ -18,9 +18,9 @@ from prognotype.prediction.clinical import read_covariates
 from prognotype.prediction.saved import SavedModel, has_model, open_model
 from prognotype.prediction.scoring import require_layers, score_samples
 from prognotype.readers.ids import KnownIds, parse_barcode, patient_id
-from prognotype.readers.new_samples import NewSamples, read_new_samples
+from prognotype.readers.omics.new_samples import NewSamples, read_new_samples
+from prognotype.readers.omics.scales import check_scale
 from prognotype.readers.problems import counted, listing, quoted
-from prognotype.readers.scales import check_scale
 from prognotype.readers.study import load_section
 from prognotype.storage.addresses import is_remote
 

@@ -21,7 +21,7 @@ from prognotype.prediction.calibration import RiskScale, Survival
 from prognotype.prediction.portable import Portable
 from prognotype.prediction.reference import Reference
 from prognotype.prediction.saved import PORTABLE_FILE, Card, Training, complete_model
-from prognotype.readers.genes import GeneTable
+from prognotype.readers.omics.genes import GeneTable
 from prognotype.transforms.components import Components
 from prognotype.transforms.recipe import Recipe
 

@@ -25,7 +25,7 @@ from prognotype.methods.registry import method_types
 from prognotype.prediction.calibration import RiskScale
 from prognotype.prediction.portable import Portable
 from prognotype.prediction.reference import Reference
-from prognotype.readers.genes import GeneTable
+from prognotype.readers.omics.genes import GeneTable
 from prognotype.storage.addresses import local_copy, store_of, with_home
 
 FORMAT = "prognotype model"

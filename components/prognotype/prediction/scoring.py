@@ -11,8 +11,8 @@ from prognotype.core.errors import InputError
 from prognotype.prediction.reference import Checked, Reference
 from prognotype.prediction.saved import SavedModel, has_model
 from prognotype.prediction.scores import FEWEST_TO_SCALE
-from prognotype.readers.genes import GeneTable
-from prognotype.readers.matching import match_features
+from prognotype.readers.omics.genes import GeneTable
+from prognotype.readers.omics.matching import match_features
 from prognotype.readers.problems import listing, quoted
 from prognotype.transforms.covariates import LIMIT, CovariateCoding
 

@@ -10,9 +10,9 @@ from pydantic_core import ErrorDetails
 
 from prognotype.core.errors import InputError
 from prognotype.core.study import UNFILLED, Section, Study
-from prognotype.readers.files import File, readable, refuse_stand_in
-from prognotype.readers.limits import MAX_STUDY_BYTES, MAX_STUDY_VALUES, check_limit
 from prognotype.readers.problems import Problems, listing, quoted
+from prognotype.readers.tabular.files import File, readable, refuse_stand_in
+from prognotype.readers.tabular.limits import MAX_STUDY_BYTES, MAX_STUDY_VALUES, check_limit
 
 TEXT_TAG = "tag:yaml.org,2002:str"
 TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("bool", "int", "float", "timestamp", "value")}

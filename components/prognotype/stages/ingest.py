@@ -13,8 +13,8 @@ from prognotype.core.splits import assign_folds, draw_shuffles, make_splits
 from prognotype.core.study import Study
 from prognotype.methods.planning import check_cohort, check_request, make_plan
 from prognotype.prediction.prospective import freeze_first_run
-from prognotype.readers.cohort import Reading, read_cohort
-from prognotype.readers.external import check_external_layers, read_externals
+from prognotype.readers.cohort.assembly import Reading, read_cohort
+from prognotype.readers.cohort.external import check_external_layers, read_externals
 from prognotype.readers.study import load_study
 
 

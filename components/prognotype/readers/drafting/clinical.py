@@ -6,12 +6,12 @@ import numpy as np
 
 from prognotype.core.errors import InputError
 from prognotype.core.study import OVERALL_SURVIVAL
-from prognotype.readers.cells import value_key, words
-from prognotype.readers.dates import looks_like_date, read_dates
+from prognotype.readers.clinical.dates import looks_like_date, read_dates
+from prognotype.readers.clinical.events import read_event
+from prognotype.readers.clinical.outcomes import DAYS, LONGEST_YEARS, is_overall_survival, named_unit
 from prognotype.readers.drafting.document import Ask, Block, Noted, decide, only_or_decide
-from prognotype.readers.events import read_event
-from prognotype.readers.outcomes import DAYS, LONGEST_YEARS, is_overall_survival, named_unit
-from prognotype.readers.tables import Table
+from prognotype.readers.tabular.cells import value_key, words
+from prognotype.readers.tabular.tables import Table
 
 # Overall survival as providers name it: the status, the time, and the time of last contact if apart.
 PROVIDERS = (

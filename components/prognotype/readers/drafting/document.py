@@ -10,8 +10,8 @@ import yaml
 
 from prognotype.core.errors import InputError
 from prognotype.core.study import UNFILLED
-from prognotype.readers.cells import tidy
 from prognotype.readers.problems import listing
+from prognotype.readers.tabular.cells import tidy
 
 Ask = Callable[[str, Sequence[str]], str]
 """Puts a question with its choices to the user. An empty answer leaves it open."""

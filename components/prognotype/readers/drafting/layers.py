@@ -4,16 +4,16 @@ from typing import NamedTuple, get_args
 
 from prognotype.core.kinds import KINDS, DeclaredScale, Kind
 from prognotype.core.study import UNFILLED, LayerSpec
-from prognotype.readers.cells import name_key
 from prognotype.readers.drafting.document import Ask, Block, Noted, decide, only_or_decide
-from prognotype.readers.files import File
-from prognotype.readers.frames import ANNDATA, PARQUET
-from prognotype.readers.matrices import Matrix, Recognise, read_matrix
-from prognotype.readers.quantities import SeveralQuantities
-from prognotype.readers.scales import gather_evidence, likely_scales
-from prognotype.readers.sheets import TextSheet, open_sheet
-from prognotype.readers.values import AnnotationColumns
-from prognotype.readers.workbooks import is_workbook, sheet_names
+from prognotype.readers.omics.matrices import Matrix, Recognise, read_matrix
+from prognotype.readers.omics.quantities import SeveralQuantities
+from prognotype.readers.omics.scales import gather_evidence, likely_scales
+from prognotype.readers.omics.values import AnnotationColumns
+from prognotype.readers.tabular.cells import name_key
+from prognotype.readers.tabular.files import File
+from prognotype.readers.tabular.frames import ANNDATA, PARQUET
+from prognotype.readers.tabular.sheets import TextSheet, open_sheet
+from prognotype.readers.tabular.workbooks import is_workbook, sheet_names
 
 
 class LayerDraft(NamedTuple):

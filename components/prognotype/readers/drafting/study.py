@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from prognotype.core.study import UNFILLED
-from prognotype.readers.cells import words
+from prognotype.readers.clinical.samples import usual_tissue
 from prognotype.readers.drafting.clinical import draft_covariates, draft_outcome
 from prognotype.readers.drafting.document import Ask, Block, Noted, decide, only_or_decide
 from prognotype.readers.drafting.layers import draft_layer, draft_sheet
-from prognotype.readers.files import File
 from prognotype.readers.ids import loose_id, patient_id
-from prognotype.readers.samples import usual_tissue
-from prognotype.readers.tables import Table, read_table
+from prognotype.readers.tabular.cells import words
+from prognotype.readers.tabular.files import File
+from prognotype.readers.tabular.tables import Table, read_table
 from prognotype.storage.addresses import is_remote, with_home
 
 ID_WORDS = {"id", "patient", "sample", "barcode", "case", "subject"}

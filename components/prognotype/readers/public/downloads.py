@@ -16,9 +16,9 @@ import urllib3
 
 from prognotype.artifacts.folder import file_digest
 from prognotype.core.errors import InputError
-from prognotype.readers.files import File
-from prognotype.readers.limits import MAX_DOWNLOAD_BYTES, check_limit
-from prognotype.readers.sheets import TextSheet, first_full_row, open_sheet
+from prognotype.readers.tabular.files import File
+from prognotype.readers.tabular.limits import MAX_DOWNLOAD_BYTES, check_limit
+from prognotype.readers.tabular.sheets import TextSheet, first_full_row, open_sheet
 
 Progress = Callable[[str, int, int | None], None]
 """Takes a file's name, the bytes so far, and the bytes in all where known."""

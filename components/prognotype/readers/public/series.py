@@ -8,11 +8,11 @@ from prognotype.core.study import LayerSpec
 from prognotype.readers.drafting.clinical import draft_covariates, draft_outcome
 from prognotype.readers.drafting.document import Block, Noted, decide
 from prognotype.readers.drafting.layers import KINDS, draft_scale
-from prognotype.readers.files import File
-from prognotype.readers.matrices import read_matrix
+from prognotype.readers.omics.matrices import read_matrix
 from prognotype.readers.public.downloads import Downloader, NotFound
-from prognotype.readers.sheets import TextSheet, open_sheet
-from prognotype.readers.tables import read_table
+from prognotype.readers.tabular.files import File
+from prognotype.readers.tabular.sheets import TextSheet, open_sheet
+from prognotype.readers.tabular.tables import read_table
 
 GEO = "https://ftp.ncbi.nlm.nih.gov/geo"
 GEO_QUERY = "https://www.ncbi.nlm.nih.gov/geo/query/acc.cgi?targ=self&acc={}&form=text&view=full"

@@ -7,10 +7,10 @@ from prognotype.core.errors import InputError
 from prognotype.core.kinds import DeclaredScale
 from prognotype.readers.drafting.clinical import draft_covariates
 from prognotype.readers.drafting.document import Block
-from prognotype.readers.files import File
 from prognotype.readers.problems import listing
 from prognotype.readers.public.downloads import Downloader
-from prognotype.readers.tables import read_table
+from prognotype.readers.tabular.files import File
+from prognotype.readers.tabular.tables import read_table
 
 LAYERS = ("mrna", "mirna", "methylation", "cnv")
 

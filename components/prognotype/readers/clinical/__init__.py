@@ -1,0 +1,1 @@
+"""Clinical tables and sample sheets: patients, their outcomes and their covariates."""

@@ -1,0 +1,81 @@
+"""Calendar dates, as days. The order of day and month is never guessed."""
+
+import re
+import unicodedata
+from datetime import date
+
+import numpy as np
+from dateutil import parser
+
+from prognotype.core.arrays import Floats
+from prognotype.core.errors import InputError
+from prognotype.core.study import DateOrder
+from prognotype.readers.problems import quoted
+from prognotype.readers.tabular.cells import MISSING_NUMBER
+from prognotype.readers.tabular.tables import Table
+
+YEAR_LAST = re.compile(r"(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d{2})(?:[ T,].*)?")
+YEAR_FIRST = re.compile(r"(\d{4})(?:[./-](\d{1,2})[./-](\d{1,2})|(\d\d)(\d\d))(?:[ T].*)?")
+SERIAL = re.compile(r"[2-5]\d{4}([.,]\d+)?")
+SPREADSHEET_EPOCH = date(1899, 12, 30).toordinal()
+EARLIEST, LATEST = date(1900, 1, 2).toordinal(), date(2100, 1, 1).toordinal()
+
+
+def read_dates(table: Table, columns: list[str], order: DateOrder | None) -> dict[str, Floats]:
+    """Each column as day numbers, NaN where empty. The columns share one order of day and month."""
+    cells = {name: [unicodedata.normalize("NFKC", cell) for cell in table.text(name)] for name in columns}
+    order = order or _order(table.address, cells)
+    days = {}
+    for name, column in cells.items():
+        filled = np.array([cell.casefold() not in MISSING_NUMBER for cell in column], bool)
+        days[name] = np.array([_day(cell, order) for cell in column], float)
+        usable = (days[name] >= EARLIEST) & (days[name] < LATEST)
+        table.refuse(name, filled & ~usable, "is not a whole date. Write it like 2024-01-31")
+    return days
+
+
+def looks_like_date(cell: str) -> bool:
+    return not cell.isdigit() and not (
+        np.isnan(_day(cell, "day_first")) and np.isnan(_day(cell, "month_first"))
+    )
+
+
+def _order(address: str, cells: dict[str, list[str]]) -> DateOrder:
+    dates = [found for column in cells.values() for cell in column if (found := YEAR_LAST.fullmatch(cell))]
+    day_first = next((found[0] for found in dates if int(found[1]) > 12), None)
+    month_first = next((found[0] for found in dates if int(found[2]) > 12), None)
+    if day_first and month_first:
+        raise InputError(
+            f"{address}: the dates mix two orders of day and month, as in {quoted(day_first)} and "
+            f"{quoted(month_first)}. Write them all like 2024-01-31."
+        )
+    doubtful = next((found[0] for found in dates if int(found[1]) != int(found[2])), None)
+    if doubtful and not (day_first or month_first):
+        raise InputError(
+            f"{address}: no date shows whether the day or the month comes first, as in {quoted(doubtful)}. "
+            "Add `order: day_first` or `order: month_first` under `dates`."
+        )
+    return "month_first" if month_first else "day_first"
+
+
+def _day(cell: str, order: DateOrder) -> float:
+    try:
+        if SERIAL.fullmatch(cell):
+            return SPREADSHEET_EPOCH + int(cell[:5])
+        if found := YEAR_FIRST.fullmatch(cell):
+            return date(*(int(part) for part in found.groups() if part)).toordinal()
+        if found := YEAR_LAST.fullmatch(cell):
+            day, month = (found[1], found[2]) if order == "day_first" else (found[2], found[1])
+            year = int(found[3]) if len(found[3]) == 4 else _full_year(int(found[3]))
+            return date(year, int(month), int(day)).toordinal()
+        # With a month's name. Two numbers are needed, or the parser would fill in today's day.
+        if re.search(r"[A-Za-z]{3}", cell) and len(re.findall(r"\d+", cell)) >= 2:
+            return parser.parse(cell, dayfirst=True, ignoretz=True).toordinal()
+    except (ValueError, OverflowError):
+        pass
+    return np.nan
+
+
+def _full_year(year: int) -> int:
+    """As POSIX reads two digits: 69 is 1969, and 68 is 2068."""
+    return year + (1900 if year >= 69 else 2000)

@@ -1,0 +1,145 @@
+"""Says whose each sample is, and from which tissue."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from prognotype.core.errors import InputError
+from prognotype.core.study import SampleSheetSpec
+from prognotype.readers.clinical.covariates import as_categories
+from prognotype.readers.ids import KnownIds, parse_barcode, patient_id
+from prognotype.readers.problems import listing, quoted
+from prognotype.readers.tabular.cells import value_key, words
+from prognotype.readers.tabular.files import Sources
+from prognotype.readers.tabular.limits import MAX_SAMPLES
+from prognotype.readers.tabular.tables import Table, read_table
+
+Tissue = Literal["tumour", "normal", "other"]
+
+TCGA_NORMAL = "11"
+TUMOUR = {
+    "t",
+    "tumor",
+    "tumour",
+    "primary",
+    "primary tumor",
+    "primary tumour",
+    "primary solid tumor",
+    "cancer",
+}
+NORMAL = {
+    *("n", "normal", "normal tissue", "solid tissue normal", "matched normal", "non-tumor", "non-tumour"),
+    *("adjacent", "adjacent normal", "normal adjacent", "nat"),
+}
+OTHER_WORDS = {
+    "metastatic",
+    "metastasis",
+    "recurrent",
+    "recurrence",
+    "relapse",
+    "blood",
+    "pool",
+    "qc",
+    "blank",
+}
+
+
+class Link(NamedTuple):
+    patient: str
+    tissue: Tissue
+    batch: str = ""
+
+
+class Linker:
+    """Links a layer's labels to patients: through the sample sheet, as barcodes, or as patient ids."""
+
+    def __init__(
+        self, patients: Iterable[str], sheet: Mapping[str, Link], tumour_types: Sequence[str]
+    ) -> None:
+        self._patients = KnownIds(patients)
+        self._tumour_types = {code.zfill(2) for code in tumour_types}
+        self._samples = KnownIds(sheet)
+        self._sheet = self.spelled_as_clinical(sheet)
+
+    def spelled_as_clinical(self, sheet: Mapping[str, Link]) -> dict[str, Link]:
+        own = self._patients.match([link.patient for link in sheet.values()])
+        return {
+            sample: link._replace(patient=patient or link.patient)
+            for (sample, link), patient in zip(sheet.items(), own, strict=True)
+        }
+
+    def link(self, labels: Sequence[str]) -> list[Link | None]:
+        found = zip(labels, self._samples.match(labels), self._patients.match(labels), strict=True)
+        return [
+            self._sheet[sample] if sample else self._by_own_name(label, patient)
+            for label, sample, patient in found
+        ]
+
+    def count(self, labels: Sequence[str]) -> int:
+        return sum(link is not None for link in self.link(labels[:MAX_SAMPLES]))
+
+    def _by_own_name(self, label: str, patient: str | None) -> Link | None:
+        if barcode := parse_barcode(label):
+            if barcode.sample_type is None or barcode.sample_type in self._tumour_types:
+                return Link(barcode.patient, "tumour")
+            return Link(barcode.patient, "normal" if barcode.sample_type == TCGA_NORMAL else "other")
+        return Link(patient, "tumour") if patient else None
+
+
+def read_sample_sheet(sources: Sources, spec: SampleSheetSpec) -> dict[str, Link]:
+    expected = [*spec.sample, spec.patient, *filter(None, (spec.tissue, spec.batch))]
+    table = read_table(sources.file(spec.path), expected, sheet=spec.sheet)
+    patients = table.text(spec.patient).map(patient_id)
+    table, patients = table.take(patients != ""), patients[patients != ""]
+    tissues = _tissues(table, spec)
+    batches = [""] * len(table)
+    if spec.batch:
+        batches = [
+            batch if isinstance(batch, str) else "" for batch in as_categories(table.values(spec.batch))
+        ]
+    links: dict[str, Link] = {}
+    for column in spec.sample:
+        for sample, link in zip(table.text(column), map(Link, patients, tissues, batches), strict=True):
+            if not value_key(sample):
+                continue
+            known = links.setdefault(sample, link)
+            if known[:2] != link[:2]:
+                raise InputError(
+                    f"{table.address}: sample {quoted(sample)} is listed as {known.tissue} tissue of "
+                    f"{quoted(known.patient)} and as {link.tissue} tissue of {quoted(link.patient)}."
+                )
+            links[sample] = min(known, link, key=lambda row: (not row.batch, row.batch))
+    return links
+
+
+def usual_tissue(value: str) -> Tissue | None:
+    """What a tissue's usual name means. None if it has no usual meaning."""
+    key = value_key(value).replace("_", " ")
+    if key in TUMOUR:
+        return "tumour"
+    if key in NORMAL:
+        return "normal"
+    return "other" if not key or words(key) & OTHER_WORDS else None
+
+
+def _tissues(table: Table, spec: SampleSheetSpec) -> list[Tissue]:
+    if spec.tissue is None:
+        return ["tumour"] * len(table)
+    values = table.values(spec.tissue)
+    tumour, normal = set(map(value_key, spec.tumour)), set(map(value_key, spec.normal))
+
+    def tissue(value: str) -> Tissue | None:
+        if value_key(value) in tumour | normal:
+            return "tumour" if value_key(value) in tumour else "normal"
+        usual = usual_tissue(value)
+        if (usual == "normal" and normal) or (usual != "normal" and tumour):
+            return "other"
+        return usual
+
+    tissues = [tissue(value) for value in values]
+    if None in tissues or "tumour" not in tissues:
+        found = listing(sorted(set(values) - {""}), 12) or "no values"
+        raise InputError(
+            f"{table.address}: column {quoted(spec.tissue)} holds {found}. "
+            "Say which mean primary tumour with `tumour:`, and which normal tissue with `normal:`."
+        )
+    return [tissue or "other" for tissue in tissues]

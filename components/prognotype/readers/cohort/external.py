@@ -1,0 +1,81 @@
+"""A study's external cohorts, lined up with its own layers and features, and without its patients."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from prognotype.core.arrays import Integers
+from prognotype.core.cohort import Cohort, Layer, Profiles
+from prognotype.core.errors import InputError
+from prognotype.core.study import Study
+from prognotype.readers.cohort.assembly import Reading, read_external
+from prognotype.readers.cohort.overlap import near_identical, shared_patients
+from prognotype.readers.omics.matching import match_features
+from prognotype.readers.problems import listing, quoted
+
+
+@dataclass(frozen=True)
+class External:
+    """``cohort`` has the features that it shares with training, under training's names for them.
+
+    ``shared`` lists the training patients who were left out of it, and ``repeated`` those of its patients
+    who are in an earlier external cohort too.
+    """
+
+    name: str
+    cohort: Cohort
+    shared: pd.DataFrame
+    repeated: list[str]
+    reading: Reading
+
+
+def check_external_layers(study: Study) -> None:
+    for name in study.external:
+        _training_layers(study, name)
+
+
+def read_externals(study: Study, training: Reading) -> Iterator[External]:
+    own, earlier = training.cohort.profiles, list[Profiles]()
+    for name in study.external:
+        reading = read_external(study, name, training.genes)
+        whole, layers, normals = reading.cohort, {}, {}
+        for theirs, ours in _training_layers(study, name).items():
+            layer, features = whole.profiles.layers[theirs], own.layers[ours].features
+            places = match_features(features, layer.features, training.genes)
+            layers[ours] = _renamed(layer, own.layers[ours], places)
+            if theirs in whole.normals:
+                donors, normal = whole.normals[theirs]
+                normals[ours] = donors, _renamed(normal, own.layers[ours], places)
+        profiles = replace(whole.profiles, layers=layers)
+        shared = shared_patients(own, profiles)
+        kept = ~pd.Index(profiles.patients).isin(shared["patient"])
+        profiles = profiles.take(kept)
+        repeated = {patient for other in earlier for patient in near_identical(other, profiles)["patient"]}
+        earlier.append(profiles)
+        cohort = Cohort(
+            profiles, whole.outcome.take(kept), whole.descriptors[kept].reset_index(drop=True), normals
+        )
+        yield External(name, cohort, shared, sorted(repeated), reading)
+
+
+def _training_layers(study: Study, name: str) -> dict[str, str]:
+    """For each layer of an external cohort, the study's layer of that name, or its only one of that kind."""
+    pairs: dict[str, str] = {}
+    for theirs, layer in study.external[name].layers.items():
+        alike = [ours for ours, own in study.layers.items() if own.kind == layer.kind]
+        found = [theirs] if theirs in alike else [o for o in alike if o not in study.external[name].layers]
+        if len(found) != 1 or found[0] in pairs.values():
+            raise InputError(
+                f"{study.address}: external cohort {quoted(name)}: layer {quoted(theirs)}, of kind "
+                f"{layer.kind}, needs the name and kind of one of the study's layers: "
+                f"{listing((f'{ours} ({own.kind})' for ours, own in study.layers.items()), 12, quote=False)}."
+            )
+        pairs[theirs] = found[0]
+    return pairs
+
+
+def _renamed(layer: Layer, training: Layer, places: Integers) -> Layer:
+    found = np.flatnonzero(places >= 0)
+    return replace(layer, features=training.features[found], values=layer.values[:, places[found]])

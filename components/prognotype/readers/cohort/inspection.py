@@ -1,0 +1,82 @@
+"""What a study's files hold, as plain values. Nothing is trained."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from prognotype.core.cohort import Cohort
+from prognotype.core.study import Study
+from prognotype.readers.cohort.assembly import survey_external, survey_study
+from prognotype.readers.cohort.survey import LayerSummary, Survey
+
+EXAMPLES = 5
+
+
+def inspect_study(study: Study) -> dict[str, Any]:
+    """What ``prognotype inspect --json`` prints. A figure is None where a problem hides it."""
+    survey = survey_study(study)
+    external = {name: survey_external(study, name, survey.sources, survey.genes) for name in study.external}
+    return {
+        "name": study.name,
+        "endpoint": study.clinical.endpoint,
+        **_described(survey.main),
+        "repeats": None if survey.folds is None else int(survey.folds["repeat"].nunique()),
+        "gene_sets": {path: len(sets) for path, sets in survey.gene_sets.items()},
+        "external": {name: _described(cohort) for name, cohort in external.items()},
+        "problems": [problem for cohort in (survey.main, *external.values()) for problem in cohort.problems],
+    }
+
+
+def _described(survey: Survey) -> dict[str, Any]:
+    layers = survey.layers
+    return {
+        **_outcome(survey.cohort),
+        "layers": {name: _layer(layer) for name, layer in layers.items()},
+        "overlap": {
+            name: {other: len(layer.patients & layers[other].patients) for other in layers}
+            for name, layer in layers.items()
+        },
+        "flow": survey.flow.table().to_dict("records") if survey.flow else [],
+        "removed": dict(survey.flow.removed().to_numpy()) if survey.flow else {},
+        "notes": survey.notes,
+    }
+
+
+def _outcome(cohort: Cohort | None) -> dict[str, Any]:
+    if cohort is None:
+        keys = ("patients", "events", "median_time_days", "median_censored_time_days", "longest_time_days")
+        return dict.fromkeys(keys) | {"covariates": {}}
+    time, event = cohort.outcome.time, cohort.outcome.event
+    return {
+        "patients": len(time),
+        "events": int(event.sum()),
+        "median_time_days": float(np.median(time)) if len(time) else None,
+        "median_censored_time_days": None if event.all() else float(np.median(time[~event])),
+        "longest_time_days": float(time.max()) if len(time) else None,
+        "covariates": {
+            name: {
+                "levels": list(values.cat.categories) if values.dtype == "category" else None,
+                "missing": int(values.isna().sum()),
+            }
+            for name, values in cohort.profiles.covariates.items()
+        },
+    }
+
+
+def _layer(layer: LayerSummary) -> dict[str, Any]:
+    return {
+        "path": layer.address,
+        "kind": layer.kind,
+        "scale": layer.scale,
+        "orientation": layer.orientation,
+        "features": layer.features,
+        "samples": layer.samples,
+        "patients": len(layer.patients),
+        "normals": layer.normals,
+        "unmatched": len(layer.unmatched),
+        "unmatched_examples": layer.unmatched[:EXAMPLES],
+        "missing_share": layer.missing_share,
+        "mapped_share": layer.mapped_share,
+        "evidence": asdict(layer.evidence) | {"summary": str(layer.evidence)},
+    }

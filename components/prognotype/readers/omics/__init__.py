@@ -1,0 +1,1 @@
+"""Omics layers, and the gene tables and annotation that name their features."""

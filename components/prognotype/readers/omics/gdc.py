@@ -1,0 +1,142 @@
+"""A GDC download folder: one file per sample, and the sample sheet that says whose each is."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from prognotype.core.arrays import Floats
+from prognotype.core.errors import InputError
+from prognotype.core.kinds import KINDS
+from prognotype.core.study import LayerSpec
+from prognotype.readers.clinical.samples import Link, Tissue
+from prognotype.readers.ids import parse_barcode
+from prognotype.readers.omics.matrices import Matrix
+from prognotype.readers.omics.quantities import choose_quantity
+from prognotype.readers.omics.segments import read_segments
+from prognotype.readers.omics.values import Layout, read_values
+from prognotype.readers.problems import listing, quoted
+from prognotype.readers.tabular.cells import name_key, tidy
+from prognotype.readers.tabular.files import File, Sources
+from prognotype.readers.tabular.limits import check_shape
+from prognotype.readers.tabular.numbers import parse_numbers
+from prognotype.readers.tabular.sheets import first_full_row, open_sheet
+from prognotype.readers.tabular.tables import Table, read_table
+
+SHEET_COLUMNS = ["File ID", "File Name", "Case ID", "Sample ID"]
+DATA_TYPES = {kind: traits.gdc_data_type for kind, traits in KINDS.items() if traits.gdc_data_type}
+SEGMENT_TYPES = ("Masked Copy Number Segment", "Copy Number Segment")
+
+
+def read_gdc_sheet(file: File, spec: LayerSpec) -> pd.DataFrame:
+    """``folder``, ``file``, ``sample``, ``patient`` and ``tissue`` of the files that belong to the layer."""
+    table = read_table(file, SHEET_COLUMNS)
+    types = table.text("Data Type") if table.find("Data Type") else pd.Series([""])
+    if types.nunique() > 1:
+        wanted = SEGMENT_TYPES if spec.holds_segments else (DATA_TYPES.get(spec.kind, ""),)
+        own = next((name for name in wanted if (types == name).any()), None)
+        if own is None:
+            raise InputError(
+                f"{table.address}: lists no {spec.kind} files, only {listing(sorted(set(types)))}."
+            )
+        table = table.take(types == own)
+    tissues = _tissues(table)
+    # A file made from a tumour and its normal lists both. It describes the tumour.
+    parts = [own.index("tumour") if "tumour" in own else 0 for own in tissues]
+
+    def part(cells: pd.Series) -> list[str]:
+        split = zip(cells.str.split(", ?"), parts, strict=True)
+        return [own[min(place, len(own) - 1)] for own, place in split]
+
+    return pd.DataFrame(
+        {
+            "folder": table.text("File ID").tolist(),
+            "file": table.text("File Name").tolist(),
+            "sample": part(table.text("Sample ID")),
+            "patient": part(table.text("Case ID")),
+            "tissue": [own[place] for own, place in zip(tissues, parts, strict=True)],
+        }
+    ).drop_duplicates()
+
+
+def gdc_links(sheet: pd.DataFrame) -> dict[str, Link]:
+    """Links for the samples that are not TCGA's, whose barcodes say the same by themselves."""
+    rows = zip(sheet["sample"], sheet["patient"], sheet["tissue"], strict=True)
+    return {sample: Link(patient, tissue) for sample, patient, tissue in rows if not parse_barcode(sample)}
+
+
+def read_gdc_matrix(sources: Sources, folder: File, sheet: pd.DataFrame, spec: LayerSpec) -> Matrix:
+    features: list[str] = []
+    for number, file in enumerate(_files(sources, folder, sheet)):
+        own, column = _read_sample(file, spec)
+        if number == 0:
+            features, first = own, file
+            check_shape(folder.address, len(features), len(sheet))
+            values = np.empty((len(sheet), len(features)), np.float32)
+        if own != features:
+            if sorted(own) != sorted(features):
+                raise InputError(
+                    f"{file.address}: its {len(own):,} features are not the {len(features):,} of "
+                    f"{first.address}. It is cut off, or from another workflow or platform."
+                )
+            column = column[np.argsort(own)][np.argsort(np.argsort(features))]
+        values[number] = column
+    return Matrix(folder.address, features, sheet["sample"].tolist(), values.T)
+
+
+def read_gdc_segments(sources: Sources, folder: File, sheet: pd.DataFrame, spec: LayerSpec) -> pd.DataFrame:
+    """The segments of every sample. Of a sample's several files, the first by name counts."""
+    sheet = sheet.sort_values("file").drop_duplicates("sample")
+    return pd.concat(
+        read_segments(file, spec).assign(sample=sample)
+        for sample, file in zip(sheet["sample"], _files(sources, folder, sheet), strict=True)
+    )
+
+
+def _tissues(table: Table) -> list[list[Tissue]]:
+    """Older sheets have Sample Type. Newer ones have Tissue Type and Tumor Descriptor."""
+    columns = ["Sample Type"] if table.find("Sample Type") else ["Tissue Type", "Tumor Descriptor"]
+    columns += ["Specimen Type"] * (len(columns) > 1 and table.find("Specimen Type") is not None)
+
+    def tissue(description: str) -> Tissue:
+        if "normal" in description:
+            return "other" if "blood" in description or "marrow" in description else "normal"
+        return "tumour" if "primary" in description and "new" not in description else "other"
+
+    rows = zip(*(table.text(column).str.casefold().str.split(", ?") for column in columns), strict=True)
+    return [[tissue(" ".join(parts)) for parts in zip(*row, strict=False)] for row in rows]
+
+
+def _files(sources: Sources, folder: File, sheet: pd.DataFrame) -> Iterator[File]:
+    found = {path.name.removesuffix(".gz"): path for path in sorted(folder.path.rglob("*")) if path.is_file()}
+    by_folder = {(path.parent.name, path.name.removesuffix(".gz")): path for path in folder.path.glob("*/*")}
+    names = [name.removesuffix(".gz") for name in sheet["file"]]
+    unique = ~pd.Series(names).duplicated(keep=False)
+    paths = [
+        by_folder.get((own, name)) or (found.get(name) if alone else None)
+        for own, name, alone in zip(sheet["folder"], names, unique, strict=True)
+    ]
+    if absent := [name for name, path in zip(sheet["file"], paths, strict=True) if path is None]:
+        raise InputError(
+            f"{folder.address}: lacks {len(absent):,} of the {len(sheet):,} files in the sample sheet, "
+            f"such as {quoted(absent[0])}. Finish the download, or give the sheet that belongs to it."
+        )
+    for path in filter(None, paths):
+        address = f"{folder.address.rstrip('/')}/{path.relative_to(folder.path).as_posix()}"
+        yield sources.record(File(address, path))
+
+
+def _read_sample(file: File, spec: LayerSpec) -> tuple[list[str], Floats]:
+    sheet = open_sheet(file)
+    place = first_full_row(sheet.head)
+    header = sheet.head[place]
+    names = [tidy(cell) for cell in header.cells]
+    # Methylation and HTSeq files have two columns and no header.
+    if len(names) == 2 and not parse_numbers(names[1:]).bad.any():
+        layout = Layout(["feature", "value"], header.line - 1, 0, [1], ".")
+    else:
+        label = next((n for n, name in enumerate(names) if name_key(name) == "peptidetarget"), 0)
+        column = names.index(choose_quantity(file.address, names[1:], spec))
+        layout = Layout(names, header.line, label, [column], ".")
+    features, values = read_values(sheet, layout, [])
+    return features, values[:, 0]

@@ -1,0 +1,76 @@
+"""Matches the many names of a gene to one key, its current symbol."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from prognotype.core.arrays import Mask, Names
+from prognotype.core.errors import InputError
+from prognotype.readers.tabular.files import File
+from prognotype.readers.tabular.tables import read_table
+
+# Each with its spelling in NCBI's gene_info and in HGNC's complete set.
+SYMBOL = ("symbol", "gene_symbol")
+ENTREZ = ("entrez_id", "GeneID")
+ACCESSIONS = ("ensembl_ids", "ensembl_gene_id", "dbXrefs", "uniprot_ids")
+ALIASES = ("aliases", "Synonyms", "alias_symbol", "prev_symbol")
+# An Ensembl version, a UniProt isoform, and the ".0" that an Entrez id gains in a column with gaps.
+SUFFIX = re.compile(r"^(ENS[A-Z]*G\d+)\.\d+$|^([OPQ]\d[A-Z0-9]{3}\d)-\d+$|^(\d+)\.0$")
+SEPARATOR = re.compile(r"[|,;] ?")
+
+
+@dataclass(frozen=True)
+class GeneMatch:
+    """``keys`` holds the current symbol where ``mapped``, and elsewhere the bare name in capitals."""
+
+    keys: Names
+    mapped: Mask
+
+    @property
+    def share(self) -> float:
+        return float(self.mapped.mean()) if len(self.mapped) else 0.0
+
+
+@dataclass(frozen=True)
+class GeneTable:
+    """Symbols by upper-case name. An empty table still strips versions and evens out letter case."""
+
+    symbols: dict[str, str] = field(default_factory=dict)
+
+    def match(self, names: Iterable[str]) -> GeneMatch:
+        found = [self._key(name) for name in names]
+        return GeneMatch(np.array([key for key, _ in found], object), np.array([m for _, m in found], bool))
+
+    def _key(self, name: str) -> tuple[str, bool]:
+        if name.isalnum():
+            return self.symbols.get(name.upper(), name.upper()), name.upper() in self.symbols
+        # A protein group goes by its first member. In SYMBOL|id the id is the surer half.
+        parts = [SUFFIX.sub(r"\1\2\3", part.strip()) for part in name.upper().split(";")[0].split("|")]
+        parts = [part for part in parts if part not in ("", "?", "SP", "TR")] or [name]
+        for part in reversed(parts):
+            if part in self.symbols:
+                return self.symbols[part], True
+        return parts[0], False
+
+
+def read_gene_table(file: File) -> GeneTable:
+    """A symbol outranks another gene's alias, and an alias or accession of several genes matches none."""
+    table = read_table(file, SYMBOL + ENTREZ + ACCESSIONS + ALIASES, annotation=True)
+    if (column := table.find(*SYMBOL)) is None:
+        raise InputError(f"{table.address}: a gene table needs a column `symbol`.")
+    symbols = table.text(column).tolist()
+
+    def unique(columns: Sequence[str]) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for column in filter(table.find, columns):
+            for cell, symbol in zip(table.values(column), symbols, strict=True):
+                for name in SEPARATOR.split(cell.upper().replace("ENSEMBL:", "")) if cell and symbol else ():
+                    if found.setdefault(name.removesuffix(".0"), symbol) != symbol:
+                        found[name.removesuffix(".0")] = ""
+        return {name: symbol for name, symbol in found.items() if symbol and name not in ("", "-")}
+
+    own = {symbol.upper(): symbol for symbol in sorted(symbols, reverse=True) if symbol}
+    aliases = {name: symbol for name, symbol in unique(ALIASES).items() if not name.isdigit()}
+    return GeneTable(aliases | unique(ACCESSIONS) | unique(ENTREZ) | own)

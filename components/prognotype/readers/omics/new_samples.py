@@ -1,0 +1,59 @@
+"""A layer of new samples, which come without a clinical table."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from prognotype.core.arrays import Names
+from prognotype.core.cohort import Layer
+from prognotype.core.errors import InputError
+from prognotype.core.study import LayerSpec
+from prognotype.readers.omics.genes import GeneTable
+from prognotype.readers.omics.layers import build_layer, read_samples
+from prognotype.readers.omics.scales import Evidence
+from prognotype.readers.problems import listing
+from prognotype.readers.tabular.files import Sources
+
+
+@dataclass(frozen=True)
+class NewSamples:
+    """``layer`` has a row for each of ``samples``, in the file's order and under the file's ids."""
+
+    samples: Names
+    layer: Layer
+    evidence: Evidence
+    notes: tuple[str, ...]
+
+
+def read_new_samples(
+    spec: LayerSpec, known_features: Iterable[str], genes: GeneTable | None = None
+) -> NewSamples:
+    """Read every sample of one file. The axis that holds ``known_features`` is the features.
+
+    Paths are relative to the working folder. Features keep the file's names. The values are not held
+    against the scale, so that the caller can judge each sample on its own.
+    """
+    table = genes or GeneTable()
+    names = set(known_features)
+    keys = cache(lambda: set(table.match(names).keys))
+
+    def recognise(labels: Sequence[str]) -> int:
+        # Matching through the gene table is slow, and needless where the file uses the model's own names.
+        if (same := sum(label in names for label in labels)) > len(names) // 2:
+            return same
+        return sum(key in keys() for key in table.match(labels).keys)
+
+    if spec.to_genes and spec.samples_in is None:
+        # Probes are not the model's genes, and every provider puts them in rows.
+        spec = spec.model_copy(update={"samples_in": "columns"})
+    sources, notes = Sources("."), list[str]()
+    matrix = read_samples(sources, spec, recognise, "the model's features", by_features=True).matrix
+    columns = np.array([place for place, name in enumerate(matrix.columns) if name], int)
+    samples = [matrix.columns[place] for place in columns]
+    if twice := [name for name, count in Counter(samples).items() if count > 1]:
+        raise InputError(f"{matrix.address}: several samples are named {listing(twice)}.")
+    layer, evidence = build_layer(sources, spec, matrix, columns, table, notes, check=False)
+    return NewSamples(np.array(samples, object), layer, evidence, tuple(notes))

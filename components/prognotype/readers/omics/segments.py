@@ -1,0 +1,66 @@
+"""Gene-level copy number from segments."""
+
+import numpy as np
+import pandas as pd
+
+from prognotype.core.arrays import Integers
+from prognotype.core.study import LayerSpec
+from prognotype.readers.omics.coordinates import CHROMOSOME, END, START, needed, positions
+from prognotype.readers.omics.matrices import Matrix
+from prognotype.readers.tabular.files import File
+from prognotype.readers.tabular.limits import check_shape
+from prognotype.readers.tabular.tables import read_table
+
+SAMPLE = ("sample", "ID", "sample_id", "sampleID", "GDC_Aliquot")
+MEAN = ("Segment_Mean", "seg.mean", "value", "Copy_Number")
+
+
+def read_segments(file: File, spec: LayerSpec) -> pd.DataFrame:
+    expected = [*SAMPLE, *CHROMOSOME, *START, *END, *MEAN, *filter(None, [spec.value])]
+    table = read_table(file, expected, sheet=spec.sheet, decimal=spec.decimal)
+    segments = pd.DataFrame(
+        {
+            "sample": table.text(needed(table, SAMPLE)),
+            "start": positions(table, START),
+            "end": positions(table, END),
+            "value": table.numbers(spec.value or needed(table, MEAN)),
+        }
+    )
+    placed = (segments["start"] >= 0) & (segments["end"] >= 0)
+    table.refuse(needed(table, END), placed & (segments["end"] < segments["start"]), "lies before the start")
+    return segments[placed & segments["value"].notna()].sort_values(["sample", "start", "end", "value"])
+
+
+def segments_to_genes(address: str, segments: pd.DataFrame, loci: pd.DataFrame) -> Matrix:
+    """Genes by samples: the mean of the segments that touch a gene, weighted by their overlap in bases.
+
+    Coordinates are inclusive. A gene that no segment touches is missing.
+    """
+    gene_of_locus, genes = pd.factorize(loci["gene"])
+    samples = segments.groupby("sample")
+    check_shape(address, len(genes), len(samples))
+    first, last = loci["start"].to_numpy(), loci["end"].to_numpy()
+    values = np.full((len(genes), len(samples)), np.nan, np.float32)
+    for column, (_, own) in enumerate(samples):
+        start, end = own["start"].to_numpy(), own["end"].to_numpy()
+        locus, segment = _touching(first, last, start, end)
+        overlap = np.minimum(last[locus], end[segment]) - np.maximum(first[locus], start[segment]) + 1
+        overlap = np.maximum(overlap, 0)
+        bases = np.bincount(gene_of_locus[locus], overlap, len(genes))
+        total = np.bincount(gene_of_locus[locus], overlap * own["value"].to_numpy()[segment], len(genes))
+        values[bases > 0, column] = total[bases > 0] / bases[bases > 0]
+    return Matrix(address, list(genes), [str(name) for name in samples.groups], values)
+
+
+def expand_ranges(low: Integers, high: Integers) -> tuple[Integers, Integers]:
+    """Every pair (i, j) with ``low[i] <= j < high[i]``."""
+    counts = np.maximum(high - low, 0).astype(int)
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(counts.sum()) + np.repeat(low - (np.cumsum(counts) - counts), counts)
+
+
+def _touching(first: Integers, last: Integers, start: Integers, end: Integers) -> tuple[Integers, Integers]:
+    """Pairs of a locus and a segment that may overlap it. Segments are sorted by start."""
+    return expand_ranges(
+        np.searchsorted(np.maximum.accumulate(end), first), np.searchsorted(start, last, side="right")
+    )

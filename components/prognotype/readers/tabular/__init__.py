@@ -1,0 +1,1 @@
+"""Files as rows of text, whatever their format: delimited text, workbooks, Parquet and AnnData."""

@@ -1,0 +1,33 @@
+"""What a GEO series matrix says about its samples."""
+
+import csv
+import re
+
+from prognotype.readers.tabular.cells import tidy
+
+FIELDS = {"geo_accession": "sample", "title": "title", "source_name_ch1": "source", "platform_id": "platform"}
+
+
+def sample_annotation(metadata: list[str]) -> dict[str, list[str]]:
+    """Columns by name: a few fixed fields, then each ``key: value`` characteristic of either channel.
+
+    Characteristics are gathered by key, because their lines do not line up across samples. GEO's own
+    ``status`` field is a release date and is left out.
+    """
+    columns: dict[str, list[str]] = {}
+    channels: dict[str, str] = {}
+    lines = (next(csv.reader([line], delimiter="\t")) for line in metadata if line.startswith("!Sample_"))
+    rows = [(field.removeprefix("!Sample_"), cells) for field, *cells in lines]
+    samples = max((len(cells) for _, cells in rows), default=0)
+    for field, name in FIELDS.items():
+        for cells in (cells for found, cells in rows if found == field):
+            columns[name], channels[name] = cells + [""] * (samples - len(cells)), ""
+    for field, cells in rows:
+        if not (match := re.fullmatch(r"characteristics_(ch\d)", field)):
+            continue
+        for sample, cell in enumerate(cells):
+            key, colon, value = map(tidy, cell.partition(":"))
+            if colon:
+                name = key if channels.setdefault(key, match[1]) == match[1] else f"{key} ({match[1]})"
+                columns.setdefault(name, [""] * samples)[sample] = value
+    return columns

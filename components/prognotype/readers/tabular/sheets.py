@@ -1,0 +1,194 @@
+"""Any tabular file as numbered rows of text. Tables and matrices are both read from these."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from typing import NamedTuple
+
+from prognotype.core.errors import InputError
+from prognotype.readers.problems import quoted
+from prognotype.readers.tabular.files import Block, File, text_blocks
+from prognotype.readers.tabular.workbooks import is_workbook, read_worksheet
+
+SEPARATORS = "\t;,"
+HEAD_ROWS = 80
+HEAD_CHARACTERS = 2**21
+GEO_BEGIN = ("!series_matrix_table_begin", "!platform_table_begin")
+GEO_END = ("!series_matrix_table_end", "!platform_table_end")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def is_comment(self) -> bool:
+        return self.cells[0].lstrip().startswith("#")
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - list(map(str.strip, self.cells)).count("")
+
+
+@dataclass(frozen=True)
+class CellSheet:
+    """A sheet of a workbook, held in memory."""
+
+    address: str
+    cells: list[Row]
+    separator = ""
+
+    @property
+    def head(self) -> list[Row]:
+        return list(islice(self.rows(0), HEAD_ROWS))
+
+    def rows(self, after: int) -> Iterator[Row]:
+        return (row for row in self.cells if row.line > after and _has_content(row.cells))
+
+
+@dataclass(frozen=True)
+class TextSheet:
+    """Delimited text, read as a stream. ``geo_metadata`` holds the lines above a GEO file's table."""
+
+    file: File
+    separator: str
+    head: list[Row]
+    geo_metadata: list[str]
+
+    @property
+    def address(self) -> str:
+        return self.file.address
+
+    def rows(self, after: int) -> Iterator[Row]:
+        for block in self.blocks(after):
+            yield from self.split(block)
+
+    def blocks(self, after: int) -> Iterator[Block]:
+        for block in text_blocks(self.file, after):
+            if self.geo_metadata and (end := _geo_end(block.text)) is not None:
+                yield Block(block.before, block.text[:end])
+                return
+            yield block
+        if self.geo_metadata:
+            raise InputError(f"{self.address}: cut off before the line that ends its table. Copy it again.")
+
+    def split(self, block: Block) -> Iterator[Row]:
+        # Quotation marks in GEO's platform tables are part of the text.
+        literal = self.geo_metadata[-1:] == [GEO_BEGIN[1]]
+        reader = csv.reader(
+            io.StringIO(block.text),
+            delimiter=self.separator,
+            quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
+            skipinitialspace=True,
+            strict=True,
+        )
+        start = 1
+        try:
+            for cells in reader:
+                if _has_content(cells):
+                    yield Row(block.before + reader.line_num, cells)
+                start = reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(
+                f"{self.address}, line {block.before + start}: a quotation mark is misplaced or never "
+                f"closed, or a cell is too long ({error})."
+            ) from error
+
+
+Sheet = CellSheet | TextSheet
+
+
+def open_sheet(file: File, name: str | None = None) -> Sheet:
+    sheet = _workbook_sheet(file, name) if is_workbook(file) else _text_sheet(file)
+    if not sheet.head:
+        raise InputError(f"{sheet.address}: holds no table.")
+    return sheet
+
+
+def first_full_row(head: list[Row]) -> int:
+    """The place in ``head`` of the first row that is no title, comment or line of export details."""
+    rows = [(place, row, row.filled) for place, row in enumerate(head) if not row.is_comment]
+    most = max((filled for _, _, filled in rows), default=0)
+    for place, row, filled in rows:
+        is_title = filled == 1 and most > 1 and row.cells[0].strip()
+        if filled >= 0.8 * (most - 1) and not is_title:
+            return place
+    return 0
+
+
+def named_columns(header: Row, body: list[Row]) -> list[str]:
+    """The header's cells, with a blank in front where R left out the name of the first column."""
+    widths = {len(row.cells) for row in body if not row.is_comment}
+    lacks_corner = widths == {len(header.cells) + 1} and any(row.cells[-1].strip() for row in body)
+    return [""] * lacks_corner + header.cells
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as it would be written."""
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() and abs(value) < 1e15 else repr(float(value))
+    if isinstance(value, datetime):
+        return value.date().isoformat()
+    return "" if value is None else str(value)
+
+
+def _has_content(cells: list[str]) -> bool:
+    """False for an empty row, a comment, and the fence that comes with text copied from a page."""
+    if cells and cells[0].lstrip().startswith(("#", "```")):
+        cells = cells[1:]
+    return any(map(str.strip, cells))
+
+
+def _text_sheet(file: File) -> TextSheet:
+    metadata, lines = _opening_lines(file)
+    start = len(metadata)
+
+    def parsed(separator: str) -> list[Row]:
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        try:
+            return [Row(start + reader.line_num, cells) for cells in reader if _has_content(cells)]
+        except csv.Error:
+            return []
+
+    heads = {separator: parsed(separator) for separator in SEPARATORS}
+    separator = max(SEPARATORS, key=lambda candidate: _rows_that_agree(heads[candidate]))
+    return TextSheet(file, separator, heads[separator], metadata)
+
+
+def _rows_that_agree(rows: Iterable[Row]) -> int:
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    return max(widths.values(), default=0)
+
+
+def _opening_lines(file: File) -> tuple[list[str], list[str]]:
+    """GEO's metadata, if any, and enough of the lines after it to find the header."""
+    metadata: list[str] = []
+    lines: list[str] = []
+    content = characters = 0
+    for line in (line for block in text_blocks(file, size=2**16) for line in io.StringIO(block.text)):
+        bare = line.strip()
+        if bare.startswith(GEO_END):
+            break
+        lines.append(line)
+        if bare.lower() in GEO_BEGIN:
+            metadata, lines = [line.strip() for line in lines], []
+            content = characters = 0
+        elif bare and bare[0] not in "!^#":
+            content, characters = content + 1, characters + len(line)
+        if content >= HEAD_ROWS or (content >= 6 and characters > HEAD_CHARACTERS):
+            break
+    return metadata, lines
+
+
+def _geo_end(text: str) -> int | None:
+    return next((text.index(marker) for marker in GEO_END if marker in text), None)
+
+
+def _workbook_sheet(file: File, name: str | None) -> CellSheet:
+    found, top, values = read_worksheet(file, name)
+    rows = [Row(line, [cell_text(value) for value in cells]) for line, cells in enumerate(values, top)]
+    return CellSheet(f"{file.address}, sheet {quoted(found)}", rows)

@@ -1,0 +1,195 @@
+"""Tables with named columns: clinical data, sample sheets, folds and annotation. Cells stay text."""
+
+import difflib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from prognotype.core.arrays import Floats, Mask
+from prognotype.core.errors import InputError
+from prognotype.core.study import DecimalMark
+from prognotype.readers.problems import listing, quoted
+from prognotype.readers.tabular.cells import MISSING, name_key, tidy
+from prognotype.readers.tabular.files import File
+from prognotype.readers.tabular.frames import ANNDATA, PARQUET, read_frame
+from prognotype.readers.tabular.geo import sample_annotation
+from prognotype.readers.tabular.limits import MAX_TABLE_CELLS, check_limit
+from prognotype.readers.tabular.numbers import Parsed, parse_numbers
+from prognotype.readers.tabular.sheets import (
+    GEO_BEGIN,
+    Row,
+    Sheet,
+    TextSheet,
+    cell_text,
+    first_full_row,
+    named_columns,
+    open_sheet,
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    """``cells`` has a column for each of ``names``. Its index is the file's ``unit``, such as the line."""
+
+    address: str
+    names: list[str]
+    cells: pd.DataFrame
+    unit: str = "line"
+    separator: str = ""
+    decimal: DecimalMark | None = None
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def take(self, rows: Mask | pd.Series) -> Self:
+        return replace(self, cells=self.cells[np.asarray(rows)])
+
+    def find(self, *names: str) -> str | None:
+        """The table's own spelling of the first of these columns that it has."""
+        return next((self.names[places[0]] for name in names if (places := self._places(name))), None)
+
+    def text(self, name: str) -> pd.Series:
+        """A column as written. ``NA`` is text like any other, as an id must be."""
+        return _each_distinct(self._column(name), tidy)
+
+    def values(self, name: str) -> pd.Series:
+        """A column with every marker of a missing value made empty."""
+        return _each_distinct(self.text(name), lambda cell: "" if cell.casefold() in MISSING else cell)
+
+    def parsed(self, name: str) -> Parsed:
+        return parse_numbers(self._column(name).tolist(), self.decimal, self.separator)
+
+    def numbers(self, name: str) -> Floats:
+        parsed = self.parsed(name)
+        self.refuse(name, parsed.bad, parsed.reason)
+        return parsed.values
+
+    def refuse(self, name: str, bad: Mask | pd.Series, reason: str) -> None:
+        """Raise an error that points at the first bad cell, if there is one."""
+        if bad.any():
+            cells = self.text(name)[np.asarray(bad)]
+            more = f" ({len(cells):,} such cells)" if len(cells) > 1 else ""
+            place = f"{self.address}, {self.unit} {cells.index[0]}, column {quoted(name)}"
+            raise InputError(f"{place}: {quoted(cells.iloc[0])}{more} {reason}.")
+
+    def _column(self, name: str) -> pd.Series:
+        places = self._places(name)
+        if not places:
+            close = difflib.get_close_matches(name, self.names, 3)
+            hint = f"Did you mean {listing(close)}?" if close else f"It has {listing(self.names, 12)}."
+            raise InputError(f"{self.address}: no column {quoted(name)}. {hint}")
+        if any(not self.cells[place].equals(self.cells[places[0]]) for place in places[1:]):
+            raise InputError(f"{self.address}: {len(places)} different columns are named {quoted(name)}.")
+        return self.cells[places[0]]
+
+    def _places(self, name: str) -> list[int]:
+        exact = [place for place, own in enumerate(self.names) if own == name]
+        key = name_key(name)
+        return exact or [place for place, own in enumerate(self.names) if name_key(own) == key]
+
+
+def read_table(
+    file: File,
+    expected: Iterable[str] = (),
+    *,
+    sheet: str | None = None,
+    decimal: DecimalMark | None = None,
+    annotation: bool = False,
+) -> Table:
+    """Read a table in any supported format.
+
+    The ``expected`` column names locate the header, even where it runs down the first column. Of
+    ``annotation``, which is large and may have ragged rows, only the expected columns are kept.
+    """
+    if file.suffix in (*PARQUET, ANNDATA):
+        frame = read_frame(file)
+        check_limit(file.address, frame.size, MAX_TABLE_CELLS, "cells in a table")
+        cells = frame.astype(object).where(frame.notna(), None).to_numpy()
+        rows = [Row(number, [cell_text(value) for value in row]) for number, row in enumerate(cells, 1)]
+        return _table(file.address, [str(name) for name in frame.columns], rows, "row")
+
+    opened = open_sheet(file, sheet)
+    if isinstance(opened, TextSheet) and opened.geo_metadata[-1:] == [GEO_BEGIN[0]]:
+        columns = sample_annotation(opened.geo_metadata)
+        rows = [Row(number, list(row)) for number, row in enumerate(zip(*columns.values(), strict=True), 1)]
+        return replace(_table(file.address, list(columns), rows, "sample"), decimal=decimal)
+    table = _from_sheet(opened, {name_key(name) for name in expected}, annotation)
+    return replace(table, separator=opened.separator, decimal=decimal)
+
+
+def _from_sheet(sheet: Sheet, expected: set[str], annotation: bool) -> Table:
+    def found(cells: Iterable[str]) -> int:
+        return len(expected & set(map(name_key, cells)))
+
+    head = sheet.head
+    place = max(range(len(head)), key=lambda n: (found(head[n].cells), not head[n].is_comment))
+    if not found(head[place].cells):
+        place = first_full_row(head)
+    header, below = head[place], head[place + 1 :]
+    names = named_columns(header, below)
+    rows = _even_rows(sheet, header, len(names), annotation)
+    if annotation and found(names):
+        kept = [place for place, name in enumerate(names) if name_key(name) in expected]
+        names, rows = [names[n] for n in kept], (Row(row.line, [row.cells[n] for n in kept]) for row in rows)
+
+    body = []
+    for row in rows:
+        body.append(row)
+        check_limit(sheet.address, len(body) * len(names), MAX_TABLE_CELLS, "cells in a table")
+    body = _without_extra_headers(body)
+    if not body:
+        raise InputError(f"{sheet.address}: has a header and no rows.")
+    if found(names) < len(expected) and not annotation:
+        down = [names[0], *(row.cells[0] for row in body)]
+        if found(down) > max(found(names), 1):
+            columns = list(zip(names, *(row.cells for row in body), strict=True))[1:]
+            turned = [Row(number, list(cells)) for number, cells in enumerate(columns, 2)]
+            return _table(sheet.address, down, turned, "column")
+    return _table(sheet.address, names, body, "line" if sheet.separator else "row")
+
+
+def _even_rows(sheet: Sheet, header: Row, width: int, ragged: bool) -> Iterator[Row]:
+    """Rows of the header's width. Editors strip trailing tabs, so such rows are filled up."""
+    short: list[Row] = []
+    row = header
+    for row in sheet.rows(header.line):
+        if len(row.cells) == width:
+            yield row
+            continue
+        too_long = any(cell.strip() for cell in row.cells[width:])
+        if len(row.cells) < width and not row.is_comment:
+            short = [*short[:1], row]
+        if not ragged and (too_long or (short and sheet.separator != "\t")):
+            raise uneven_row(sheet.address, row, width)
+        yield Row(row.line, (row.cells + [""] * width)[:width])
+    if short == [row] and not ragged:
+        raise uneven_row(sheet.address, row, width)
+
+
+def uneven_row(address: str, row: Row, width: int) -> InputError:
+    cause = "The file may be cut off" if len(row.cells) < width else "A cell may hold an unquoted separator"
+    return InputError(
+        f"{address}, line {row.line}: has {len(row.cells):,} cells where the header has {width:,}. "
+        f"{cause}. The line starts with {quoted(row.cells[0])}."
+    )
+
+
+def _without_extra_headers(body: list[Row]) -> list[Row]:
+    """Biotab tables have two more header rows, and Firehose tables one."""
+    for place, row in enumerate(body[:2]):
+        if row.cells[0].startswith("CDE_ID:") or row.cells[0] == "Composite Element REF":
+            return body[place + 1 :]
+    return body
+
+
+def _each_distinct(cells: pd.Series, change: Callable[[str], str]) -> pd.Series:
+    codes, distinct = pd.factorize(cells.to_numpy())
+    return pd.Series(np.array([change(cell) for cell in distinct], object)[codes], cells.index, object)
+
+
+def _table(address: str, names: Sequence[str], rows: list[Row], unit: str) -> Table:
+    cells = pd.DataFrame([row.cells for row in rows], [row.line for row in rows], range(len(names)), object)
+    return Table(address, [tidy(name) for name in names], cells, unit)

@@ -1,0 +1,109 @@
+"""Excel and OpenDocument workbooks: which sheets they have, and the cells of one."""
+
+import fnmatch
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+
+from prognotype.core.errors import InputError
+from prognotype.readers.problems import listing, quoted
+from prognotype.readers.tabular.cells import name_key
+from prognotype.readers.tabular.files import File, readable, refuse_stand_in
+from prognotype.readers.tabular.limits import (
+    MAX_SHEET_CELLS,
+    MAX_WORKBOOK_BYTES,
+    check_expansion,
+    check_limit,
+)
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+
+class Worksheet(NamedTuple):
+    """``top`` is the number of the first of ``rows`` in the sheet."""
+
+    name: str
+    top: int
+    rows: Sequence[Sequence[object]]
+
+
+def is_workbook(file: File) -> bool:
+    # R and several providers write plain text under the name .xls.
+    if file.suffix == ".xls" and file.path.is_file():
+        return _is_compound(file)
+    return file.suffix in WORKBOOKS
+
+
+def sheet_names(file: File) -> list[str]:
+    """The sheets that hold anything."""
+    with _opened(file) as workbook:
+        return _filled_sheets(workbook)
+
+
+def read_worksheet(file: File, name: str | None) -> Worksheet:
+    """The sheet of that name, or else the only one that holds anything."""
+    with _opened(file) as workbook:
+        names = workbook.sheet_names if name else _filled_sheets(workbook)
+        wanted = [n for n in names if n == name]
+        wanted = wanted or [n for n in names if not name or name_key(n) == name_key(name)]
+        if len(wanted) != 1:
+            lack = f"has no sheet {quoted(name)}" if name else f"has {len(names)} sheets with content"
+            raise InputError(f"{file.address}: {lack}. Name one with `sheet:` from {listing(names, 20)}.")
+        sheet = _load(workbook, wanted[0])
+        return Worksheet(wanted[0], (sheet.start or (0, 0))[0] + 1, sheet.to_python())
+
+
+@contextmanager
+def _opened(file: File) -> Iterator[CalamineWorkbook]:
+    with readable(file):
+        refuse_stand_in(file)
+        if file.suffix != ".xls":
+            _check_archive(file)
+    try:
+        with CalamineWorkbook.from_path(file.path) as workbook:
+            yield workbook
+    except CalamineError as error:
+        raise InputError(f"{file.address}: not a readable workbook ({error}).") from error
+
+
+def _is_compound(file: File) -> bool:
+    """Office's old container, which holds an .xls, or any newer workbook that has a password."""
+    with readable(file), file.path.open("rb") as stream:
+        return stream.read(4) == b"\xd0\xcf\x11\xe0"
+
+
+def _check_archive(file: File) -> None:
+    if _is_compound(file):
+        raise InputError(
+            f"{file.address}: has a password, or is an .xls file under another name. "
+            "Save a copy as .xlsx, without a password."
+        )
+    with zipfile.ZipFile(file.path) as archive:
+        _check_size(file, archive)
+
+
+def _check_size(file: File, archive: zipfile.ZipFile) -> None:
+    """A sheet is loaded as a full grid, so one cell in its far corner would take all the memory."""
+    unpacked = sum(member.file_size for member in archive.infolist())
+    check_expansion(file.address, file.path.stat().st_size, unpacked)
+    check_limit(file.address, unpacked, MAX_WORKBOOK_BYTES, "bytes in a workbook")
+    for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+        with archive.open(name) as sheet:
+            corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
+        if corner:
+            columns = sum(26**place * (letter - 64) for place, letter in enumerate(corner[1][::-1]))
+            what = f"cells in a sheet that reaches {(corner[1] + corner[2]).decode()}"
+            check_limit(file.address, columns * int(corner[2]), MAX_SHEET_CELLS, what)
+
+
+def _load(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
+    return workbook.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _filled_sheets(workbook: CalamineWorkbook) -> list[str]:
+    names = workbook.sheet_names
+    return names if len(names) == 1 else [name for name in names if _load(workbook, name).height]
