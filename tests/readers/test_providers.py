@@ -9,6 +9,7 @@ import pytest
 from prognotype.core.errors import InputError
 from prognotype.core.study import LayerSpec
 from prognotype.readers.cohort.assembly import read_external
+from prognotype.readers.omics.genes import GeneTable
 from prognotype.readers.omics.new_samples import read_new_samples
 from prognotype.readers.study import load_study
 from readers.mirror import series_matrix
@@ -160,12 +161,12 @@ def test_an_external_cohort_has_lower_minimums(small):
     clinical = small.outcome | {"path": small.table("few.tsv", small.clinical[:10])}
     small.spec["external"] = {"Few": {"layers": {"mrna": dict(small.layer)}, "clinical": clinical}}
     study = load_study(small.write())
-    reading = read_external(study, "Few")
+    reading = read_external(study, "Few", GeneTable())
     assert outcomes(reading)["event"].sum() == 5
     assert frame(reading).shape == (6, 10)
     small.table("few.tsv", small.clinical[:9])
     with pytest.raises(InputError, match=r"External cohort Few: .*9 patients with 4 events"):
-        read_external(study, "Few")
+        read_external(study, "Few", GeneTable())
 
 
 @pytest.mark.parametrize("samples", [1, 3])

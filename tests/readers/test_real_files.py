@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from prognotype.core.cohort import CohortSize
 from prognotype.core.study import ClinicalSpec, CohortSpec, LayerSpec, SampleSheetSpec
 from prognotype.readers.clinical.outcomes import USABLE, read_outcomes
 from prognotype.readers.clinical.patients import read_clinical, read_variables, select_rows
 from prognotype.readers.clinical.samples import Linker, read_sample_sheet
 from prognotype.readers.cohort.assembly import read_cohort, read_external
-from prognotype.readers.cohort.survey import Minimum, survey_cohort
+from prognotype.readers.cohort.survey import survey_cohort
 from prognotype.readers.drafting.clinical import draft_covariates, draft_outcome
 from prognotype.readers.drafting.document import Noted
 from prognotype.readers.omics.gdc import read_gdc_sheet
@@ -43,7 +44,7 @@ def tsv(path, **options):
 def layer(path, kind, scale, **keys):
     """A TCGA layer's tumours as features by patients, and the reading."""
     spec = LayerSpec(path=str(path), kind=kind, scale=scale, **keys)
-    reading = read_layer(Sources("."), spec, Linker([], {}, ["01"]), [], GeneTable(), [])
+    reading = read_layer(Sources("."), spec, Linker(set(), {}, ["01"]), [], GeneTable())
     values = reading.layer.values[: len(reading.tumours)].T
     return pd.DataFrame(values, reading.layer.features, list(reading.tumours)), reading
 
@@ -54,9 +55,9 @@ def drafted(path, id_column):
     draft = draft_outcome(table, None) | draft_covariates(table)
     keys = {key: value.value if isinstance(value, Noted) else value for key, value in draft.items()}
     spec = ClinicalSpec(path=path, id=id_column, **keys)
-    tables = select_rows(read_clinical(Sources("."), spec, {}, []), spec)
+    tables = select_rows(read_clinical(Sources("."), spec, {})[0], spec)
     found = read_outcomes(tables[0].table, tables[0].patients, spec)
-    return found[found["step"] == USABLE], read_variables(tables, spec, [])[0]
+    return found[found["step"] == USABLE], read_variables(tables, spec)[0]
 
 
 def assert_outcomes(found, patients, time, event):
@@ -117,7 +118,7 @@ def test_a_series_matrix_with_its_probes():
     clinical = load_study("lihc/study_wide.yaml").external["GSE14520"].clinical
     clinical = clinical.model_copy(update={"path": f"lihc/{clinical.path}"})
     survey = survey_cohort(
-        Sources("."), CohortSpec(layers={"mrna": mrna}, clinical=clinical), GeneTable(), Minimum(1, 1)
+        Sources("."), CohortSpec(layers={"mrna": mrna}, clinical=clinical), GeneTable(), CohortSize(1, 1)
     )
     assert not survey.problems
     found = frame(survey)

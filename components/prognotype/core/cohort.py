@@ -1,7 +1,7 @@
 """A checked cohort in memory. Outcomes are kept apart from profiles, so that a step can be denied them."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,18 @@ from prognotype.core.arrays import Floats, Integers, Mask, Names
 from prognotype.core.kinds import KINDS, SCALES, Kind, KindTraits, Scale, ScaleTraits
 
 Imputation = Literal["knn", "minimum"]
+
+
+class CohortSize(NamedTuple):
+    """A count of patients, and of the events among them."""
+
+    patients: int
+    events: int
+
+
+# Below these sizes, nothing can be evaluated.
+SMALLEST_COHORT = CohortSize(patients=30, events=10)
+SMALLEST_EXTERNAL_COHORT = CohortSize(patients=10, events=3)
 
 
 def has_layer(values: Floats) -> Mask:
@@ -44,6 +56,19 @@ class Layer:
     @property
     def present(self) -> Mask:
         return has_layer(self.values)
+
+    def with_gap_rules(self, max_missing: float | None, impute: Imputation | None) -> Self:
+        """The layer with these rules for gaps, or else with those of its kind.
+
+        In mass spectrometry a protein is missing mostly because there is too little of it. An intensity of
+        zero says the same, and becomes a gap in place.
+        """
+        traits = self.kind_traits
+        if traits.gap_is_low and self.scale == "linear":
+            self.values[self.values == 0] = np.nan
+        usual: Imputation = "minimum" if traits.gap_is_low and self.scale != "zscore" else "knn"
+        max_missing = traits.max_missing if max_missing is None else max_missing
+        return replace(self, max_missing=max_missing, impute=impute or usual)
 
     def take(self, rows: Integers | Mask) -> Self:
         return replace(self, values=self.values[rows])

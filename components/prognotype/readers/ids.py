@@ -11,13 +11,16 @@ BARCODE = re.compile(
 
 
 class Barcode(NamedTuple):
+    """The parts of a TCGA barcode: the patient, and two digits for the kind of tissue."""
+
     patient: str
     sample_type: str | None
 
 
 def parse_barcode(label: str) -> Barcode | None:
-    found = BARCODE.fullmatch(label)
-    return Barcode(f"TCGA-{found[1]}-{found[2]}".upper(), found[3]) if found else None
+    """A TCGA barcode of any length and punctuation, or None for another id."""
+    match = BARCODE.fullmatch(label)
+    return Barcode(f"TCGA-{match[1]}-{match[2]}".upper(), match[3]) if match else None
 
 
 def patient_id(label: str) -> str:
@@ -41,6 +44,7 @@ class KnownIds:
         self._loose = {key: name for name in self._exact if spellings[key := loose_id(name)] == 1}
 
     def match(self, labels: Sequence[str]) -> list[str | None]:
+        """The known id of each label, or None."""
         if not self._exact:
             return [None] * len(labels)
         # Beside an exact "a1", a label "A1" is someone else.
@@ -49,7 +53,7 @@ class KnownIds:
         def find(label: str) -> str | None:
             if label in claimed:
                 return label
-            found = self._loose.get(loose_id(label))
-            return None if found in claimed else found
+            respelled = self._loose.get(loose_id(label))
+            return None if respelled in claimed else respelled
 
         return [find(label) for label in labels]

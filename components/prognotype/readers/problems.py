@@ -7,29 +7,35 @@ from prognotype.core.errors import InputError
 
 
 class Problems(list[str]):
+    """The messages of the mistakes found so far."""
+
     @contextmanager
     def caught(self, prefix: str = "") -> Iterator[None]:
         """Record an input error and carry on after the block."""
         try:
             yield
         except InputError as error:
-            found = error.problems if isinstance(error, SeveralProblems) else [str(error)]
-            self.extend(prefix + problem for problem in found if prefix + problem not in self)
+            self.extend(prefix + problem for problem in error.args if prefix + problem not in self)
 
     def raise_any(self) -> None:
-        if len(self) == 1:
-            raise InputError(self[0])
+        """Raise one error that lists them all, if there are any."""
         if self:
-            raise SeveralProblems(list(self))
+            raise SeveralProblems(*self) if len(self) > 1 else InputError(self[0])
 
 
 class SeveralProblems(InputError):
-    def __init__(self, problems: list[str]) -> None:
-        super().__init__(problems)
-        self.problems = problems
+    """Mistakes that were found together. ``args`` holds the message of each."""
 
     def __str__(self) -> str:
-        return "\n- ".join([f"{len(self.problems)} problems:", *self.problems])
+        return "\n- ".join([f"{len(self.args)} problems:", *self.args])
+
+
+class NeedsKey(InputError):
+    """A file that leaves something open. ``init`` sets ``key`` from ``choices``, and reads it again."""
+
+    def __init__(self, message: str, key: str = "", choices: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.key, self.choices = key, list(choices)
 
 
 def quoted(text: object) -> str:
@@ -39,10 +45,12 @@ def quoted(text: object) -> str:
 
 
 def listing(items: Iterable[object], most: int = 5, *, quote: bool = True) -> str:
+    """The first few items for a message, and how many more there are."""
     items = list(items)
     shown = ", ".join(map(quoted if quote else str, items[:most]))
     return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def counted(count: int, noun: str) -> str:
+    """A count and its noun, in the plural where needed."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

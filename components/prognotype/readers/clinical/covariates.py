@@ -19,21 +19,24 @@ MOST_CODES = 10
 
 
 def read_variable(
-    table: Table, patients: pd.Series, column: str, name: str, notes: list[str], *, category: bool = False
-) -> pd.Series:
-    """One value per patient. Where a patient's rows disagree, it is missing."""
-    values = None if category else _stage(table, column, name, notes)
+    table: Table, patients: pd.Series, column: str, name: str, *, category: bool = False
+) -> tuple[pd.Series, list[str]]:
+    """One value per patient, and notes. Where a patient's rows disagree, the value is missing."""
+    text, notes = table.values(column), []
+    values = None if category or not STAGE_WORDS & (words(name) | words(column)) else _stages(text)
+    if values is not None and (unread := sorted(set(text[values.isna()]) - {""})):
+        notes.append(
+            f"In {quoted(column)}, these are no single stage and count as missing: {listing(unread)}."
+        )
     if values is None and not category:
         values = _numbers(table, column)
-    if values is None:
-        values = as_categories(table.values(column))
-    values, disagree = per_patient(values, patients)
+    values, disagree = per_patient(as_categories(text) if values is None else values, patients)
     if disagree:
         notes.append(
             f"{quoted(column)} counts as missing for {counted(len(disagree), 'patient')} whose rows "
             f"disagree: {listing(disagree, quote=False)}."
         )
-    return values
+    return values, notes
 
 
 def per_patient(values: pd.Series, patients: pd.Series) -> tuple[pd.Series, list[str]]:
@@ -50,20 +53,12 @@ def stage_of(cell: str) -> str | None:
     return STAGES[int(match[1])] if match[1].isdigit() else match[1].upper()
 
 
-def _stage(table: Table, column: str, name: str, notes: list[str]) -> pd.Series | None:
-    if not STAGE_WORDS & (words(name) | words(column)):
-        return None
-    text = table.values(column)
+def _stages(text: pd.Series) -> pd.Series | None:
+    """Ordered stages. None for other systems, such as BCLC's letters, which are left as categories."""
     stages = text.map(stage_of)
-    # Other systems, such as BCLC's letters, are left as categories.
     if stages.notna().sum() <= (text != "").sum() / 2:
         return None
-    if unread := sorted(set(text[stages.isna()]) - {""}):
-        notes.append(
-            f"In {quoted(column)}, these are no single stage and count as missing: {listing(unread)}."
-        )
-    levels = STAGES if (stages == "0").any() else STAGES[1:]
-    return stages.astype(pd.CategoricalDtype(levels, ordered=True))
+    return stages.astype(pd.CategoricalDtype(STAGES if (stages == "0").any() else STAGES[1:], ordered=True))
 
 
 def _numbers(table: Table, column: str) -> pd.Series | None:

@@ -35,21 +35,22 @@ def read_dates(table: Table, columns: list[str], order: DateOrder | None) -> dic
 
 
 def looks_like_date(cell: str) -> bool:
+    """Whether a cell is a date in either order of day and month. Digits alone do not count."""
     return not cell.isdigit() and not (
         np.isnan(_day(cell, "day_first")) and np.isnan(_day(cell, "month_first"))
     )
 
 
 def _order(address: str, cells: dict[str, list[str]]) -> DateOrder:
-    dates = [found for column in cells.values() for cell in column if (found := YEAR_LAST.fullmatch(cell))]
-    day_first = next((found[0] for found in dates if int(found[1]) > 12), None)
-    month_first = next((found[0] for found in dates if int(found[2]) > 12), None)
+    dates = [parts for column in cells.values() for cell in column if (parts := YEAR_LAST.fullmatch(cell))]
+    day_first = next((parts[0] for parts in dates if int(parts[1]) > 12), None)
+    month_first = next((parts[0] for parts in dates if int(parts[2]) > 12), None)
     if day_first and month_first:
         raise InputError(
             f"{address}: the dates mix two orders of day and month, as in {quoted(day_first)} and "
             f"{quoted(month_first)}. Write them all like 2024-01-31."
         )
-    doubtful = next((found[0] for found in dates if int(found[1]) != int(found[2])), None)
+    doubtful = next((parts[0] for parts in dates if int(parts[1]) != int(parts[2])), None)
     if doubtful and not (day_first or month_first):
         raise InputError(
             f"{address}: no date shows whether the day or the month comes first, as in {quoted(doubtful)}. "
@@ -62,11 +63,11 @@ def _day(cell: str, order: DateOrder) -> float:
     try:
         if SERIAL.fullmatch(cell):
             return SPREADSHEET_EPOCH + int(cell[:5])
-        if found := YEAR_FIRST.fullmatch(cell):
-            return date(*(int(part) for part in found.groups() if part)).toordinal()
-        if found := YEAR_LAST.fullmatch(cell):
-            day, month = (found[1], found[2]) if order == "day_first" else (found[2], found[1])
-            year = int(found[3]) if len(found[3]) == 4 else _full_year(int(found[3]))
+        if match := YEAR_FIRST.fullmatch(cell):
+            return date(*(int(part) for part in match.groups() if part)).toordinal()
+        if match := YEAR_LAST.fullmatch(cell):
+            day, month = (match[1], match[2]) if order == "day_first" else (match[2], match[1])
+            year = int(match[3]) if len(match[3]) == 4 else _full_year(int(match[3]))
             return date(year, int(month), int(day)).toordinal()
         # With a month's name. Two numbers are needed, or the parser would fill in today's day.
         if re.search(r"[A-Za-z]{3}", cell) and len(re.findall(r"\d+", cell)) >= 2:

@@ -28,11 +28,11 @@ def read_event(
 ) -> Floats:
     """1 for the event, 0 for none, NaN where unknown."""
     keys = table.text(column).map(_key)
-    found = sorted(set(keys) - {""})
+    levels = sorted(set(keys) - {""})
     if event_values:
-        coding = _stated_coding(table, column, found, event_values, censored_values)
+        coding = _stated_coding(table, column, levels, event_values, censored_values)
     else:
-        coding = _usual_coding(table, column, found)
+        coding = _usual_coding(table, column, levels)
     unknown = ~keys.isin([*coding, ""])
     table.refuse(column, unknown, "is no known status. Correct it, or set `event_value` and `censored_value`")
     return np.asarray(keys.map(coding), float)
@@ -49,30 +49,30 @@ def _meaning(key: str) -> int | None:
     return WORDS.get(label[2], int(label[1])) if label else WORDS.get(key)
 
 
-def _usual_coding(table: Table, column: str, found: list[str]) -> dict[str, int]:
-    flags = {key: FLAGS[key] for key in found if key in FLAGS}
-    coding = flags | {key: meaning for key in found if (meaning := _meaning(key)) is not None}
+def _usual_coding(table: Table, column: str, levels: list[str]) -> dict[str, int]:
+    flags = {key: FLAGS[key] for key in levels if key in FLAGS}
+    coding = flags | {key: meaning for key in levels if (meaning := _meaning(key)) is not None}
     inverse_name = any(
         w.startswith("cens") or w in ("cnsr", "alive", "living", "survived") for w in words(column)
     )
-    if not coding or (flags and inverse_name) or ("2" in found and "0" not in found):
+    if not coding or (flags and inverse_name) or ("2" in levels and "0" not in levels):
         raise InputError(
-            f"{table.address}: column {quoted(column)} holds {listing(found) or 'no values'}, which leaves "
+            f"{table.address}: column {quoted(column)} holds {listing(levels) or 'no values'}, which leaves "
             "open what the event is. Say which value means the event with `event_value:`."
         )
     return coding
 
 
 def _stated_coding(
-    table: Table, column: str, found: list[str], event_values: Sequence[str], censored_values: Sequence[str]
+    table: Table, column: str, levels: list[str], event_values: Sequence[str], censored_values: Sequence[str]
 ) -> dict[str, int]:
     events = dict.fromkeys(map(_key, event_values), 1)
-    if not any(key in found for key in events):
+    if not any(key in levels for key in events):
         raise InputError(
             f"{table.address}: column {quoted(column)} never holds the `event_value` "
-            f"{listing(event_values)}. It holds {listing(found)}."
+            f"{listing(event_values)}. It holds {listing(levels)}."
         )
-    others = [key for key in found if key not in events]
+    others = [key for key in levels if key not in events]
     if censored_values:
         return dict.fromkeys(map(_key, censored_values), 0) | events
     # One other value can only mean no event. Among several, one may be a slip or another kind of event.

@@ -32,6 +32,7 @@ NO_STATUS, CONTRADICTION, NO_TIME, NEGATIVE, ROWS_DISAGREE, USABLE = range(len(S
 
 
 def outcome_columns(spec: ClinicalSpec) -> list[str]:
+    """Every column from which the time or the event is read."""
     status = [spec.event] if spec.event else []
     if spec.dates:
         return [spec.dates.origin, *spec.dates.event, *spec.dates.last_contact, *status]
@@ -41,6 +42,7 @@ def outcome_columns(spec: ClinicalSpec) -> list[str]:
 
 
 def is_overall_survival(endpoint: str) -> bool:
+    """Whether an endpoint's name is that of overall survival."""
     return name_key(endpoint) in ("overallsurvival", "os")
 
 

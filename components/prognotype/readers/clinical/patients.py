@@ -1,7 +1,7 @@
 """A cohort's clinical tables: who is in them, who is selected, and their variables."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -17,37 +17,40 @@ from prognotype.readers.tabular.files import Sources
 from prognotype.readers.tabular.limits import MAX_SAMPLES, check_limit
 from prognotype.readers.tabular.tables import Table, read_table
 
+Variables = dict[str, pd.Series]
+"""Each clinical variable by its name, indexed by patient."""
 
-@dataclass(frozen=True)
-class PatientRows:
+
+class PatientRows(NamedTuple):
     """A table, and the patient of each of its rows."""
 
     table: Table
     patients: pd.Series
 
     def take(self, rows: pd.Series) -> "PatientRows":
+        """The rows that a mask selects."""
         return PatientRows(self.table.take(rows), self.patients[rows])
 
 
 def read_clinical(
-    sources: Sources, spec: ClinicalSpec, sheet: Mapping[str, Link], notes: list[str]
-) -> list[PatientRows]:
-    """The table with the outcome, then the extra tables."""
+    sources: Sources, spec: ClinicalSpec, sheet: Mapping[str, Link]
+) -> tuple[list[PatientRows], list[str]]:
+    """The table with the outcome and then the extra tables, and notes on rows that were left out."""
     variables = [*spec.covariates.values(), *spec.describe, *spec.keep, *filter(None, [spec.batch])]
-    main = _read(sources, spec, outcome_columns(spec) + variables, sheet, notes)
+    main, notes = _read(sources, spec, outcome_columns(spec) + variables, sheet)
     check_limit(main.table.address, main.patients.nunique(), MAX_SAMPLES, "patients")
-    known = KnownIds(main.patients)
-    tables = [main]
+    known, tables = KnownIds(main.patients), [main]
     for extra_spec in spec.extra_tables:
-        extra = _read(sources, extra_spec, variables, sheet, notes)
-        own = pd.Series(known.match(extra.patients.tolist()), extra.patients.index, object)
-        if own.isna().all():
+        extra, extra_notes = _read(sources, extra_spec, variables, sheet)
+        patients = pd.Series(known.match(extra.patients.tolist()), extra.patients.index, object)
+        if patients.isna().all():
             raise InputError(
                 f"{extra.table.address}: none of its patients, such as {listing(extra.patients[:3])}, "
                 f"is in {main.table.address}."
             )
-        tables.append(PatientRows(extra.table, own).take(own.notna()))
-    return tables
+        tables.append(PatientRows(extra.table, patients).take(patients.notna()))
+        notes += extra_notes
+    return tables, notes
 
 
 def select_rows(tables: list[PatientRows], spec: ClinicalSpec) -> list[PatientRows]:
@@ -67,49 +70,43 @@ def select_rows(tables: list[PatientRows], spec: ClinicalSpec) -> list[PatientRo
     return tables
 
 
-def read_variables(
-    tables: list[PatientRows], spec: ClinicalSpec, notes: list[str]
-) -> tuple[dict[str, pd.Series], dict[str, pd.Series]]:
-    """The covariates and the descriptors, each indexed by patient."""
-    problems = Problems()
+def read_variables(tables: list[PatientRows], spec: ClinicalSpec) -> tuple[Variables, Variables, list[str]]:
+    """The covariates, the descriptors, and notes on values that count as missing."""
+    outcome = set(map(name_key, outcome_columns(spec)))
+    problems = Problems(
+        f"{tables[0].table.address}: the covariate {quoted(name)} is the outcome's column {quoted(column)}."
+        for name, column in spec.covariates.items()
+        if name_key(column) in outcome
+    )
+    notes = []
 
-    def read(columns: Mapping[str, str], *, category: bool = False) -> dict[str, pd.Series]:
+    def read(columns: Mapping[str, str], *, category: bool = False) -> Variables:
         variables = {}
         for name, column in columns.items():
             with problems.caught():
-                rows = tables[_holder(tables, column)]
-                variables[name] = read_variable(
-                    rows.table, rows.patients, column, name, notes, category=category
-                )
+                table, patients = tables[_holder(tables, column)]
+                variables[name], remarks = read_variable(table, patients, column, name, category=category)
+                notes.extend(remarks)
         return variables
 
-    outcome = set(map(name_key, outcome_columns(spec)))
-    for name, column in spec.covariates.items():
-        if name_key(column) in outcome:
-            address = tables[0].table.address
-            problems.append(
-                f"{address}: the covariate {quoted(name)} is the outcome's column {quoted(column)}."
-            )
     covariates = read(spec.covariates)
     descriptors = read({column: column for column in spec.describe})
     descriptors |= read({"batch": spec.batch} if spec.batch else {}, category=True)
     problems.raise_any()
-    return covariates, descriptors
+    return covariates, descriptors, notes
 
 
 def _read(
-    sources: Sources, spec: TableSpec, expected: list[str], sheet: Mapping[str, Link], notes: list[str]
-) -> PatientRows:
+    sources: Sources, spec: TableSpec, expected: list[str], sheet: Mapping[str, Link]
+) -> tuple[PatientRows, list[str]]:
     table = read_table(sources.file(spec.path), [spec.id, *expected], sheet=spec.sheet, decimal=spec.decimal)
     ids = table.text(spec.id)
-    if unnamed := int((ids == "").sum()):
-        notes.append(f"Left out {counted(unnamed, 'clinical row')} without an id in {quoted(spec.id)}.")
+    unnamed = int((ids == "").sum())
+    note = f"Left out {counted(unnamed, 'clinical row')} without an id in {quoted(spec.id)}."
     # A table may have a row per sample, under the sample's id.
-    patients = {link.patient for link in sheet.values()}
-    owners = ids.map(
-        lambda own: sheet[own].patient if own in sheet and own not in patients else patient_id(own)
-    )
-    return PatientRows(table, owners).take(ids != "")
+    samples = sheet.keys() - {link.patient for link in sheet.values()}
+    patients = ids.map(lambda label: sheet[label].patient if label in samples else patient_id(label))
+    return PatientRows(table, patients).take(ids != ""), [note] if unnamed else []
 
 
 def _holder(tables: list[PatientRows], column: str) -> int:

@@ -1,6 +1,6 @@
 """Says whose each sample is, and from which tissue."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from prognotype.core.errors import InputError
@@ -17,33 +17,20 @@ Tissue = Literal["tumour", "normal", "other"]
 
 TCGA_NORMAL = "11"
 TUMOUR = {
-    "t",
-    "tumor",
-    "tumour",
-    "primary",
-    "primary tumor",
-    "primary tumour",
-    "primary solid tumor",
-    "cancer",
+    *("t", "tumor", "tumour", "cancer", "primary", "primary tumor", "primary tumour", "primary solid tumor"),
 }
 NORMAL = {
     *("n", "normal", "normal tissue", "solid tissue normal", "matched normal", "non-tumor", "non-tumour"),
     *("adjacent", "adjacent normal", "normal adjacent", "nat"),
 }
 OTHER_WORDS = {
-    "metastatic",
-    "metastasis",
-    "recurrent",
-    "recurrence",
-    "relapse",
-    "blood",
-    "pool",
-    "qc",
-    "blank",
+    *("metastatic", "metastasis", "recurrent", "recurrence", "relapse", "blood", "pool", "qc", "blank"),
 }
 
 
 class Link(NamedTuple):
+    """A sample's patient, tissue and technical batch."""
+
     patient: str
     tissue: Tissue
     batch: str = ""
@@ -52,29 +39,31 @@ class Link(NamedTuple):
 class Linker:
     """Links a layer's labels to patients: through the sample sheet, as barcodes, or as patient ids."""
 
-    def __init__(
-        self, patients: Iterable[str], sheet: Mapping[str, Link], tumour_types: Sequence[str]
-    ) -> None:
+    def __init__(self, patients: set[str], sheet: Mapping[str, Link], tumour_types: Sequence[str]) -> None:
+        self.patients = patients
         self._patients = KnownIds(patients)
         self._tumour_types = {code.zfill(2) for code in tumour_types}
         self._samples = KnownIds(sheet)
         self._sheet = self.spelled_as_clinical(sheet)
 
     def spelled_as_clinical(self, sheet: Mapping[str, Link]) -> dict[str, Link]:
-        own = self._patients.match([link.patient for link in sheet.values()])
+        """The links, with each patient spelled as in the clinical table."""
+        patients = self._patients.match([link.patient for link in sheet.values()])
         return {
             sample: link._replace(patient=patient or link.patient)
-            for (sample, link), patient in zip(sheet.items(), own, strict=True)
+            for (sample, link), patient in zip(sheet.items(), patients, strict=True)
         }
 
     def link(self, labels: Sequence[str]) -> list[Link | None]:
-        found = zip(labels, self._samples.match(labels), self._patients.match(labels), strict=True)
+        """The link of each label, or None where it names no sample or patient."""
+        matches = zip(labels, self._samples.match(labels), self._patients.match(labels), strict=True)
         return [
             self._sheet[sample] if sample else self._by_own_name(label, patient)
-            for label, sample, patient in found
+            for label, sample, patient in matches
         ]
 
     def count(self, labels: Sequence[str]) -> int:
+        """How many of the labels name a sample or a patient."""
         return sum(link is not None for link in self.link(labels[:MAX_SAMPLES]))
 
     def _by_own_name(self, label: str, patient: str | None) -> Link | None:
@@ -86,6 +75,7 @@ class Linker:
 
 
 def read_sample_sheet(sources: Sources, spec: SampleSheetSpec) -> dict[str, Link]:
+    """The link of each sample id in the sheet."""
     expected = [*spec.sample, spec.patient, *filter(None, (spec.tissue, spec.batch))]
     table = read_table(sources.file(spec.path), expected, sheet=spec.sheet)
     patients = table.text(spec.patient).map(patient_id)
@@ -93,9 +83,7 @@ def read_sample_sheet(sources: Sources, spec: SampleSheetSpec) -> dict[str, Link
     tissues = _tissues(table, spec)
     batches = [""] * len(table)
     if spec.batch:
-        batches = [
-            batch if isinstance(batch, str) else "" for batch in as_categories(table.values(spec.batch))
-        ]
+        batches = as_categories(table.values(spec.batch)).cat.add_categories("").fillna("").tolist()
     links: dict[str, Link] = {}
     for column in spec.sample:
         for sample, link in zip(table.text(column), map(Link, patients, tissues, batches), strict=True):
@@ -137,9 +125,9 @@ def _tissues(table: Table, spec: SampleSheetSpec) -> list[Tissue]:
 
     tissues = [tissue(value) for value in values]
     if None in tissues or "tumour" not in tissues:
-        found = listing(sorted(set(values) - {""}), 12) or "no values"
+        written = listing(sorted(set(values) - {""}), 12) or "no values"
         raise InputError(
-            f"{table.address}: column {quoted(spec.tissue)} holds {found}. "
+            f"{table.address}: column {quoted(spec.tissue)} holds {written}. "
             "Say which mean primary tumour with `tumour:`, and which normal tissue with `normal:`."
         )
     return [tissue or "other" for tissue in tissues]

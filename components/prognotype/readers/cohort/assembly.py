@@ -1,24 +1,19 @@
 """Joins a study's files into one checked cohort."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import pandas as pd
 
-from prognotype.core.cohort import Cohort
-from prognotype.core.errors import InputError
+from prognotype.core.cohort import SMALLEST_COHORT, SMALLEST_EXTERNAL_COHORT, Cohort
 from prognotype.core.study import Study
 from prognotype.readers.cohort.folds import read_folds
-from prognotype.readers.cohort.survey import Minimum, Survey, survey_cohort
+from prognotype.readers.cohort.survey import Survey, survey_cohort
 from prognotype.readers.omics.gene_sets import read_feature_list, read_gene_sets
 from prognotype.readers.omics.genes import GeneTable, read_gene_table
 from prognotype.readers.omics.probes import read_feature_genes
-from prognotype.readers.problems import Problems, listing, quoted
-from prognotype.readers.tabular.files import File, Sources
+from prognotype.readers.problems import Problems
+from prognotype.readers.tabular.files import Sources
 from prognotype.transforms.filters import FeatureFilter
-
-MIN_PATIENTS = 30
-MIN_EVENTS = 10
-EXTERNAL_MINIMUM = Minimum(patients=10, events=3)
 
 
 @dataclass(frozen=True)
@@ -43,110 +38,81 @@ class Reading:
     feature_genes: dict[str, pd.DataFrame]
 
 
-@dataclass
-class StudySurvey:
-    """What could be read of a study. Its problems are those of ``main``."""
-
-    main: Survey
-    sources: Sources
-    genes: GeneTable
-    folds: pd.DataFrame | None = None
-    exclusions: list[str] = field(default_factory=list)
-    gene_sets: dict[str, dict[str, frozenset[str]]] = field(default_factory=dict)
-    feature_genes: dict[str, pd.DataFrame] = field(default_factory=dict)
-
-
 def read_cohort(study: Study) -> Reading:
     """Read the study's own cohort. The error lists every problem that was found."""
     return _reading(survey_study(study))
 
 
-def read_external(study: Study, name: str, genes: GeneTable | None = None) -> Reading:
-    """Read one of the study's external cohorts. Pass ``genes`` to spare reading the gene table again."""
-    if name not in study.external:
-        raise InputError(
-            f"{study.address}: no external cohort {quoted(name)}. It has {listing(study.external)}."
-        )
-    sources = _sources(study)
-    genes = _gene_table(study, sources) if genes is None else genes
-    return _reading(StudySurvey(survey_external(study, name, sources, genes), sources, genes))
+def read_external(study: Study, name: str, genes: GeneTable) -> Reading:
+    """Read one of the study's external cohorts, with the study's gene table."""
+    return _reading(survey_external(study, name, genes))
 
 
-def survey_study(study: Study) -> StudySurvey:
-    sources, problems, genes = _sources(study), Problems(), GeneTable()
-    with problems.caught():
-        genes = _gene_table(study, sources)
-    main = survey_cohort(sources, study, genes, Minimum(MIN_PATIENTS, MIN_EVENTS))
-    survey = StudySurvey(main, sources, genes)
-    if main.cohort and not main.problems:
-        _require_features(main, main.cohort)
+def survey_study(study: Study) -> Survey:
+    """All that can be read of the study's own cohort, and of its folds, gene sets and annotation."""
+    sources, problems, genes = Sources.of_study(study.address), Problems(), GeneTable()
+    if study.gene_ids:
+        with problems.caught():
+            genes = read_gene_table(sources.file(study.gene_ids))
+    survey = survey_cohort(sources, study, genes, SMALLEST_COHORT)
+    cohort = survey.cohort
+    if cohort and not survey.problems:
+        _require_features(survey)
     if study.folds:
         with problems.caught():
             file = sources.file(study.folds)
-            if main.cohort and not main.problems:
-                survey.folds = read_folds(file, main.cohort.profiles.patients, main.cohort.outcome.event)
+            if cohort and not survey.problems:
+                survey.folds = read_folds(file, cohort.profiles.patients, cohort.outcome.event)
     for path in study.gene_sets:
         with problems.caught():
             survey.gene_sets[path] = read_gene_sets(sources.file(path), genes)
     for path in study.novel_exclusions:
         with problems.caught():
             survey.exclusions += read_feature_list(sources.file(path))
-    for name, layer in study.layers.items():
-        if layer.annotation:
-            with problems.caught(f"Layer {name}: "):
-                file = sources.file(layer.annotation)
-                if main.cohort:
-                    features = main.cohort.profiles.layers[name].features.tolist()
-                    survey.feature_genes[name] = read_feature_genes(
-                        file, main.layers[name].address, features, genes
-                    )
-    main.problems += problems
+    annotated = {name: layer.annotation for name, layer in study.layers.items() if layer.annotation}
+    for name, path in annotated.items():
+        with problems.caught(f"Layer {name}: "):
+            file = sources.file(path)
+            if read := survey.layers.get(name):
+                features = read.layer.features.tolist()
+                survey.feature_genes[name] = read_feature_genes(file, read.address, features, genes)
+    survey.problems += problems
     return survey
 
 
-def survey_external(study: Study, name: str, sources: Sources, genes: GeneTable) -> Survey:
-    survey = survey_cohort(sources, study.external[name], genes, EXTERNAL_MINIMUM)
+def survey_external(study: Study, name: str, genes: GeneTable) -> Survey:
+    """All that can be read of one external cohort."""
+    sources = Sources.of_study(study.address)
+    survey = survey_cohort(sources, study.external[name], genes, SMALLEST_EXTERNAL_COHORT)
     survey.problems = Problems(f"External cohort {name}: {problem}" for problem in survey.problems)
     return survey
 
 
-def _require_features(survey: Survey, cohort: Cohort) -> None:
-    for name, layer in cohort.profiles.layers.items():
-        if not FeatureFilter.fit(layer).features.size:
+def _require_features(survey: Survey) -> None:
+    for name, reading in survey.layers.items():
+        if not FeatureFilter.fit(layer := reading.layer).features.size:
             survey.problems.append(
-                f"Layer {name}: {survey.layers[name].address}: every feature is missing or zero "
+                f"Layer {name}: {reading.address}: every feature is missing or zero "
                 f"in over {layer.max_missing:.0%} of the patients. Raise its `max_missing`, or leave it out."
             )
 
 
-def _sources(study: Study) -> Sources:
-    sources = Sources(study.address)
-    sources.record(File.at(study.address))
-    return sources
-
-
-def _gene_table(study: Study, sources: Sources) -> GeneTable:
-    return read_gene_table(sources.file(study.gene_ids)) if study.gene_ids else GeneTable()
-
-
-def _reading(survey: StudySurvey) -> Reading:
-    main = survey.main
-    main.problems.raise_any()
-    assert main.cohort is not None
-    assert main.flow is not None
+def _reading(survey: Survey) -> Reading:
+    survey.problems.raise_any()
+    assert survey.cohort is not None
+    assert survey.flow is not None
     excluded = set(survey.exclusions)
     if keys := set(survey.genes.match(survey.exclusions).keys):
-        for layer in main.cohort.profiles.layers.values():
-            own = zip(layer.features, survey.genes.match(layer.features).keys, strict=True)
-            excluded.update(feature for feature, key in own if key in keys)
+        for layer in survey.cohort.profiles.layers.values():
+            excluded.update(layer.features[pd.Index(survey.genes.match(layer.features).keys).isin(keys)])
     return Reading(
-        cohort=main.cohort,
-        flow=main.flow.table(),
+        cohort=survey.cohort,
+        flow=survey.flow.table(),
         folds=survey.folds,
         inputs=survey.sources.digests,
         excluded_features=frozenset(excluded),
-        notes=tuple(main.notes),
-        removed=main.flow.removed(),
+        notes=tuple(survey.notes),
+        removed=survey.flow.removed(),
         genes=survey.genes,
         gene_sets=survey.gene_sets,
         feature_genes=survey.feature_genes,

@@ -32,24 +32,26 @@ class External:
 
 
 def check_external_layers(study: Study) -> None:
+    """Refuse an external layer that stands for none of the study's layers."""
     for name in study.external:
         _training_layers(study, name)
 
 
 def read_externals(study: Study, training: Reading) -> Iterator[External]:
-    own, earlier = training.cohort.profiles, list[Profiles]()
+    """Each external cohort in turn, so that one at a time is in memory."""
+    trained, earlier = training.cohort.profiles, list[Profiles]()
     for name in study.external:
         reading = read_external(study, name, training.genes)
         whole, layers, normals = reading.cohort, {}, {}
         for theirs, ours in _training_layers(study, name).items():
-            layer, features = whole.profiles.layers[theirs], own.layers[ours].features
+            layer, features = whole.profiles.layers[theirs], trained.layers[ours].features
             places = match_features(features, layer.features, training.genes)
-            layers[ours] = _renamed(layer, own.layers[ours], places)
+            layers[ours] = _renamed(layer, trained.layers[ours], places)
             if theirs in whole.normals:
                 donors, normal = whole.normals[theirs]
-                normals[ours] = donors, _renamed(normal, own.layers[ours], places)
+                normals[ours] = donors, _renamed(normal, trained.layers[ours], places)
         profiles = replace(whole.profiles, layers=layers)
-        shared = shared_patients(own, profiles)
+        shared = shared_patients(trained, profiles)
         kept = ~pd.Index(profiles.patients).isin(shared["patient"])
         profiles = profiles.take(kept)
         repeated = {patient for other in earlier for patient in near_identical(other, profiles)["patient"]}
@@ -64,18 +66,19 @@ def _training_layers(study: Study, name: str) -> dict[str, str]:
     """For each layer of an external cohort, the study's layer of that name, or its only one of that kind."""
     pairs: dict[str, str] = {}
     for theirs, layer in study.external[name].layers.items():
-        alike = [ours for ours, own in study.layers.items() if own.kind == layer.kind]
-        found = [theirs] if theirs in alike else [o for o in alike if o not in study.external[name].layers]
-        if len(found) != 1 or found[0] in pairs.values():
+        alike = [ours for ours, spec in study.layers.items() if spec.kind == layer.kind]
+        partners = [theirs] if theirs in alike else [n for n in alike if n not in study.external[name].layers]
+        if len(partners) != 1 or partners[0] in pairs.values():
+            offered = [f"{ours} ({spec.kind})" for ours, spec in study.layers.items()]
             raise InputError(
                 f"{study.address}: external cohort {quoted(name)}: layer {quoted(theirs)}, of kind "
                 f"{layer.kind}, needs the name and kind of one of the study's layers: "
-                f"{listing((f'{ours} ({own.kind})' for ours, own in study.layers.items()), 12, quote=False)}."
+                f"{listing(offered, 12, quote=False)}."
             )
-        pairs[theirs] = found[0]
+        pairs[theirs] = partners[0]
     return pairs
 
 
 def _renamed(layer: Layer, training: Layer, places: Integers) -> Layer:
-    found = np.flatnonzero(places >= 0)
-    return replace(layer, features=training.features[found], values=layer.values[:, places[found]])
+    shared = np.flatnonzero(places >= 0)
+    return replace(layer, features=training.features[shared], values=layer.values[:, places[shared]])

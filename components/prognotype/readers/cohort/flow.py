@@ -10,6 +10,8 @@ EXAMPLES = 10
 
 
 class Flow:
+    """The steps that narrow a cohort, as in a CONSORT diagram. ``patients`` are those still left."""
+
     def __init__(self, step: str, patients: Iterable[str]) -> None:
         self.patients = set(patients)
         self._steps: list[tuple[str, int, list[str]]] = [(step, len(self.patients), [])]
@@ -22,6 +24,7 @@ class Flow:
             self._steps.append((step, len(self.patients), removed))
 
     def table(self) -> pd.DataFrame:
+        """A row per step: the patients left, the number removed, and examples of those."""
         rows = [
             (step, left, len(gone), listing(gone, EXAMPLES, quote=False)) for step, left, gone in self._steps
         ]

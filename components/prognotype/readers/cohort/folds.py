@@ -17,12 +17,12 @@ COLUMNS = ["patient", "repeat", "fold"]
 def read_folds(file: File, patients: Names, event: Mask) -> pd.DataFrame:
     """(patient, repeat, fold) for the analysed patients, with repeats and folds numbered from 0."""
     table = read_table(file, COLUMNS)
-    own = KnownIds(patients).match(table.text("patient").map(patient_id).tolist())
-    analysed = np.array([patient is not None for patient in own])
+    listed = KnownIds(patients).match(table.text("patient").map(patient_id).tolist())
+    analysed = np.array([patient is not None for patient in listed])
     table = table.take(analysed)
     folds = pd.DataFrame(
         {
-            "patient": [patient for patient in own if patient is not None],
+            "patient": [patient for patient in listed if patient is not None],
             "repeat": _labels(table, "repeat") if table.find("repeat") else 0,
             "fold": _labels(table, "fold"),
         }

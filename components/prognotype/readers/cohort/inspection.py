@@ -8,7 +8,8 @@ import numpy as np
 from prognotype.core.cohort import Cohort
 from prognotype.core.study import Study
 from prognotype.readers.cohort.assembly import survey_external, survey_study
-from prognotype.readers.cohort.survey import LayerSummary, Survey
+from prognotype.readers.cohort.survey import Survey
+from prognotype.readers.omics.layers import LayerReading
 
 EXAMPLES = 5
 
@@ -16,15 +17,15 @@ EXAMPLES = 5
 def inspect_study(study: Study) -> dict[str, Any]:
     """What ``prognotype inspect --json`` prints. A figure is None where a problem hides it."""
     survey = survey_study(study)
-    external = {name: survey_external(study, name, survey.sources, survey.genes) for name in study.external}
+    external = {name: survey_external(study, name, survey.genes) for name in study.external}
     return {
         "name": study.name,
         "endpoint": study.clinical.endpoint,
-        **_described(survey.main),
+        **_described(survey),
         "repeats": None if survey.folds is None else int(survey.folds["repeat"].nunique()),
         "gene_sets": {path: len(sets) for path, sets in survey.gene_sets.items()},
         "external": {name: _described(cohort) for name, cohort in external.items()},
-        "problems": [problem for cohort in (survey.main, *external.values()) for problem in cohort.problems],
+        "problems": [problem for cohort in (survey, *external.values()) for problem in cohort.problems],
     }
 
 
@@ -64,19 +65,19 @@ def _outcome(cohort: Cohort | None) -> dict[str, Any]:
     }
 
 
-def _layer(layer: LayerSummary) -> dict[str, Any]:
+def _layer(reading: LayerReading) -> dict[str, Any]:
     return {
-        "path": layer.address,
-        "kind": layer.kind,
-        "scale": layer.scale,
-        "orientation": layer.orientation,
-        "features": layer.features,
-        "samples": layer.samples,
-        "patients": len(layer.patients),
-        "normals": layer.normals,
-        "unmatched": len(layer.unmatched),
-        "unmatched_examples": layer.unmatched[:EXAMPLES],
-        "missing_share": layer.missing_share,
-        "mapped_share": layer.mapped_share,
-        "evidence": asdict(layer.evidence) | {"summary": str(layer.evidence)},
+        "path": reading.address,
+        "kind": reading.layer.kind,
+        "scale": reading.layer.scale,
+        "orientation": reading.orientation,
+        "features": len(reading.layer.features),
+        "samples": reading.samples,
+        "patients": len(reading.patients),
+        "normals": len(reading.normals),
+        "unmatched": len(reading.unmatched),
+        "unmatched_examples": reading.unmatched[:EXAMPLES],
+        "missing_share": reading.missing_share,
+        "mapped_share": reading.mapped_share,
+        "evidence": asdict(reading.evidence) | {"summary": str(reading.evidence)},
     }

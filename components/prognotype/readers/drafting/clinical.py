@@ -25,44 +25,26 @@ PROVIDERS = (
 # A column is taken unasked only if every word of its name is one of these, unlike "smoking status".
 OTHER_ENDPOINTS = {"pfs", "pfi", "dfs", "dfi", "rfs", "dss", "efs", "progression", "recurrence", "relapse"}
 SURVIVAL = OTHER_ENDPOINTS | {"os", "overall", "survival", "surv", "free"}
-EVENT_WORDS = SURVIVAL | {
-    "status",
-    "event",
-    "dead",
-    "death",
-    "died",
-    "deceased",
-    "alive",
-    "vital",
-    "censored",
-}
+DEATH_WORDS = {"vital", "death", "dead", "deceased"}
+EVENT_WORDS = SURVIVAL | DEATH_WORDS | {"status", "event", "died", "alive", "censored"}
 TIME_WORDS = SURVIVAL | {"time", "in", "days", "months", "years", "follow", "up", "followup", "fu", "futime"}
-COVARIATES = {
-    "age": (
-        "age",
-        "age_at_initial_pathologic_diagnosis",
-        "demographic.age_at_index",
-        "age_at_index.demographic",
-    ),
-    "stage": (
-        "stage",
-        "ajcc_pathologic_tumor_stage",
-        "pathologic_stage",
-        "diagnoses.ajcc_pathologic_stage",
-        "ajcc_pathologic_stage.diagnoses",
-        "clinical_stage",
-        "figo_stage.diagnoses",
-    ),
-}
+AGE_COLUMNS = (
+    *("age", "age_at_initial_pathologic_diagnosis", "demographic.age_at_index", "age_at_index.demographic"),
+)
+STAGE_COLUMNS = (
+    *("stage", "ajcc_pathologic_tumor_stage", "pathologic_stage", "diagnoses.ajcc_pathologic_stage"),
+    *("ajcc_pathologic_stage.diagnoses", "clinical_stage", "figo_stage.diagnoses"),
+)
 GDC_PRIMARY = "diagnoses.diagnosis_is_primary_disease"
 MOST_STATUSES = 6
 
 
 def draft_outcome(table: Table, ask: Ask | None) -> Block:
+    """The keys for the time, its unit, the event and the endpoint."""
     for status, time, contact in PROVIDERS:
-        own = [table.find(name) for name in (status, time, contact) if name]
-        columns = [name for name in own if name and _is_filled(table, name)]
-        if len(columns) == len(own):
+        spelled = [table.find(name) for name in (status, time, contact) if name]
+        columns = [name for name in spelled if name and _is_filled(table, name)]
+        if len(columns) == len(spelled):
             split = {"event": columns[1], "censored": columns[-1]}
             return {
                 "time": Noted(split if contact else columns[1], "The usual columns for overall survival."),
@@ -85,11 +67,13 @@ def draft_outcome(table: Table, ask: Ask | None) -> Block:
 def draft_covariates(table: Table) -> Block:
     """Age and stage, where one column plainly is each, and the rows that GDC says are the primary disease."""
     covariates = {}
-    for name, usual in COVARIATES.items():
-        found = [own for own in map(table.find, usual) if own and _is_filled(table, own)][:1]
-        found = found or [own for own in table.names if name in words(own) and _is_filled(table, own)]
-        if len(found) == 1:
-            covariates[name] = found[0]
+    for name, usual in (("age", AGE_COLUMNS), ("stage", STAGE_COLUMNS)):
+        columns = [column for column in map(table.find, usual) if column and _is_filled(table, column)][:1]
+        columns = columns or [
+            column for column in table.names if name in words(column) and _is_filled(table, column)
+        ]
+        if len(columns) == 1:
+            covariates[name] = columns[0]
     block: Block = {
         "covariates": Noted(covariates, "Name: column, for each covariate of the adjusted models.")
     }
@@ -143,8 +127,7 @@ def _named_with(vocabulary: set[str], columns: list[str]) -> list[str]:
 
 
 def _says_death(table: Table, column: str) -> bool:
-    death = {"os", "vital", "death", "dead", "deceased"}
-    return not death.isdisjoint([*words(column), *_levels(table, column)])
+    return not {"os", *DEATH_WORDS}.isdisjoint([*words(column), *_levels(table, column)])
 
 
 def _endpoint(ask: Ask | None) -> Noted:

@@ -21,38 +21,44 @@ MOST_CHOICES = 25
 
 
 class Noted(NamedTuple):
+    """A value of the draft, and the comment that is written above it."""
+
     value: Any
     comment: str
 
     @property
     def known(self) -> Any:
+        """The value, or None while it is left open."""
         return None if self.value == UNFILLED else self.value
 
 
 def decide(ask: Ask | None, question: str, choices: Sequence[str] = (), *, several: bool = False) -> Noted:
     """The user's answer, or a field that must be filled. With ``several``, a list parted by commas."""
-    own = {choice.casefold(): choice for choice in choices}
+    spelling = {choice.casefold(): choice for choice in choices}
     while ask and (answer := ask(question + " Part several by commas." * several, choices[:MOST_CHOICES])):
         parts = (
             [part.strip() for part in answer.split(",")] if several and answer not in choices else [answer]
         )
-        if not choices or all(part.casefold() in own for part in parts):
-            parts = [part if part in choices else own.get(part.casefold(), part) for part in parts]
+        if not choices or all(part.casefold() in spelling for part in parts):
+            parts = [part if part in choices else spelling.get(part.casefold(), part) for part in parts]
             return Noted(parts if several else parts[0], "Your answer.")
     offer = f" Choose from: {listing(choices, MOST_CHOICES, quote=False)}." if choices else ""
     return Noted(UNFILLED, question + offer)
 
 
 def only_or_decide(ask: Ask | None, question: str, choices: Sequence[str], reason: str) -> Noted:
+    """The only choice, with ``reason`` as its comment, or else the user's answer."""
     return Noted(choices[0], reason) if len(choices) == 1 else decide(ask, question, choices)
 
 
 def render(block: Block, remarks: Sequence[str] = ()) -> str:
+    """The draft as commented YAML, under a heading of ``remarks``."""
     heading = [line for remark in remarks for line in _comment(remark, "")]
     return "\n".join([*heading, *_lines(block, "")]) + "\n"
 
 
 def unfilled(block: Block) -> list[str]:
+    """The dotted keys whose value is left open."""
     places = []
     for key, entry in block.items():
         value = entry.value if isinstance(entry, Noted) else entry
@@ -64,11 +70,13 @@ def unfilled(block: Block) -> list[str]:
 
 
 def require_unused(path: Path) -> None:
+    """Refuse a path that exists."""
     if path.exists():
         raise InputError(f"{path}: exists already, and is left as it is. Remove it, or choose another --out.")
 
 
 def write_new(path: Path, text: str) -> None:
+    """Write a file, and never over an existing one."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
@@ -98,6 +106,5 @@ def _flow(value: Any) -> str:
     """One line of YAML, quoted wherever the text could be read as anything else."""
     if isinstance(value, str) and not value.isprintable():
         return json.dumps(value)
-    return yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=2**20, sort_keys=False)[
-        1:-2
-    ]
+    text = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=2**20, sort_keys=False)
+    return text.strip()[1:-1]

@@ -31,10 +31,10 @@ def draft_study(
         return len(known & _keys(labels))
 
     drafts = {layer: draft_layer(layer, File.at(path), recognise, ask) for layer, path in layers.items()}
-    labels = [_keys(draft.labels) for draft in drafts.values() if draft.labels]
+    labels = [_keys(ids) for _, ids in drafts.values() if ids]
     study: Block = {
         "name": name,
-        "layers": {layer: {"path": _relative(layers[layer], out)} | drafts[layer].block for layer in layers},
+        "layers": {layer: {"path": _relative(layers[layer], out)} | drafts[layer][0] for layer in layers},
     }
     if samples:
         study["samples"] = sheet_block | _draft_samples(sheet, table, labels, ask)

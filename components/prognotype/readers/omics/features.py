@@ -1,14 +1,17 @@
 """One sorted set of unique features from the rows of a file, whatever their order."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from prognotype.core.arrays import Floats, Integers, Mask
-from prognotype.core.kinds import Kind
+from prognotype.core.arrays import Floats, Integers, Names
+from prognotype.core.errors import InputError
+from prognotype.core.study import LayerSpec
+from prognotype.readers.omics.gene_sets import read_feature_list
+from prognotype.readers.omics.matrices import Matrix
 from prognotype.readers.problems import counted, listing
+from prognotype.readers.tabular.files import File
 
 MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec"
 DATE = rf"\d{{1,2}}[-. ]({MONTH})([-. ]\d+)?|({MONTH})-\d\d|\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{2,4}}( 00:00:00)?"
@@ -24,41 +27,53 @@ DATES = "whose symbol a spreadsheet turned into a date"
 BLOCK_FEATURES = 2048
 
 
-@dataclass(frozen=True)
-class FeaturePlan:
-    """``names`` are sorted. Name ``i`` is in the file's row ``first[i]``, or in the rows ``repeated[i]``."""
+def unique_features(
+    matrix: Matrix, columns: Integers, spec: LayerSpec, mask: File | None
+) -> tuple[list[str], Floats, list[str]]:
+    """Sorted names, the values (``columns``, names), and notes on the rows that were left out or merged.
 
-    names: list[str]
-    first: Integers
-    repeated: dict[int, Integers]
-    add_repeats: bool
-
-    def apply(self, values: Floats, samples: Integers) -> Floats:
-        """From features by samples as read, to the chosen samples by features. -1 gives a row of NaN."""
-        result = np.empty((len(samples), len(self.names)), np.float32)
-        # In blocks that fit the processor's cache, and without a second copy of the whole.
-        for start in range(0, len(self.names), BLOCK_FEATURES):
-            rows = self.first[start : start + BLOCK_FEATURES]
-            result[:, start : start + len(rows)] = values[rows].T[samples]
-        for feature, rows in self.repeated.items():
-            copies = np.sort(values[rows][:, samples].astype(float), axis=0)
-            total, known = np.nansum(copies, axis=0), (~np.isnan(copies)).sum(axis=0)
-            merged = total if self.add_repeats else total / np.maximum(known, 1)
-            result[:, feature] = np.where(known > 0, merged, np.nan)
-        result[samples < 0] = np.nan
-        return result
-
-
-def plan_features(
-    labels: list[str], usable: Mask, kind: Kind, *, counts: bool, notes: list[str]
-) -> FeaturePlan:
-    """Leave out rows that are no features, or not ``usable``.
-
-    Rows of one name are added up if counts, else averaged.
+    Rows of one name are added up if they are counts, and otherwise averaged.
     """
-    names = pd.Series(labels, dtype="string[pyarrow]")
+    names, notes = _feature_rows(matrix, spec, mask)
+    order = pd.DataFrame({"key": names.str.upper(), "name": names}).sort_values(["key", "name"])["name"]
+    rows = order.index.to_numpy()
+    starts = np.flatnonzero(~order.duplicated().to_numpy())
+    ends = np.append(starts[1:], len(rows))
+    features = [matrix.rows[row] for row in rows[starts]]
+    values = np.empty((len(columns), len(features)), np.float32)
+    # In blocks that fit the processor's cache, and without a second copy of the whole.
+    for start in range(0, len(features), BLOCK_FEATURES):
+        block = slice(start, start + BLOCK_FEATURES)
+        values[:, block] = matrix.values[rows[starts[block]]].T[columns]
+    repeated, add_up = np.flatnonzero(ends - starts > 1), spec.scale == "counts"
+    for n in repeated:
+        copies = np.sort(matrix.values[rows[starts[n] : ends[n]]][:, columns].astype(float), axis=0)
+        total, known = np.nansum(copies, axis=0), (~np.isnan(copies)).sum(axis=0)
+        values[:, n] = np.where(known > 0, total if add_up else total / np.maximum(known, 1), np.nan)
+    if repeated.size:
+        notes.append(
+            f"{'Summed' if add_up else 'Averaged'} the rows of {counted(len(repeated), 'repeated name')}: "
+            f"{listing((features[n] for n in repeated), 3)}."
+        )
+    return features, values, notes
+
+
+def _feature_rows(matrix: Matrix, spec: LayerSpec, mask: File | None) -> tuple[pd.Series, list[str]]:
+    """The names of the rows that are features, by row, and a note on each kind of row that is none."""
+    names = pd.Series(matrix.rows, dtype="string[pyarrow]")
+    usable = (names != "").to_numpy(bool, copy=True)
+    # A spreadsheet's empty rows need no note.
+    usable[~usable] = ~np.isnan(matrix.values[~usable]).all(axis=1)
+    notes = []
+    if mask:
+        masked = names.isin(read_feature_list(mask)).to_numpy(bool)
+        if not masked.any():
+            examples = listing(names[:3])
+            raise InputError(f"{mask.address}: lists none of the layer's features, such as {examples}.")
+        notes.append(f"Left out {counted(masked.sum(), 'feature')} in the mask.")
+        usable &= ~masked
     rules = dict(UNUSABLE)
-    if kind != "other":
+    if spec.kind != "other":
         # Among Entrez ids a number is a gene. Among symbols it is a date's serial number.
         rules[DATES] = DATE + (f"|{DATE_SERIAL}" if names.str.isdigit().mean() < 0.2 else "")
     for reason, pattern in rules.items():
@@ -66,23 +81,10 @@ def plan_features(
         if hit.any():
             examples = listing(sorted(set(names[hit])), 3)
             notes.append(f"Left out {counted(hit.sum(), 'feature')} {reason}: {examples}.")
-        usable = usable & ~hit
-
-    names = names[usable]
-    order = pd.DataFrame({"key": names.str.upper(), "name": names}).sort_values(["key", "name"])["name"]
-    rows = order.index.to_numpy()
-    starts = np.flatnonzero(~order.duplicated().to_numpy())
-    ends = np.append(starts[1:], len(rows))
-    repeated = {int(n): rows[starts[n] : ends[n]] for n in np.flatnonzero(ends - starts > 1)}
-    unique = [labels[row] for row in rows[starts]]
-    if repeated:
-        notes.append(
-            f"{'Summed' if counts else 'Averaged'} the rows of {counted(len(repeated), 'repeated name')}: "
-            f"{listing((unique[n] for n in repeated), 3)}."
-        )
-    return FeaturePlan(unique, rows[starts], repeated, counts)
+        usable &= ~hit
+    return names[usable], notes
 
 
-def are_probes(features: list[str]) -> bool:
+def are_probes(features: Names) -> bool:
     """Whether these are methylation sites, which no gene table knows."""
     return any(re.fullmatch(r"cg\d{8}.*", feature) for feature in features[:100])

@@ -11,8 +11,7 @@ from prognotype.core.kinds import KINDS
 from prognotype.core.study import LayerSpec
 from prognotype.readers.clinical.samples import Link, Tissue
 from prognotype.readers.ids import parse_barcode
-from prognotype.readers.omics.matrices import Matrix
-from prognotype.readers.omics.quantities import choose_quantity
+from prognotype.readers.omics.matrices import Matrix, choose_quantity
 from prognotype.readers.omics.segments import read_segments
 from prognotype.readers.omics.values import Layout, read_values
 from prognotype.readers.problems import listing, quoted
@@ -24,7 +23,6 @@ from prognotype.readers.tabular.sheets import first_full_row, open_sheet
 from prognotype.readers.tabular.tables import Table, read_table
 
 SHEET_COLUMNS = ["File ID", "File Name", "Case ID", "Sample ID"]
-DATA_TYPES = {kind: traits.gdc_data_type for kind, traits in KINDS.items() if traits.gdc_data_type}
 SEGMENT_TYPES = ("Masked Copy Number Segment", "Copy Number Segment")
 
 
@@ -33,20 +31,20 @@ def read_gdc_sheet(file: File, spec: LayerSpec) -> pd.DataFrame:
     table = read_table(file, SHEET_COLUMNS)
     types = table.text("Data Type") if table.find("Data Type") else pd.Series([""])
     if types.nunique() > 1:
-        wanted = SEGMENT_TYPES if spec.holds_segments else (DATA_TYPES.get(spec.kind, ""),)
-        own = next((name for name in wanted if (types == name).any()), None)
-        if own is None:
+        wanted = SEGMENT_TYPES if spec.holds_segments else (KINDS[spec.kind].gdc_data_type,)
+        chosen = next((name for name in wanted if (types == name).any()), None)
+        if chosen is None:
             raise InputError(
                 f"{table.address}: lists no {spec.kind} files, only {listing(sorted(set(types)))}."
             )
-        table = table.take(types == own)
+        table = table.take(types == chosen)
     tissues = _tissues(table)
     # A file made from a tumour and its normal lists both. It describes the tumour.
-    parts = [own.index("tumour") if "tumour" in own else 0 for own in tissues]
+    parts = [pair.index("tumour") if "tumour" in pair else 0 for pair in tissues]
 
     def part(cells: pd.Series) -> list[str]:
         split = zip(cells.str.split(", ?"), parts, strict=True)
-        return [own[min(place, len(own) - 1)] for own, place in split]
+        return [pair[min(place, len(pair) - 1)] for pair, place in split]
 
     return pd.DataFrame(
         {
@@ -54,7 +52,7 @@ def read_gdc_sheet(file: File, spec: LayerSpec) -> pd.DataFrame:
             "file": table.text("File Name").tolist(),
             "sample": part(table.text("Sample ID")),
             "patient": part(table.text("Case ID")),
-            "tissue": [own[place] for own, place in zip(tissues, parts, strict=True)],
+            "tissue": [pair[place] for pair, place in zip(tissues, parts, strict=True)],
         }
     ).drop_duplicates()
 
@@ -66,22 +64,23 @@ def gdc_links(sheet: pd.DataFrame) -> dict[str, Link]:
 
 
 def read_gdc_matrix(sources: Sources, folder: File, sheet: pd.DataFrame, spec: LayerSpec) -> Matrix:
+    """Features by samples, from files that all list the same features."""
     features: list[str] = []
     for number, file in enumerate(_files(sources, folder, sheet)):
-        own, column = _read_sample(file, spec)
+        labels, column = _read_sample(file, spec)
         if number == 0:
-            features, first = own, file
+            features, first = labels, file
             check_shape(folder.address, len(features), len(sheet))
             values = np.empty((len(sheet), len(features)), np.float32)
-        if own != features:
-            if sorted(own) != sorted(features):
+        if labels != features:
+            if sorted(labels) != sorted(features):
                 raise InputError(
-                    f"{file.address}: its {len(own):,} features are not the {len(features):,} of "
+                    f"{file.address}: its {len(labels):,} features are not the {len(features):,} of "
                     f"{first.address}. It is cut off, or from another workflow or platform."
                 )
-            column = column[np.argsort(own)][np.argsort(np.argsort(features))]
+            column = column[np.argsort(labels)][np.argsort(np.argsort(features))]
         values[number] = column
-    return Matrix(folder.address, features, sheet["sample"].tolist(), values.T)
+    return Matrix(folder.address, features, sheet["sample"].tolist(), values.T, "a file per sample")
 
 
 def read_gdc_segments(sources: Sources, folder: File, sheet: pd.DataFrame, spec: LayerSpec) -> pd.DataFrame:
@@ -108,13 +107,15 @@ def _tissues(table: Table) -> list[list[Tissue]]:
 
 
 def _files(sources: Sources, folder: File, sheet: pd.DataFrame) -> Iterator[File]:
-    found = {path.name.removesuffix(".gz"): path for path in sorted(folder.path.rglob("*")) if path.is_file()}
+    by_name = {
+        path.name.removesuffix(".gz"): path for path in sorted(folder.path.rglob("*")) if path.is_file()
+    }
     by_folder = {(path.parent.name, path.name.removesuffix(".gz")): path for path in folder.path.glob("*/*")}
     names = [name.removesuffix(".gz") for name in sheet["file"]]
     unique = ~pd.Series(names).duplicated(keep=False)
     paths = [
-        by_folder.get((own, name)) or (found.get(name) if alone else None)
-        for own, name, alone in zip(sheet["folder"], names, unique, strict=True)
+        by_folder.get((parent, name)) or (by_name.get(name) if alone else None)
+        for parent, name, alone in zip(sheet["folder"], names, unique, strict=True)
     ]
     if absent := [name for name, path in zip(sheet["file"], paths, strict=True) if path is None]:
         raise InputError(

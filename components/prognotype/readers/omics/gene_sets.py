@@ -29,7 +29,7 @@ def read_gene_sets(file: File, genes: GeneTable) -> dict[str, frozenset[str]]:
     everyone = sorted(set().union(*members.values()) - {""})
     keys = dict(zip(everyone, genes.match(everyone).keys, strict=True))
     sets = {name: frozenset(keys[gene] for gene in members[name] if gene) for name in sorted(members)}
-    sets = {name: found for name, found in sets.items() if name and found}
+    sets = {name: symbols for name, symbols in sets.items() if name and symbols}
     if not sets:
         raise InputError(
             f"{file.address}: holds no gene sets. Give a GMT file (name, description, genes on each line) "

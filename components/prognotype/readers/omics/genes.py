@@ -30,6 +30,7 @@ class GeneMatch:
 
     @property
     def share(self) -> float:
+        """The share of the names that the gene table knows."""
         return float(self.mapped.mean()) if len(self.mapped) else 0.0
 
 
@@ -40,8 +41,9 @@ class GeneTable:
     symbols: dict[str, str] = field(default_factory=dict)
 
     def match(self, names: Iterable[str]) -> GeneMatch:
-        found = [self._key(name) for name in names]
-        return GeneMatch(np.array([key for key, _ in found], object), np.array([m for _, m in found], bool))
+        """The key of each name."""
+        pairs = [self._key(name) for name in names]
+        return GeneMatch(np.array([key for key, _ in pairs], object), np.array([m for _, m in pairs], bool))
 
     def _key(self, name: str) -> tuple[str, bool]:
         if name.isalnum():
@@ -63,14 +65,14 @@ def read_gene_table(file: File) -> GeneTable:
     symbols = table.text(column).tolist()
 
     def unique(columns: Sequence[str]) -> dict[str, str]:
-        found: dict[str, str] = {}
+        owners: dict[str, str] = {}
         for column in filter(table.find, columns):
             for cell, symbol in zip(table.values(column), symbols, strict=True):
                 for name in SEPARATOR.split(cell.upper().replace("ENSEMBL:", "")) if cell and symbol else ():
-                    if found.setdefault(name.removesuffix(".0"), symbol) != symbol:
-                        found[name.removesuffix(".0")] = ""
-        return {name: symbol for name, symbol in found.items() if symbol and name not in ("", "-")}
+                    if owners.setdefault(name.removesuffix(".0"), symbol) != symbol:
+                        owners[name.removesuffix(".0")] = ""
+        return {name: symbol for name, symbol in owners.items() if symbol and name not in ("", "-")}
 
-    own = {symbol.upper(): symbol for symbol in sorted(symbols, reverse=True) if symbol}
+    current = {symbol.upper(): symbol for symbol in sorted(symbols, reverse=True) if symbol}
     aliases = {name: symbol for name, symbol in unique(ALIASES).items() if not name.isdigit()}
-    return GeneTable(aliases | unique(ACCESSIONS) | unique(ENTREZ) | own)
+    return GeneTable(aliases | unique(ACCESSIONS) | unique(ENTREZ) | current)

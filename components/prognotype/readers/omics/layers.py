@@ -1,114 +1,105 @@
-"""One layer, from its file to a matrix with a row per patient."""
+"""One layer, from its file to a matrix with a row per patient.
+
+``read_samples`` gives the file's matrix, features by samples. ``build_layer`` turns the chosen samples into a
+layer with unique features. ``read_layer`` does both, and in between chooses each patient's samples.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
-from prognotype.core.arrays import Floats, Integers, Mask, Names
+from prognotype.core.arrays import Integers
 from prognotype.core.cohort import Layer
 from prognotype.core.errors import InputError
 from prognotype.core.study import LayerSpec
 from prognotype.readers.clinical.samples import Link, Linker, Tissue
 from prognotype.readers.ids import loose_id
 from prognotype.readers.omics.coordinates import read_gene_coordinates
-from prognotype.readers.omics.features import plan_features
+from prognotype.readers.omics.features import are_probes, unique_features
 from prognotype.readers.omics.gdc import gdc_links, read_gdc_matrix, read_gdc_segments, read_gdc_sheet
-from prognotype.readers.omics.gene_sets import read_feature_list
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.readers.omics.leakage import refuse_clinical_names
 from prognotype.readers.omics.matrices import Matrix, Recognise, read_matrix
 from prognotype.readers.omics.probes import average_probes, read_probe_genes
 from prognotype.readers.omics.scales import Evidence, check_scale, gather_evidence, undo_log2p1
 from prognotype.readers.omics.segments import read_segments, segments_to_genes
-from prognotype.readers.problems import counted, listing
+from prognotype.readers.problems import NeedsKey, counted, listing
 from prognotype.readers.tabular.files import Sources
 from prognotype.readers.tabular.limits import MAX_SAMPLES, check_limit
-
-Orientation = Literal["samples in columns", "samples in rows", "a file per sample", "segments"]
 
 # One axis may match by chance, as a few Entrez ids do with numbered patients.
 CHANCE_MATCHES = 0.1
 
 
-class UnknownAxes(InputError):
-    """Neither the rows nor the columns of a matrix are what the caller knows."""
-
-
-@dataclass(frozen=True)
-class Samples:
-    """A layer as it lies in its files, features by samples. ``links`` is what a GDC sheet adds."""
-
-    matrix: Matrix
-    orientation: Orientation
-    links: dict[str, Link] = field(default_factory=dict)
-
-
 @dataclass(frozen=True)
 class LayerReading:
-    """``layer`` has a row for each of ``tumours``, and then one for each of ``normals``."""
+    """A cohort's layer, with a row for each of ``tumours`` and then one for each of ``normals``.
+
+    ``samples`` counts those in the file. ``unmatched`` are the ids that no clinical row fits.
+    """
 
     address: str
     layer: Layer
     tumours: dict[str, Link]
     normals: list[str]
-    orientation: Orientation
+    orientation: str
     samples: int
     unmatched: list[str]
+    missing_share: float
+    mapped_share: float | None
     evidence: Evidence
+    notes: list[str]
 
-    def rows(self, patients: Names) -> Layer:
-        """The tumours of these patients, with NaN for those who have none."""
-        row_of = {patient: row for row, patient in enumerate(self.tumours)}
-        rows = np.array([row_of.get(patient, -1) for patient in patients], int)
-        layer = self.layer.take(rows)
-        layer.values[rows < 0] = np.nan
-        return layer
-
-    def normal_tissue(self) -> tuple[Names, Layer]:
-        rows = len(self.tumours) + np.arange(len(self.normals))
-        return np.array(self.normals, object), self.layer.take(rows)
+    @property
+    def patients(self) -> set[str]:
+        """Those in the clinical table who have a tumour in the layer."""
+        return self.tumours.keys() - self.unmatched
 
 
 def read_layer(
-    sources: Sources,
-    spec: LayerSpec,
-    linker: Linker,
-    outcome_columns: Sequence[str],
-    genes: GeneTable,
-    notes: list[str],
+    sources: Sources, spec: LayerSpec, linker: Linker, outcome_columns: Sequence[str], genes: GeneTable
 ) -> LayerReading:
-    samples = read_samples(sources, spec, linker.count, "the clinical table or sample sheet")
-    matrix = samples.matrix
+    """Read one primary tumour and one normal sample of each patient, on the declared scale."""
+    matrix = read_samples(sources, spec, linker.count, "the clinical table or sample sheet")
     refuse_clinical_names(matrix.address, matrix.rows, spec.kind, outcome_columns)
-    own = linker.spelled_as_clinical(samples.links)
-    links = [
-        own.get(label) or link
-        for label, link in zip(matrix.columns, linker.link(matrix.columns), strict=True)
-    ]
-    tumours, normals = _choose_samples(matrix, links, notes)
+    listed = linker.spelled_as_clinical(matrix.links)
+    links = linker.link(matrix.columns)
+    links = [listed.get(label) or link for label, link in zip(matrix.columns, links, strict=True)]
+    tumours, normals, notes = _choose_samples(matrix, links)
     if not tumours:
         raise InputError(f"{matrix.address}: none of its samples is a primary tumour with values.")
     columns = np.array([*tumours.values(), *normals.values()], int)
-    layer, evidence = build_layer(sources, spec, matrix, columns, genes, notes, check=True)
+    layer, evidence, feature_notes = build_layer(sources, spec, matrix, columns, genes, check=True)
+    notes += feature_notes
+
+    strangers = {label for label, link in zip(matrix.columns, links, strict=True) if label and not link}
+    if unmatched := sorted(strangers | (tumours.keys() - (linker.patients or tumours.keys()))):
+        count = counted(len(unmatched), "id")
+        notes.append(f"Left out {count} of no patient in the clinical table: {listing(unmatched, 3)}.")
+    mapped_share = None
+    if genes.symbols and layer.kind_traits.names_genes and not are_probes(layer.features):
+        mapped_share = genes.match(layer.features).share
+        notes.append(f"The gene table knows {mapped_share:.0%} of the features.")
     return LayerReading(
         matrix.address,
         layer,
         {patient: link for patient, column in tumours.items() if (link := links[column])},
         list(normals),
-        samples.orientation,
+        matrix.orientation,
         len(matrix.columns),
-        sorted(label for label, link in zip(matrix.columns, links, strict=True) if label and not link),
+        unmatched,
+        float(np.mean([np.isnan(row).mean() for row in layer.values[: len(tumours)]])),
+        mapped_share,
         evidence,
+        notes,
     )
 
 
 def read_samples(
     sources: Sources, spec: LayerSpec, recognise: Recognise, known_from: str, *, by_features: bool = False
-) -> Samples:
-    """The axis that ``recognise`` knows is the samples or, with ``by_features``, the features."""
+) -> Matrix:
+    """Features by samples. ``recognise`` knows the samples' ids or, with ``by_features``, the features."""
     file = sources.file(spec.path)
     if file.path.is_dir() != (spec.gdc_sample_sheet is not None):
         raise InputError(
@@ -121,9 +112,9 @@ def read_samples(
         segments = (
             read_segments(file, spec) if sheet is None else read_gdc_segments(sources, file, sheet, spec)
         )
-        return Samples(segments_to_genes(file.address, segments, loci), "segments", links)
+        return replace(segments_to_genes(file.address, segments, loci), links=links)
     if sheet is not None:
-        return Samples(read_gdc_matrix(sources, file, sheet, spec), "a file per sample", links)
+        return replace(read_gdc_matrix(sources, file, sheet, spec), links=links)
 
     matrix = read_matrix(file, spec, recognise)
     in_columns = spec.samples_in == "columns"
@@ -131,23 +122,15 @@ def read_samples(
         in_columns = _columns_are_known(matrix, recognise, known_from) != by_features
     matrix = matrix if in_columns else matrix.turned()
     check_limit(matrix.address, len(matrix.columns), MAX_SAMPLES, "samples")
-    return Samples(matrix, "samples in columns" if in_columns else "samples in rows")
+    return matrix
 
 
 def build_layer(
-    sources: Sources,
-    spec: LayerSpec,
-    matrix: Matrix,
-    columns: Integers,
-    genes: GeneTable,
-    notes: list[str],
-    *,
-    check: bool,
-) -> tuple[Layer, Evidence]:
-    """The chosen samples by sorted, unique features. With ``check``, the values must fit the scale."""
-    usable = _usable_rows(sources, spec, matrix, notes)
-    plan = plan_features(matrix.rows, usable, spec.kind, counts=spec.scale == "counts", notes=notes)
-    features, values = plan.names, plan.apply(matrix.values, columns)
+    sources: Sources, spec: LayerSpec, matrix: Matrix, columns: Integers, genes: GeneTable, *, check: bool
+) -> tuple[Layer, Evidence, list[str]]:
+    """The layer of these columns, the evidence for its scale, and notes. ``check`` enforces the scale."""
+    mask = sources.file(spec.mask) if spec.mask else None
+    features, values, notes = unique_features(matrix, columns, spec, mask)
     if not values.size or np.isnan(np.fmax.reduce(values, axis=None)):
         raise InputError(f"{matrix.address}: holds no named feature with a value.")
     evidence = gather_evidence(values, features)
@@ -156,32 +139,22 @@ def build_layer(
 
     scale = undo_log2p1(values) if spec.scale == "log2p1" else spec.scale
     if spec.to_genes and not spec.holds_segments:
-        features, values = _to_genes(sources, spec, matrix.address, features, values, genes, notes)
+        pairs, probes = read_probe_genes(sources, spec.to_genes), counted(len(features), "probe")
+        if pairs["gene"].str.isdigit().all():
+            pairs = pairs.assign(gene=genes.match(pairs["gene"]).keys).drop_duplicates()
+        features, values, used = average_probes(matrix.address, values, features, pairs)
+        notes.append(f"Averaged {used:,} of {probes} into {counted(len(features), 'gene')}.")
     layer = Layer(spec.kind, scale, np.array(features, object), values)
-    return _with_gap_rules(layer, spec), evidence
-
-
-def _usable_rows(sources: Sources, spec: LayerSpec, matrix: Matrix, notes: list[str]) -> Mask:
-    """All but a spreadsheet's empty rows, and the features in the layer's mask."""
-    names = pd.Index(matrix.rows)
-    usable: Mask = names != ""
-    usable[~usable] = ~np.isnan(matrix.values[~usable]).all(axis=1)
-    if spec.mask is None:
-        return usable
-    file = sources.file(spec.mask)
-    masked = names.isin(read_feature_list(file))
-    if not masked.any():
-        raise InputError(f"{file.address}: lists none of the layer's features, such as {listing(names[:3])}.")
-    notes.append(f"Left out {counted(masked.sum(), 'feature')} in the mask.")
-    return np.asarray(usable & ~masked)
+    return layer.with_gap_rules(spec.max_missing, spec.impute), evidence, notes
 
 
 def _columns_are_known(matrix: Matrix, recognise: Recognise, known_from: str) -> bool:
     in_rows, in_columns = recognise(matrix.rows), recognise(matrix.columns)
     if not in_rows and not in_columns:
-        raise UnknownAxes(
+        raise NeedsKey(
             f"{matrix.address}: neither its columns, such as {listing(matrix.columns[:3])}, nor its rows, "
-            f"such as {listing(matrix.rows[:3])}, are in {known_from}."
+            f"such as {listing(matrix.rows[:3])}, are in {known_from}.",
+            "samples",
         )
     if min(in_rows, in_columns) > CHANCE_MATCHES * max(in_rows, in_columns):
         raise InputError(
@@ -192,9 +165,9 @@ def _columns_are_known(matrix: Matrix, recognise: Recognise, known_from: str) ->
 
 
 def _choose_samples(
-    matrix: Matrix, links: list[Link | None], notes: list[str]
-) -> tuple[dict[str, int], dict[str, int]]:
-    """The column of each patient's tumour, and of their normal tissue.
+    matrix: Matrix, links: list[Link | None]
+) -> tuple[dict[str, int], dict[str, int], list[str]]:
+    """The column of each patient's tumour, that of their normal tissue, and notes on the other samples.
 
     Of several, the first id in alphabetical order counts. Of equal ids, the one with the fewest gaps, and
     then the one with the largest sum.
@@ -210,44 +183,19 @@ def _choose_samples(
         return loose_id(matrix.columns[column]).replace("_", "-"), np.isnan(values).sum(), -np.nansum(values)
 
     def chosen(tissue: Tissue) -> dict[str, int]:
-        members = sorted(groups[tissue].items())
-        return {patient: own[0] if len(own) == 1 else min(own, key=rank) for patient, own in members}
+        return {
+            patient: columns[0] if len(columns) == 1 else min(columns, key=rank)
+            for patient, columns in sorted(groups[tissue].items())
+        }
 
+    notes = []
     if blank := sorted(matrix.columns[n] for n in np.flatnonzero(empty) if links[n]):
         notes.append(f"Left out {counted(len(blank), 'sample')} without any value: {listing(blank, 3)}.")
     if other := sum(map(len, groups["other"].values())):
         notes.append(f"Left out {counted(other, 'sample')} of neither primary tumour nor normal tissue.")
-    if several := sorted(patient for patient, own in groups["tumour"].items() if len(own) > 1):
+    if several := sorted(patient for patient, columns in groups["tumour"].items() if len(columns) > 1):
         notes.append(
             f"Took the first sample by id for {counted(len(several), 'patient')} with several: "
             f"{listing(several, 3, quote=False)}."
         )
-    return chosen("tumour"), chosen("normal")
-
-
-def _to_genes(
-    sources: Sources,
-    spec: LayerSpec,
-    address: str,
-    probes: list[str],
-    values: Floats,
-    genes: GeneTable,
-    notes: list[str],
-) -> tuple[list[str], Floats]:
-    assert spec.to_genes is not None
-    pairs = read_probe_genes(sources, spec.to_genes)
-    if pairs["gene"].str.isdigit().all():
-        pairs = pairs.assign(gene=genes.match(pairs["gene"]).keys).drop_duplicates()
-    names, means, used = average_probes(address, values, probes, pairs)
-    notes.append(f"Averaged {used:,} of {counted(len(probes), 'probe')} into {counted(len(names), 'gene')}.")
-    return names, means
-
-
-def _with_gap_rules(layer: Layer, spec: LayerSpec) -> Layer:
-    """In mass spectrometry a protein is missing, or zero, mostly because there is too little of it."""
-    if layer.kind_traits.gap_is_low:
-        layer = replace(layer, impute="knn" if layer.scale == "zscore" else "minimum")
-        if layer.scale == "linear":
-            layer.values[layer.values == 0] = np.nan
-    max_missing = layer.kind_traits.max_missing if spec.max_missing is None else spec.max_missing
-    return replace(layer, max_missing=max_missing, impute=spec.impute or layer.impute)
+    return chosen("tumour"), chosen("normal"), notes

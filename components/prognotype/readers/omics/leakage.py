@@ -22,7 +22,7 @@ ALSO_GENES = ["efs", "dss", "fu"]
 CLINICAL_NAMES = ["age", "sex", "gender", "stage", "grade", "batch", "plate", "patientid", "sampleid"]
 COPY_CORRELATION = 0.999
 SCREENED_PER_GROUP = 12
-FEWEST_PATIENTS = 20
+FEWEST_COMPARED = 20
 REMEDY = "Remove it from the file or, if it is a column, list it under `ignore_columns:`."
 
 
@@ -30,19 +30,18 @@ def refuse_clinical_names(
     address: str, features: list[str], kind: Kind, outcome_columns: Iterable[str]
 ) -> None:
     """Refuse features named like the outcome and, in an omics layer, like a clinical variable."""
-    keys = (
-        pd.Series(features, dtype="string[pyarrow]").str.lower().str.replace(NAME_PUNCTUATION, "", regex=True)
-    )
-    named = keys.str.fullmatch(f"(?:{OUTCOME_NAME})") | keys.isin(
-        [name_key(name) for name in outcome_columns]
-    )
+    names = pd.Series(features, dtype="string[pyarrow]")
+    keys = names.str.lower().str.replace(NAME_PUNCTUATION, "", regex=True)
+    named = keys.str.fullmatch(f"(?:{OUTCOME_NAME})") | keys.isin(list(map(name_key, outcome_columns)))
     named &= ~keys.isin(ALSO_GENES)
     if named.any():
-        found = [features[place] for place in np.flatnonzero(named)]
-        raise InputError(f"{address}: the outcome is among the features, as {listing(found)}. {REMEDY}")
+        raise InputError(
+            f"{address}: the outcome is among the features, as {listing(names[named])}. {REMEDY}"
+        )
     if kind != "other" and (clinical := keys.isin(CLINICAL_NAMES)).any():
-        found = [features[place] for place in np.flatnonzero(clinical)]
-        raise InputError(f"{address}: {listing(found)} would count among the {kind} features. {REMEDY}")
+        raise InputError(
+            f"{address}: {listing(names[clinical])} would count among the {kind} features. {REMEDY}"
+        )
 
 
 def refuse_outcome_copies(address: str, layer: Layer, outcome: Outcome) -> None:
@@ -60,7 +59,7 @@ def refuse_outcome_copies(address: str, layer: Layer, outcome: Outcome) -> None:
     ]
     for what, target in targets:
         suspects = np.flatnonzero(_follows(screened, target[few], 0.99, len(few) // 2))
-        enough = max(FEWEST_PATIENTS, int(present.sum()) // 2)
+        enough = max(FEWEST_COMPARED, int(present.sum()) // 2)
         copies = suspects[_follows(layer.values[:, suspects], target, COPY_CORRELATION, enough)]
         if copies.size:
             raise InputError(

@@ -19,10 +19,10 @@ def match_features(wanted: Names, offered: Names, genes: GeneTable) -> Integers:
         if not seeking.size:
             break
         free = np.setdiff1d(np.arange(len(offered)), places)
-        found = pd.DataFrame({"name": offered[free], "key": table.match(offered[free]).keys, "place": free})
+        spare = pd.DataFrame({"name": offered[free], "key": table.match(offered[free]).keys, "place": free})
         # Of several names for one gene, its current symbol is the surest.
-        found = found.assign(alias=found["name"] != found["key"]).sort_values(["alias", "name"])
-        by_key = found.drop_duplicates("key").set_index("key")["place"]
+        spare = spare.assign(alias=spare["name"] != spare["key"]).sort_values(["alias", "name"])
+        by_key = spare.drop_duplicates("key").set_index("key")["place"]
         keys = pd.Index(table.match(wanted[seeking]).keys)
         places[seeking] = np.where(keys.duplicated(keep=False), -1, by_key.reindex(keys, fill_value=-1))
     return np.asarray(places)

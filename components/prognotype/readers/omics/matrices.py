@@ -1,7 +1,7 @@
 """Reads a grid of numbers with a label on each row and column, whichever way round it lies."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -9,9 +9,9 @@ import pyarrow as pa
 from prognotype.core.arrays import Floats
 from prognotype.core.errors import InputError
 from prognotype.core.study import LayerSpec
-from prognotype.readers.omics.quantities import choose_quantity
-from prognotype.readers.omics.values import AnnotationColumns, Layout, read_values
-from prognotype.readers.problems import listing, quoted
+from prognotype.readers.clinical.samples import Link
+from prognotype.readers.omics.values import Layout, annotation_columns, read_values
+from prognotype.readers.problems import NeedsKey, listing, quoted
 from prognotype.readers.tabular.cells import name_key, tidy
 from prognotype.readers.tabular.files import File
 from prognotype.readers.tabular.frames import ANNDATA, PARQUET, read_anndata, read_parquet
@@ -29,22 +29,36 @@ ANNOTATION_COLUMNS = frozenset(
 )
 # What pandas and R call a column of row numbers.
 UNNAMED = ("", "Unnamed: 0", "X", "...1")
+# Of the quantities that GDC and Firehose report side by side, those on each scale.
+QUANTITIES = {
+    "counts": ("unstranded", "read_count", "raw_count", "raw_counts"),
+    "linear": (
+        *("tpm_unstranded", "reads_per_million_miRNA_mapped", "normalized_count"),
+        *("scaled_estimate", "RPKM", "copy_number"),
+    ),
+    "beta": ("Beta_value",),
+    "log": ("protein_expression",),
+}
 
 
 @dataclass(frozen=True)
 class Matrix:
-    """Float32 values, rows by columns as in the file. Labels may repeat."""
+    """Float32 values, rows by columns. Labels may repeat. ``links`` is what a GDC sheet says of samples."""
 
     address: str
     rows: list[str]
     columns: list[str]
     values: Floats
+    orientation: str = "samples in columns"
+    links: dict[str, Link] = field(default_factory=dict)
 
     def turned(self) -> "Matrix":
-        return Matrix(self.address, self.columns, self.rows, self.values.T)
+        """The transpose, for a file that has its samples in rows."""
+        return Matrix(self.address, self.columns, self.rows, self.values.T, "samples in rows")
 
 
 def read_matrix(file: File, spec: LayerSpec, recognise: Recognise) -> Matrix:
+    """The matrix as it lies in a text file, workbook, Parquet or AnnData file."""
     if file.suffix == ANNDATA:
         matrix = _from_anndata(file, spec)
     elif file.suffix in PARQUET:
@@ -54,6 +68,18 @@ def read_matrix(file: File, spec: LayerSpec, recognise: Recognise) -> Matrix:
     if not matrix.values.size or np.isnan(np.fmax.reduce(matrix.values, axis=None)):
         raise InputError(f"{matrix.address}: holds no values.")
     return matrix
+
+
+def choose_quantity(address: str, offered: Sequence[str], spec: LayerSpec) -> str:
+    """The study's ``value``, or else the quantity that is on the declared scale."""
+    by_key = {name_key(name): name for name in offered}
+    if len(by_key) == 1 and not spec.value:
+        return offered[0]
+    for wanted in [spec.value] if spec.value else QUANTITIES.get(spec.scale, ()):
+        if name_key(wanted) in by_key:
+            return by_key[name_key(wanted)]
+    message = f"{address}: name the quantity to read with `value:` from {listing(by_key.values(), 12)}."
+    raise NeedsKey(message, "value", by_key.values())
 
 
 def _from_sheet(sheet: Sheet, spec: LayerSpec, recognise: Recognise) -> Matrix:
@@ -136,10 +162,10 @@ def _value_columns(address: str, names: list[str], label: int, spec: LayerSpec) 
 
 def _places(address: str, names: list[str], wanted: Iterable[str]) -> list[int]:
     keys = {name_key(name): name for name in wanted}
-    found = {n: key for n, key in enumerate(map(name_key, names)) if key in keys} if keys else {}
-    if absent := [name for key, name in keys.items() if key not in found.values()]:
+    places = {n: key for n, key in enumerate(map(name_key, names)) if key in keys} if keys else {}
+    if absent := [name for key, name in keys.items() if key not in places.values()]:
         raise InputError(f"{address}: no column {listing(absent)}. It has {listing(names, 12)}.")
-    return list(found)
+    return list(places)
 
 
 def _from_parquet(file: File, spec: LayerSpec, recognise: Recognise) -> Matrix:
@@ -162,7 +188,7 @@ def _from_parquet(file: File, spec: LayerSpec, recognise: Recognise) -> Matrix:
             row[:] = parsed.values
             annotation += [names[place]] * bool(parsed.bad.any())
     if annotation:
-        raise AnnotationColumns(file.address, annotation)
+        raise annotation_columns(file.address, annotation)
     return _finite(Matrix(file.address, text(table.column(label)), [names[n] for n in places], values.T))
 
 

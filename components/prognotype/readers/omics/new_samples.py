@@ -49,11 +49,11 @@ def read_new_samples(
     if spec.to_genes and spec.samples_in is None:
         # Probes are not the model's genes, and every provider puts them in rows.
         spec = spec.model_copy(update={"samples_in": "columns"})
-    sources, notes = Sources("."), list[str]()
-    matrix = read_samples(sources, spec, recognise, "the model's features", by_features=True).matrix
+    sources = Sources(".")
+    matrix = read_samples(sources, spec, recognise, "the model's features", by_features=True)
     columns = np.array([place for place, name in enumerate(matrix.columns) if name], int)
     samples = [matrix.columns[place] for place in columns]
     if twice := [name for name, count in Counter(samples).items() if count > 1]:
         raise InputError(f"{matrix.address}: several samples are named {listing(twice)}.")
-    layer, evidence = build_layer(sources, spec, matrix, columns, table, notes, check=False)
+    layer, evidence, notes = build_layer(sources, spec, matrix, columns, table, check=False)
     return NewSamples(np.array(samples, object), layer, evidence, tuple(notes))

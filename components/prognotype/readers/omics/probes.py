@@ -47,8 +47,8 @@ def read_feature_genes(file: File, address: str, features: list[str], genes: Gen
     pairs = pairs[_probe_columns(address, features, pairs) >= 0]
     codes, names = pd.factorize(pairs["gene"])
     keys = genes.match(names).keys
-    found = pd.DataFrame({"feature": pairs["probe"].to_numpy(), "gene": keys[codes]})
-    return found.drop_duplicates().sort_values(["feature", "gene"], ignore_index=True)
+    keyed = pd.DataFrame({"feature": pairs["probe"].to_numpy(), "gene": keys[codes]})
+    return keyed.drop_duplicates().sort_values(["feature", "gene"], ignore_index=True)
 
 
 def average_probes(
@@ -95,16 +95,12 @@ def _read_annotation(file: File, genes: tuple[str, ...]) -> pd.DataFrame:
 
 def _annotated_promoters(table: Table, gene_column: str) -> pd.DataFrame:
     """Illumina lists a probe's genes and regions in step. It counts for each gene that it is TSS1500 of."""
-    rows = zip(
-        table.text(needed(table, PROBE)),
-        table.values(gene_column),
-        table.values(needed(table, REGION)),
-        strict=True,
-    )
+    probes, regions = table.text(needed(table, PROBE)), table.values(needed(table, REGION))
+    rows = zip(probes, table.values(gene_column), regions, strict=True)
     pairs = [
         (probe, gene.removesuffix(".0"))
-        for probe, genes, regions in rows
-        for gene, region in zip(genes.split(";"), regions.split(";"), strict=False)
+        for probe, genes, in_regions in rows
+        for gene, region in zip(genes.split(";"), in_regions.split(";"), strict=False)
         if gene and region in TSS1500
     ]
     return pd.DataFrame(pairs, columns=["probe", "gene"]).drop_duplicates()
@@ -124,6 +120,5 @@ def _located_promoters(table: Table, sources: Sources, genes_path: str) -> pd.Da
         np.searchsorted(places[order], low), np.searchsorted(places[order], low + far - near, side="right")
     )
     probes = table.text(needed(table, PROBE)).to_numpy()
-    return pd.DataFrame(
-        {"probe": probes[order[probe]], "gene": loci["gene"].to_numpy()[locus]}
-    ).drop_duplicates()
+    pairs = pd.DataFrame({"probe": probes[order[probe]], "gene": loci["gene"].to_numpy()[locus]})
+    return pairs.drop_duplicates()

@@ -76,6 +76,7 @@ def likely_scales(evidence: Evidence, kind: Kind | None) -> list[DeclaredScale]:
 
 
 def check_scale(address: str, evidence: Evidence, kind: Kind, scale: DeclaredScale) -> None:
+    """Refuse values that cannot be on the declared scale, and name the likely one."""
     if (conflict := _conflict(evidence, kind, scale)) is None:
         return
     likely = " or ".join(other for other in likely_scales(evidence, kind) if other != scale)

@@ -16,6 +16,7 @@ MEAN = ("Segment_Mean", "seg.mean", "value", "Copy_Number")
 
 
 def read_segments(file: File, spec: LayerSpec) -> pd.DataFrame:
+    """A SEG table as ``sample``, ``start``, ``end`` and ``value``, with all chromosomes on one line."""
     expected = [*SAMPLE, *CHROMOSOME, *START, *END, *MEAN, *filter(None, [spec.value])]
     table = read_table(file, expected, sheet=spec.sheet, decimal=spec.decimal)
     segments = pd.DataFrame(
@@ -41,15 +42,15 @@ def segments_to_genes(address: str, segments: pd.DataFrame, loci: pd.DataFrame) 
     check_shape(address, len(genes), len(samples))
     first, last = loci["start"].to_numpy(), loci["end"].to_numpy()
     values = np.full((len(genes), len(samples)), np.nan, np.float32)
-    for column, (_, own) in enumerate(samples):
-        start, end = own["start"].to_numpy(), own["end"].to_numpy()
+    for column, (_, rows) in enumerate(samples):
+        start, end = rows["start"].to_numpy(), rows["end"].to_numpy()
         locus, segment = _touching(first, last, start, end)
         overlap = np.minimum(last[locus], end[segment]) - np.maximum(first[locus], start[segment]) + 1
         overlap = np.maximum(overlap, 0)
         bases = np.bincount(gene_of_locus[locus], overlap, len(genes))
-        total = np.bincount(gene_of_locus[locus], overlap * own["value"].to_numpy()[segment], len(genes))
+        total = np.bincount(gene_of_locus[locus], overlap * rows["value"].to_numpy()[segment], len(genes))
         values[bases > 0, column] = total[bases > 0] / bases[bases > 0]
-    return Matrix(address, list(genes), [str(name) for name in samples.groups], values)
+    return Matrix(address, list(genes), [str(name) for name in samples.groups], values, "segments")
 
 
 def expand_ranges(low: Integers, high: Integers) -> tuple[Integers, Integers]:

@@ -13,7 +13,7 @@ import pyarrow.csv
 from prognotype.core.arrays import Floats
 from prognotype.core.errors import InputError
 from prognotype.core.study import DecimalMark
-from prognotype.readers.problems import listing, quoted
+from prognotype.readers.problems import NeedsKey, listing, quoted
 from prognotype.readers.tabular.cells import tidy
 from prognotype.readers.tabular.files import Block
 from prognotype.readers.tabular.limits import check_shape
@@ -27,18 +27,6 @@ USUAL_GAPS = ["", "NA", "NaN", "nan", "null", "N/A", "#N/A", "[Not Available]"]
 WORKERS = 2
 
 Part = tuple[list[str], Floats]
-
-
-class AnnotationColumns(InputError):
-    def __init__(self, address: str, columns: list[str]) -> None:
-        super().__init__(address, columns)
-        self.address, self.columns = address, columns
-
-    def __str__(self) -> str:
-        return (
-            f"{self.address}: these columns hold text, not values: {listing(self.columns, 30)}. List them "
-            "under `ignore_columns:`, or name the one that identifies the rows with `id_column:`."
-        )
 
 
 @dataclass(frozen=True)
@@ -161,12 +149,20 @@ def _bad_cell(sheet: Sheet, layout: Layout, rows: list[Row], parsed: Parsed) -> 
     numeric = ~np.isnan(parsed.values).reshape(bad.shape)
     textual = bad.any(axis=0) & ~numeric.any(axis=0)
     if textual.any() and numeric.any() and len(rows) > 1:
-        return AnnotationColumns(
-            sheet.address, [layout.names[layout.values[n]] for n in np.flatnonzero(textual)]
-        )
+        columns = [layout.names[layout.values[n]] for n in np.flatnonzero(textual)]
+        return annotation_columns(sheet.address, columns)
     place, column = np.argwhere(bad)[0]
     row, column = rows[place], layout.values[column]
     return InputError(
         f"{sheet.address}, line {row.line} ({quoted(row.cells[layout.label])}), column "
         f"{quoted(layout.names[column])}: {quoted(row.cells[column])} {parsed.reason}."
     )
+
+
+def annotation_columns(address: str, columns: list[str]) -> NeedsKey:
+    """The error for columns of text beside the values."""
+    message = (
+        f"{address}: these columns hold text, not values: {listing(columns, 30)}. List them "
+        "under `ignore_columns:`, or name the one that identifies the rows with `id_column:`."
+    )
+    return NeedsKey(message, "ignore_columns", columns)

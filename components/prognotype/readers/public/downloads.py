@@ -36,6 +36,8 @@ class NotFound(InputError):
 
 @dataclass(frozen=True)
 class Record:
+    """Where and when a file was downloaded, with its checksum and size."""
+
     address: str
     retrieved: str
     sha256: str
@@ -56,13 +58,13 @@ class Downloader:
         """The file at the first of these addresses that exists, as a copy in ``folder``."""
         names = names or [address.rpartition("/")[2] for address in addresses]
         tried = dict(zip(map(self._mirrored, addresses), names, strict=True))
-        for address, own in tried.items():
-            if record := _cached(self._entry(address), own):
-                self.progress(own, record.bytes, record.bytes)
-                return self._deliver(own, record)
-        for address, own in tried.items():
+        for address, name in tried.items():
+            if record := _cached(self._entry(address), name):
+                self.progress(name, record.bytes, record.bytes)
+                return self._deliver(name, record)
+        for address, name in tried.items():
             try:
-                return self._deliver(own, self._download(address, own))
+                return self._deliver(name, self._download(address, name))
             except NotFound:
                 continue
         raise NotFound(f"{' and '.join(map(_shown, tried))}: not found on the server.")
@@ -89,8 +91,8 @@ class Downloader:
             record = Record(shown, now, file_digest(path), path.stat().st_size)
             (path.parent / RECORDS).write_text(json.dumps(asdict(record)), encoding="utf-8")
             entry.mkdir(exist_ok=True)
-            for own in (name, RECORDS):
-                (path.parent / own).replace(entry / own)
+            for part in (name, RECORDS):
+                (path.parent / part).replace(entry / part)
         self.progress(name, record.bytes, record.bytes)
         return record
 

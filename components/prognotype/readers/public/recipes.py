@@ -19,6 +19,8 @@ STUDY_FILE = "study.yaml"
 
 
 class Request(NamedTuple):
+    """The arguments of ``prognotype fetch``."""
+
     source: str
     layers: tuple[str, ...] | None = None
     hub: str | None = None
@@ -26,6 +28,8 @@ class Request(NamedTuple):
 
 
 class Fetched(NamedTuple):
+    """The study file that was written, the preset that suits it, and remarks for the user."""
+
     study: Path | None
     preset: str | None
     remarks: list[str]
@@ -90,6 +94,7 @@ RECIPES = {
 
 
 def fetch_source(request: Request, downloader: Downloader) -> Fetched:
+    """Download a TCGA cohort, a GEO series, a paper's data or annotation, and write its study file."""
     source = request.source.strip()
     is_tcga = re.fullmatch(r"TCGA-[A-Z]{2,8}", source.upper()) is not None
     is_series = re.fullmatch(r"GSE[0-9]+", source.upper()) is not None

@@ -4,10 +4,11 @@ import re
 from typing import NamedTuple
 
 from prognotype.core.errors import InputError
+from prognotype.core.kinds import KINDS
 from prognotype.core.study import LayerSpec
 from prognotype.readers.drafting.clinical import draft_covariates, draft_outcome
 from prognotype.readers.drafting.document import Block, Noted, decide
-from prognotype.readers.drafting.layers import KINDS, draft_scale
+from prognotype.readers.drafting.layers import draft_scale
 from prognotype.readers.omics.matrices import read_matrix
 from prognotype.readers.public.downloads import Downloader, NotFound
 from prognotype.readers.tabular.files import File
@@ -72,7 +73,7 @@ def fetch_series(downloader: Downloader, series: str, platform: str | None = Non
     kind = (
         Noted("mrna", "GEO calls the series expression profiling.")
         if is_expression
-        else decide(None, "What was measured?", [*KINDS, "other"])
+        else decide(None, "What was measured?", list(KINDS))
     )
     values = read_matrix(matrix, LayerSpec(path=matrix.address, kind="other", scale="log"), lambda labels: 0)
     layer = {"path": matrix.path.name, "kind": kind, "scale": draft_scale(series, values, kind.known, None)}

@@ -36,10 +36,12 @@ class File:
 
     @classmethod
     def at(cls, address: str) -> "File":
+        """The file at a path or bucket address. A remote one is copied to this machine."""
         return cls(address, local_copy(with_home(address)))
 
     @property
     def suffix(self) -> str:
+        """The last extension, in lower case."""
         return self.path.suffix.lower()
 
 
@@ -50,10 +52,19 @@ class Sources:
     beside: str
     digests: dict[str, str] = field(default_factory=dict)
 
+    @classmethod
+    def of_study(cls, address: str) -> "Sources":
+        """The sources of a study, of which the study file is the first."""
+        sources = cls(address)
+        sources.record(File.at(address))
+        return sources
+
     def file(self, path: str) -> File:
+        """The file at a path that is written in the study file."""
         return self.record(File.at(resolve(path, self.beside)))
 
     def record(self, file: File) -> File:
+        """Keep a file's checksum, and return the file."""
         if file.address not in self.digests and not file.path.is_dir():
             with readable(file):
                 self.digests[file.address] = file_digest(file.path)

@@ -35,6 +35,7 @@ def read_parquet(file: File) -> pa.Table:
 
 
 def read_anndata(file: File) -> Any:
+    """The AnnData object of an .h5ad file, in memory."""
     try:
         import anndata
     except ImportError as error:

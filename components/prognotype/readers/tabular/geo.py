@@ -20,7 +20,7 @@ def sample_annotation(metadata: list[str]) -> dict[str, list[str]]:
     rows = [(field.removeprefix("!Sample_"), cells) for field, *cells in lines]
     samples = max((len(cells) for _, cells in rows), default=0)
     for field, name in FIELDS.items():
-        for cells in (cells for found, cells in rows if found == field):
+        for cells in (cells for written, cells in rows if written == field):
             columns[name], channels[name] = cells + [""] * (samples - len(cells)), ""
     for field, cells in rows:
         if not (match := re.fullmatch(r"characteristics_(ch\d)", field)):

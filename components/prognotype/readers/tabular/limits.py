@@ -20,6 +20,7 @@ FREE_EXPANSION_BYTES = 32_000_000
 
 
 def check_limit(address: str, count: int, limit: int, what: str) -> None:
+    """Refuse a count of ``what`` that is over its limit."""
     if count > limit:
         raise InputError(f"{address}: more than {limit:,} {what}, which is the limit.")
 
@@ -32,6 +33,7 @@ def check_shape(address: str, rows: int, columns: int) -> None:
 
 
 def check_expansion(address: str, packed: int, unpacked: int) -> None:
+    """Refuse a packed file that has grown more than real data does. Sizes are in bytes."""
     if unpacked > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * packed):
         raise InputError(
             f"{address}: unpacks to more than {MAX_EXPANSION} times its size, which is the limit. "

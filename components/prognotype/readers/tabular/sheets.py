@@ -22,15 +22,19 @@ GEO_END = ("!series_matrix_table_end", "!platform_table_end")
 
 
 class Row(NamedTuple):
+    """The cells of one row, and its number in the file, counted from 1."""
+
     line: int
     cells: list[str]
 
     @property
     def is_comment(self) -> bool:
+        """Whether the row starts with #."""
         return self.cells[0].lstrip().startswith("#")
 
     @property
     def filled(self) -> int:
+        """The number of cells that are not blank."""
         return len(self.cells) - list(map(str.strip, self.cells)).count("")
 
 
@@ -44,9 +48,11 @@ class CellSheet:
 
     @property
     def head(self) -> list[Row]:
+        """The first rows, among which the header is sought."""
         return list(islice(self.rows(0), HEAD_ROWS))
 
     def rows(self, after: int) -> Iterator[Row]:
+        """The rows with content below row ``after``."""
         return (row for row in self.cells if row.line > after and _has_content(row.cells))
 
 
@@ -61,13 +67,16 @@ class TextSheet:
 
     @property
     def address(self) -> str:
+        """What messages call the file."""
         return self.file.address
 
     def rows(self, after: int) -> Iterator[Row]:
+        """The rows with content below line ``after``."""
         for block in self.blocks(after):
             yield from self.split(block)
 
     def blocks(self, after: int) -> Iterator[Block]:
+        """The table's text below line ``after``, in blocks of whole rows."""
         for block in text_blocks(self.file, after):
             if self.geo_metadata and (end := _geo_end(block.text)) is not None:
                 yield Block(block.before, block.text[:end])
@@ -77,6 +86,7 @@ class TextSheet:
             raise InputError(f"{self.address}: cut off before the line that ends its table. Copy it again.")
 
     def split(self, block: Block) -> Iterator[Row]:
+        """The rows with content in one block."""
         # Quotation marks in GEO's platform tables are part of the text.
         literal = self.geo_metadata[-1:] == [GEO_BEGIN[1]]
         reader = csv.reader(
@@ -103,6 +113,7 @@ Sheet = CellSheet | TextSheet
 
 
 def open_sheet(file: File, name: str | None = None) -> Sheet:
+    """A text file, or one sheet of a workbook."""
     sheet = _workbook_sheet(file, name) if is_workbook(file) else _text_sheet(file)
     if not sheet.head:
         raise InputError(f"{sheet.address}: holds no table.")
@@ -189,6 +200,6 @@ def _geo_end(text: str) -> int | None:
 
 
 def _workbook_sheet(file: File, name: str | None) -> CellSheet:
-    found, top, values = read_worksheet(file, name)
+    title, top, values = read_worksheet(file, name)
     rows = [Row(line, [cell_text(value) for value in cells]) for line, cells in enumerate(values, top)]
-    return CellSheet(f"{file.address}, sheet {quoted(found)}", rows)
+    return CellSheet(f"{file.address}, sheet {quoted(title)}", rows)

@@ -45,6 +45,7 @@ class Table:
         return len(self.cells)
 
     def take(self, rows: Mask | pd.Series) -> Self:
+        """The rows that a mask selects."""
         return replace(self, cells=self.cells[np.asarray(rows)])
 
     def find(self, *names: str) -> str | None:
@@ -60,9 +61,11 @@ class Table:
         return _each_distinct(self.text(name), lambda cell: "" if cell.casefold() in MISSING else cell)
 
     def parsed(self, name: str) -> Parsed:
+        """A column as numbers, with the cells that are none marked."""
         return parse_numbers(self._column(name).tolist(), self.decimal, self.separator)
 
     def numbers(self, name: str) -> Floats:
+        """A column as numbers, NaN where missing. Any other text is an error."""
         parsed = self.parsed(name)
         self.refuse(name, parsed.bad, parsed.reason)
         return parsed.values
@@ -86,9 +89,9 @@ class Table:
         return self.cells[places[0]]
 
     def _places(self, name: str) -> list[int]:
-        exact = [place for place, own in enumerate(self.names) if own == name]
+        exact = [place for place, column in enumerate(self.names) if column == name]
         key = name_key(name)
-        return exact or [place for place, own in enumerate(self.names) if name_key(own) == key]
+        return exact or [place for place, column in enumerate(self.names) if name_key(column) == key]
 
 
 def read_table(
@@ -121,17 +124,17 @@ def read_table(
 
 
 def _from_sheet(sheet: Sheet, expected: set[str], annotation: bool) -> Table:
-    def found(cells: Iterable[str]) -> int:
+    def hits(cells: Iterable[str]) -> int:
         return len(expected & set(map(name_key, cells)))
 
     head = sheet.head
-    place = max(range(len(head)), key=lambda n: (found(head[n].cells), not head[n].is_comment))
-    if not found(head[place].cells):
+    place = max(range(len(head)), key=lambda n: (hits(head[n].cells), not head[n].is_comment))
+    if not hits(head[place].cells):
         place = first_full_row(head)
     header, below = head[place], head[place + 1 :]
     names = named_columns(header, below)
     rows = _even_rows(sheet, header, len(names), annotation)
-    if annotation and found(names):
+    if annotation and hits(names):
         kept = [place for place, name in enumerate(names) if name_key(name) in expected]
         names, rows = [names[n] for n in kept], (Row(row.line, [row.cells[n] for n in kept]) for row in rows)
 
@@ -142,9 +145,9 @@ def _from_sheet(sheet: Sheet, expected: set[str], annotation: bool) -> Table:
     body = _without_extra_headers(body)
     if not body:
         raise InputError(f"{sheet.address}: has a header and no rows.")
-    if found(names) < len(expected) and not annotation:
+    if hits(names) < len(expected) and not annotation:
         down = [names[0], *(row.cells[0] for row in body)]
-        if found(down) > max(found(names), 1):
+        if hits(down) > max(hits(names), 1):
             columns = list(zip(names, *(row.cells for row in body), strict=True))[1:]
             turned = [Row(number, list(cells)) for number, cells in enumerate(columns, 2)]
             return _table(sheet.address, down, turned, "column")
@@ -170,6 +173,7 @@ def _even_rows(sheet: Sheet, header: Row, width: int, ragged: bool) -> Iterator[
 
 
 def uneven_row(address: str, row: Row, width: int) -> InputError:
+    """The error for a row that is longer or shorter than the header."""
     cause = "The file may be cut off" if len(row.cells) < width else "A cell may hold an unquoted separator"
     return InputError(
         f"{address}, line {row.line}: has {len(row.cells):,} cells where the header has {width:,}. "

@@ -5,9 +5,8 @@ import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook
 
 from prognotype.core.errors import InputError
 from prognotype.readers.problems import listing, quoted
@@ -23,15 +22,8 @@ from prognotype.readers.tabular.limits import (
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-class Worksheet(NamedTuple):
-    """``top`` is the number of the first of ``rows`` in the sheet."""
-
-    name: str
-    top: int
-    rows: Sequence[Sequence[object]]
-
-
 def is_workbook(file: File) -> bool:
+    """Whether the file is a spreadsheet, and not text."""
     # R and several providers write plain text under the name .xls.
     if file.suffix == ".xls" and file.path.is_file():
         return _is_compound(file)
@@ -44,8 +36,8 @@ def sheet_names(file: File) -> list[str]:
         return _filled_sheets(workbook)
 
 
-def read_worksheet(file: File, name: str | None) -> Worksheet:
-    """The sheet of that name, or else the only one that holds anything."""
+def read_worksheet(file: File, name: str | None) -> tuple[str, int, Sequence[Sequence[object]]]:
+    """The sheet of that name, or else the only one with content: its name, first row's number, and rows."""
     with _opened(file) as workbook:
         names = workbook.sheet_names if name else _filled_sheets(workbook)
         wanted = [n for n in names if n == name]
@@ -53,8 +45,8 @@ def read_worksheet(file: File, name: str | None) -> Worksheet:
         if len(wanted) != 1:
             lack = f"has no sheet {quoted(name)}" if name else f"has {len(names)} sheets with content"
             raise InputError(f"{file.address}: {lack}. Name one with `sheet:` from {listing(names, 20)}.")
-        sheet = _load(workbook, wanted[0])
-        return Worksheet(wanted[0], (sheet.start or (0, 0))[0] + 1, sheet.to_python())
+        sheet = workbook.get_sheet_by_name(wanted[0], load_merged_cells=False)
+        return wanted[0], (sheet.start or (0, 0))[0] + 1, sheet.to_python()
 
 
 @contextmanager
@@ -100,10 +92,7 @@ def _check_size(file: File, archive: zipfile.ZipFile) -> None:
             check_limit(file.address, columns * int(corner[2]), MAX_SHEET_CELLS, what)
 
 
-def _load(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
-    return workbook.get_sheet_by_name(name, load_merged_cells=False)
-
-
 def _filled_sheets(workbook: CalamineWorkbook) -> list[str]:
     names = workbook.sheet_names
-    return names if len(names) == 1 else [name for name in names if _load(workbook, name).height]
+    load = workbook.get_sheet_by_name
+    return [name for name in names if len(names) == 1 or load(name, load_merged_cells=False).height]
