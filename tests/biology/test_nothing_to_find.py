@@ -9,7 +9,6 @@ import pytest
 from scipy.stats import binom
 
 from prognotype.biology.replication import judge, replicate, with_replication
-from prognotype.biology.tables import Skip
 from prognotype.core.cohort import Layer, Outcome
 from prognotype.simulation import Scenario, simulate, write_study
 from reports import run
@@ -41,7 +40,7 @@ def test_noise_is_replicated_no_more_often_than_chance_allows():
         )
         tests = replicate(
             CANDIDATES, {str(n): cohort_of(values, random) for n, values in enumerate(matrices)}
-        )
+        )["replication"]
         any_replicated += tests["replicated"].any()
         nominal.append(tests["nominal"].mean())
     assert any_replicated <= binom.ppf(0.99, studies, 0.05)
@@ -70,8 +69,9 @@ def test_replication_needs_a_candidate_the_same_direction_and_no_contradiction()
 @pytest.mark.parametrize("patients", [0, 29])
 def test_a_cohort_that_is_too_small_tests_nothing(patients):
     random = np.random.default_rng(0)
-    with pytest.raises(Skip, match="at least 30 patients"):
-        replicate(CANDIDATES, {"small": cohort_of(random.normal(size=(patients, 200)), random)})
+    tables = replicate(CANDIDATES, {"small": cohort_of(random.normal(size=(patients, 200)), random)})
+    assert list(tables) == ["biology_skipped"]
+    assert "at least 30 patients" in tables["biology_skipped"]["reason"].item()
 
 
 def test_a_run_on_noise_opens_with_the_verdict_and_lists_nothing(tmp_path):

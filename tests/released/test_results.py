@@ -1,25 +1,15 @@
 """Result folders of every released format still open whole, and their models give the same calls."""
 
 import json
-import tarfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pytest
 
 import prognotype
 from prognotype.artifacts.folder import FORMAT_VERSION, is_whole
 
 ARCHIVES = sorted(Path(__file__).parent.glob("result*.tar.xz"))
-
-
-@pytest.fixture(scope="module", params=ARCHIVES, ids=lambda archive: archive.name)
-def released(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(request.param) as archive:
-        archive.extractall(folder, filter="data")
-    return folder
 
 
 def test_every_format_has_its_result():

@@ -1,12 +1,18 @@
-"""The conclusions that validate hands to the report, beside its tables."""
+"""The conclusions of a run. Validate writes them, and a result keeps them in ``summary.json``.
+
+A finding or field that is added needs a default, which is what an earlier release's result will have.
+"""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 
 from prognotype.core.plan import Record
 
 FINDINGS = "findings.json"
 ALPHA = 0.05
+CHANCE_C = 0.5
+# The verdict's fields are top-level keys of the summary, under their own names but for these.
+VERDICT_KEYS = {"reason": "verdict_reason", "p": "permutation_p", "risk_p": "risk_permutation_p"}
 
 
 class Verdict(Record):
@@ -15,9 +21,7 @@ class Verdict(Record):
     verdict: Literal["prognostic", "not_shown", "not_tested"]
     reason: str | None = None
     permutations: int = 0
-    z: float | None = None
     p: float | None = None
-    risk_z: float | None = None
     risk_p: float | None = None
     detectable_hazard_ratio: float | None = None
 
@@ -49,13 +53,24 @@ class AddedValue(Record):
 
 
 class Findings(Record):
-    """``label_role`` says whose calls the one label per patient holds; None if no fit gave any."""
+    """All the conclusions. Each but the verdict is a key of ``summary.json``."""
 
     verdict: Verdict
     separation: Separation
     added_value: AddedValue
-    label_role: Literal["held_out", "apparent"] | None
-    folds_differ_in_k: bool
+
+    def to_summary(self) -> dict[str, Any]:
+        """The findings as keys of ``summary.json``."""
+        verdict = {VERDICT_KEYS.get(name, name): value for name, value in self.verdict}
+        return verdict | self.model_dump(exclude={"verdict"})
+
+    @classmethod
+    def from_summary(cls, summary: dict[str, Any]) -> Self:
+        """The findings in a ``summary.json``."""
+        keys = {name: VERDICT_KEYS.get(name, name) for name in Verdict.model_fields}
+        verdict = {name: summary[key] for name, key in keys.items() if key in summary}
+        others = {name: summary[name] for name in cls.model_fields if name in summary}
+        return cls.model_validate(others | {"verdict": verdict})
 
     def write(self, folder: Path) -> None:
         (folder / FINDINGS).write_text(self.model_dump_json(indent=2), encoding="utf-8")

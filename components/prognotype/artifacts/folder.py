@@ -4,7 +4,7 @@ import hashlib
 import platform
 import time
 from collections.abc import Mapping, Sequence
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from prognotype.core.plan import Record
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 LIBRARIES = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "lifelines", "pydeseq2", "tensorflow")
+Tables = dict[str, pd.DataFrame]
 
 
 class Manifest(Record):
@@ -68,21 +69,32 @@ class ArtifactWriter:
     def table(self, name: str, table: pd.DataFrame) -> None:
         table.to_parquet(self.path(f"{name}.parquet"), index=False)
 
-    def finish(
-        self, settings: Mapping[str, Any] | None = None, inputs: Mapping[str, str] | None = None
-    ) -> None:
-        """Write the manifest, which makes the artifact exist."""
+    def tables(self, tables: Tables) -> None:
+        """Write each table under its name."""
+        for name, table in tables.items():
+            self.table(name, table)
+
+    def manifest(
+        self, settings: Mapping[str, Any] | None, inputs: Mapping[str, str] | None = None
+    ) -> Manifest:
+        """The manifest of what has been written so far."""
         files = sorted(path for path in self.folder.rglob("*") if path.is_file())
-        manifest = Manifest(
+        return Manifest(
             stage=self._stage,
             inputs={**self._inputs, **(inputs or {})},
             settings=dict(settings or {}),
             software={"prognotype": __version__, "python": platform.python_version()}
-            | {library: version(library) for library in LIBRARIES},
+            | {name: library.version for name in LIBRARIES for library in distributions(name=name)},
             files={path.relative_to(self.folder).as_posix(): file_digest(path) for path in files},
             seconds=round(time.perf_counter() - self._started, 3),
             earlier_seconds=self._earlier,
         )
+
+    def finish(
+        self, settings: Mapping[str, Any] | None = None, inputs: Mapping[str, str] | None = None
+    ) -> None:
+        """Write the manifest, which makes the artifact exist."""
+        manifest = self.manifest(settings, inputs)
         draft = self.folder / f"{MANIFEST}.partial"
         draft.write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
         draft.replace(self.folder / MANIFEST)

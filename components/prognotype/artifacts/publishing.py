@@ -5,6 +5,7 @@ into place, the earlier manifest leaving first and the new one arriving last. Th
 so the next run completes one that was cut short.
 """
 
+from collections.abc import Container
 from itertools import count
 from pathlib import Path, PurePosixPath
 
@@ -14,25 +15,29 @@ from prognotype.artifacts.folder import MANIFEST, Manifest, file_digest, read_ma
 from prognotype.core.errors import InputError
 from prognotype.storage.addresses import store_of
 
+# The stages whose folders are published. Neither kind replaces the other.
+RESULT, REDRAW = "report", "redraw"
+PUBLISHED = {RESULT: "a prognotype result", REDRAW: "a redrawn report"}
+
 
 def work_folder(out: str) -> str:
     """Where unfinished work for ``out`` lies: beside it, so that it is no part of the result."""
     return f"{out}.prognotype-work"
 
 
-def prepare_destination(out: str) -> None:
-    """Complete an interrupted swap, then refuse a folder that is neither empty nor one of our results."""
+def prepare_destination(out: str, stage: str = RESULT) -> None:
+    """Complete an interrupted swap, then refuse a folder that is neither empty nor what ``stage`` wrote."""
     _swap(out)
-    if _result_files(f"{out}/{MANIFEST}") is None and any(store_of(out).names(out)):
+    if _result_files(f"{out}/{MANIFEST}", [stage]) is None and any(store_of(out).names(out)):
         raise InputError(
-            f"{out} holds files and is not a prognotype result, so it is left alone. "
+            f"{out} holds files and is not {PUBLISHED[stage]}, so it is left alone. "
             "Choose a new or empty folder."
         )
 
 
 def publish(result: Path, out: str) -> None:
     """Make ``out`` hold the artifact at ``result``. The caller makes sure that no one else writes there."""
-    prepare_destination(out)
+    prepare_destination(out, read_manifest(result).stage)
     store, ready = store_of(out), f"{work_folder(out)}/ready"
     for name in list(store.names(ready)):
         store.delete(f"{ready}/{name}")
@@ -42,13 +47,13 @@ def publish(result: Path, out: str) -> None:
     _swap(out)
 
 
-def _result_files(address: str) -> dict[str, str] | None:
+def _result_files(address: str, stages: Container[str] = PUBLISHED) -> dict[str, str] | None:
     """The files and digests that a result's manifest lists. None if it is absent, or not ours."""
     try:
         manifest = Manifest.model_validate_json(store_of(address).read(address) or b"")
     except ValidationError:
         return None
-    return manifest.files if manifest.stage == "report" else None
+    return manifest.files if manifest.stage in stages else None
 
 
 def _swap(out: str) -> None:

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from prognotype.artifacts.folder import Tables
 from prognotype.biology.measured import Measured
 from prognotype.biology.recurrence import Selection
-from prognotype.biology.tables import Tables
 from prognotype.core.cohort import Outcome
 from prognotype.statistics.features import median_split
 from prognotype.statistics.wgcna import standardise
@@ -46,12 +46,8 @@ def rank_biomarkers(
 
 def _evidence(tables: Tables, layer: str, selection: Selection) -> pd.DataFrame:
     """A row per feature, for the subtype that it marks most clearly."""
-    differential, counts, recurring, genes = (
-        table[table["layer"] == layer]
-        for table in (
-            tables[name] for name in ("differential", "differential_counts", "robust_features", "modules")
-        )
-    )
+    names = ("differential", "differential_counts", "robust_features", "modules")
+    differential, counts, recurring, genes = (tables[name][tables[name]["layer"] == layer] for name in names)
     clearest = differential.sort_values(["differential", "p"], ascending=[False, True], kind="stable")
     table = (
         clearest.drop_duplicates("feature")

@@ -5,6 +5,7 @@ from contextlib import suppress
 import pandas as pd
 
 from prognotype.artifacts.findings import ALPHA
+from prognotype.artifacts.folder import Tables
 from prognotype.biology.labels import Contrast
 from prognotype.biology.measured import Measured
 from prognotype.core.biology import BiologySettings
@@ -15,9 +16,7 @@ from prognotype.statistics.deseq import are_counts, deseq
 from prognotype.statistics.moderated_t import moderated_t
 
 
-def compare(
-    measured: Measured, contrast: Contrast, settings: BiologySettings
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+def compare(measured: Measured, contrast: Contrast, settings: BiologySettings) -> Tables:
     """A row per feature, smallest p first, and one row that says how they were tested and what was found."""
     test, result = _test(measured, contrast)
     unit, least = _effect_scale(measured.layer, settings)
@@ -26,16 +25,13 @@ def compare(
     table = measured.genes.assign(
         subtype=contrast.subtype, effect=effect, p=result["p"], q=result["q"], differential=differs
     )
+    table = table.sort_values("p", kind="stable")
     counts = (
-        {"layer": measured.name, "test": test, "unit": unit, "least_effect": least}
+        {"layer": measured.name, "test": test, "unit": unit, "least_effect": least, "features": len(table)}
         | {"subtype": contrast.subtype, "patients": contrast.group.sum(), "others": contrast.rest.sum()}
-        | {
-            "features": len(table),
-            "up": (differs & (effect > 0)).sum(),
-            "down": (differs & (effect < 0)).sum(),
-        }
+        | {"up": (differs & (effect > 0)).sum(), "down": (differs & (effect < 0)).sum()}
     )
-    return table.sort_values("p", kind="stable"), pd.DataFrame([counts])
+    return {"differential": table, "differential_counts": pd.DataFrame([counts])}
 
 
 def _test(measured: Measured, contrast: Contrast) -> tuple[str, pd.DataFrame]:

@@ -10,7 +10,7 @@ from prognotype.artifacts.folder import read_table
 from prognotype.core.arrays import Integers, Mask, Names
 from prognotype.statistics.features import LEFT_OUT
 
-SMALLEST_GROUP = 3
+SMALLEST_COMPARED_GROUP = 3
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,11 @@ class Labels:
         """Two subtypes make one contrast, of the higher risk against the lower."""
         labelled = present & (self.consensus != LEFT_OUT)
         subtypes = np.unique(self.consensus[labelled])
-        found = [
-            Contrast(
-                int(subtype), labelled & (self.consensus == subtype), labelled & (self.consensus != subtype)
-            )
-            for subtype in subtypes[len(subtypes) == 2 :]
-        ]
-        return [one for one in found if min(one.group.sum(), one.rest.sum()) >= SMALLEST_GROUP]
+        if len(subtypes) == 2:
+            subtypes = subtypes[1:]
+        groups = {int(subtype): labelled & (self.consensus == subtype) for subtype in subtypes}
+        contrasts = [Contrast(subtype, group, labelled & ~group) for subtype, group in groups.items()]
+        return [one for one in contrasts if min(one.group.sum(), one.rest.sum()) >= SMALLEST_COMPARED_GROUP]
 
 
 def read_labels(subtypes: Path, patients: Names) -> dict[str, Labels]:
@@ -53,9 +51,9 @@ def read_labels(subtypes: Path, patients: Names) -> dict[str, Labels]:
     calls = calls[(calls["role"] != "held_out") & ~calls["flagged"]].assign(shuffle=0)
     shuffled = read_table(subtypes, "shuffled_training")
     return {
-        method: _labels(own, shuffled[shuffled["method"] == method], patients)
-        for method, own in calls.groupby("method", sort=False)
-        if (own["role"] == "apparent").any()
+        method: _labels(method_calls, shuffled[shuffled["method"] == method], patients)
+        for method, method_calls in calls.groupby("method", sort=False)
+        if (method_calls["role"] == "apparent").any()
     }
 
 

@@ -5,9 +5,10 @@ import pandas as pd
 from scipy.cluster.hierarchy import leaves_list
 from scipy.stats import pearsonr
 
+from prognotype.artifacts.folder import Tables
 from prognotype.biology.labels import Contrast, Labels
 from prognotype.biology.measured import Measured
-from prognotype.biology.tables import Skip, Tables
+from prognotype.biology.tables import skipped, stack
 from prognotype.core.arrays import Floats, Integers, Names
 from prognotype.core.biology import BiologySettings
 from prognotype.statistics.wgcna import SCALE_FREE_FIT, Network, find_modules, standardise
@@ -19,25 +20,28 @@ COLOURS = (
     *("greenyellow", "tan", "salmon", "cyan", "midnightblue", "lightcyan", "lightgreen", "royalblue"),
     *("darkred", "darkgreen", "darkturquoise", "orange", "skyblue", "saddlebrown", "steelblue", "violet"),
 )
-FEWEST_PATIENTS = 20
+NETWORK_PATIENTS = 20
 
 
-def add_modules(
-    tables: Tables, layers: list[Measured], labels: Labels, patients: Names, settings: BiologySettings
-) -> None:
+def module_tables(
+    layers: list[Measured], labels: Labels, tests: pd.DataFrame, patients: Names, settings: BiologySettings
+) -> Tables:
     """The network is that of the first mRNA layer. It is built without the subtypes."""
     measured = next((one for one in layers if one.layer.kind == "mrna"), None)
     if measured is None:
-        raise Skip("the study has no mRNA layer")
+        return skipped("modules", "the study has no mRNA layer")
     contrasts = labels.contrasts(measured.layer.present)
     if not contrasts:
-        raise Skip("the patients with mRNA do not fall into two subtypes")
+        return skipped("modules", "the patients with mRNA do not fall into two subtypes")
     rows = contrasts[0].group | contrasts[0].rest
-    if rows.sum() < FEWEST_PATIENTS:
-        raise Skip(f"only {rows.sum()} patients have mRNA, and correlations need {FEWEST_PATIENTS}")
+    if rows.sum() < NETWORK_PATIENTS:
+        return skipped(
+            "modules", f"only {rows.sum()} patients have mRNA, and correlations need {NETWORK_PATIENTS}"
+        )
     columns = _network_genes(measured.values[rows], measured.layer.scale, settings.network_genes)
     if len(columns) < 2 * settings.smallest_module:
-        raise Skip(f"only {len(columns)} genes vary, too few for two modules of {settings.smallest_module}")
+        reason = f"only {len(columns)} genes vary, too few for two modules of {settings.smallest_module}"
+        return skipped("modules", reason)
 
     values = measured.values[np.ix_(rows, columns)]
     network = find_modules(values, settings.smallest_module, settings.merge_height)
@@ -46,25 +50,23 @@ def add_modules(
     genes = measured.genes.iloc[columns].assign(
         module=names[network.modules], **_roles(values, network, members)
     )
-    found = tables["differential"].query("differential")
-    genes["differential"] = genes["feature"].isin(found.loc[found["layer"] == measured.name, "feature"])
+    differential = tests[tests["differential"] & (tests["layer"] == measured.name)]
+    genes["differential"] = genes["feature"].isin(differential["feature"])
     genes["hub"] = (network.modules > 0) & (genes["gene_significance"] > settings.hub_significance)
     # By module, with the genes outside any module last.
     genes = genes.iloc[np.lexsort((-genes["gene_significance"], network.modules, network.modules == 0))]
 
-    tables.add("modules", genes)
-    tables.add("module_significance", _significance(genes))
-    tables.add("dendrogram", _segments(network.tree))
     fits = network.fits
-    tables.add(
-        "soft_power",
-        fits.assign(scale_free=fits["r_squared"] > SCALE_FREE_FIT, chosen=fits["power"] == network.power),
+    fits = fits.assign(scale_free=fits["r_squared"] > SCALE_FREE_FIT, chosen=fits["power"] == network.power)
+    by_module = (
+        {
+            "eigengenes": pd.DataFrame({"patient": patients[rows], "module": name, "eigengene": eigengene}),
+            "module_correlations": _correlations(eigengene, members, contrasts).assign(module=name),
+        }
+        for name, eigengene in zip(names[1:], network.eigengenes.T, strict=True)
     )
-    for name, eigengene in zip(names[1:], network.eigengenes.T, strict=True):
-        tables.add(
-            "eigengenes", pd.DataFrame({"patient": patients[rows], "module": name, "eigengene": eigengene})
-        )
-        tables.add("module_correlations", _correlations(eigengene, members, contrasts).assign(module=name))
+    tables = {"modules": genes, "module_significance": _significance(genes), "soft_power": fits}
+    return stack(tables | {"dendrogram": _segments(network.tree)}, *by_module)
 
 
 def _network_genes(values: Floats, scale: str, count: int) -> Integers:

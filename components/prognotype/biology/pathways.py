@@ -6,61 +6,66 @@ from pathlib import PurePosixPath
 
 import pandas as pd
 
+from prognotype.artifacts.folder import Tables
 from prognotype.biology.measured import Measured
 from prognotype.biology.modules import NO_MODULE
-from prognotype.biology.tables import Skip, Tables
+from prognotype.biology.tables import skipped
 from prognotype.statistics.enrichment import Collection
 
 GeneSets = Mapping[str, frozenset[str]]
-FEWEST_ANNOTATED = 10
+FEWEST_ANNOTATED_GENES = 10
 
 
-def add_enrichment(tables: Tables, layers: list[Measured], gene_sets: Mapping[str, GeneSets]) -> None:
-    """Copy number is not tested: whole families of genes share a segment, and rise and fall as one."""
-    if not gene_sets:
-        raise Skip("the study names no gene sets (gene_sets)")
+def pathway_tables(tables: Tables, layers: list[Measured], gene_sets: Mapping[str, GeneSets]) -> list[Tables]:
+    """Over-representation of each gene set in the lists and modules of ``tables``.
+
+    Copy number is not tested: whole families of genes share a segment, and rise and fall as one.
+    """
     layers = [measured for measured in layers if not measured.is_copy_number]
-    if not layers:
-        raise Skip("the study has only copy number, in which neighbouring genes are not independent")
-    for measured in layers:
-        for name, sets in zip(_short_names(list(gene_sets)), gene_sets.values(), strict=True):
-            _add_collection(tables, measured, name, sets)
-    if not tables["gene_mapping"]["tested"].any():
-        raise Skip(
-            f"no layer has {FEWEST_ANNOTATED} features that the gene sets name. If they name genes in "
+    collections = dict(zip(_short_names(list(gene_sets)), gene_sets.values(), strict=True))
+    parts = [
+        part for one in layers for name in collections for part in _test(tables, one, name, collections[name])
+    ]
+    if not gene_sets:
+        reason = "the study names no gene sets (gene_sets)"
+    elif not layers:
+        reason = "the study has only copy number, in which neighbouring genes are not independent"
+    elif not any("enrichment" in part for part in parts):
+        reason = (
+            f"no layer has {FEWEST_ANNOTATED_GENES} features that the gene sets name. If they name genes in "
             "different ways, give the study a gene table (gene_ids)"
         )
+    else:
+        return parts
+    return [*parts, skipped("enrichment", reason)]
 
 
-def _add_collection(tables: Tables, measured: Measured, name: str, sets: GeneSets) -> None:
+def _test(tables: Tables, measured: Measured, name: str, sets: GeneSets) -> Iterator[Tables]:
     genes = measured.genes
     collection = Collection.of(sets, genes["key"])
     mapped, annotated = genes["symbol"].notna(), genes["key"].isin(collection.background)
-    tested = len(collection.background) >= FEWEST_ANNOTATED
+    tested = len(collection.background) >= FEWEST_ANNOTATED_GENES
     about = {"layer": measured.name, "collection": name}
-    mapping = {"features": len(genes), "mapped": mapped.sum(), "annotated": annotated.sum()} | {
-        "mapped_share": mapped.mean(),
-        "annotated_share": annotated.mean(),
-        "tested": tested,
-    }
-    tables.add("gene_mapping", pd.DataFrame([about | mapping]))
+    counts = {"features": len(genes), "mapped": mapped.sum(), "annotated": annotated.sum(), "tested": tested}
+    shares = {"mapped_share": mapped.mean(), "annotated_share": annotated.mean()}
+    yield {"gene_mapping": pd.DataFrame([about | counts | shares])}
     if not tested:
         return
     keys = genes.set_index("feature")["key"]
     for title, features in _lists(tables, measured.name):
-        tables.add("enrichment", collection.enrich(keys[features]).assign(list=title, **about))
+        yield {"enrichment": collection.enrich(keys[features]).assign(list=title, **about)}
     network = _of_layer(tables["modules"], measured.name)
     # Only the network's genes can be in a module. Against all genes, any module would seem rich in the
     # pathways whose genes vary most.
     within = Collection.of(sets, keys[network["feature"]])
     for title, features in _network_lists(network):
-        tables.add("enrichment", within.enrich(keys[features]).assign(list=title, **about))
+        yield {"enrichment": within.enrich(keys[features]).assign(list=title, **about)}
 
 
 def _lists(tables: Tables, layer: str) -> Iterator[tuple[str, pd.Series]]:
-    for subtype, found in _of_layer(tables["differential"], layer).query("differential").groupby("subtype"):
-        yield f"up in subtype {subtype}", found.loc[found["effect"] > 0, "feature"]
-        yield f"down in subtype {subtype}", found.loc[found["effect"] < 0, "feature"]
+    for subtype, tests in _of_layer(tables["differential"], layer).query("differential").groupby("subtype"):
+        yield f"up in subtype {subtype}", tests.loc[tests["effect"] > 0, "feature"]
+        yield f"down in subtype {subtype}", tests.loc[tests["effect"] < 0, "feature"]
     biomarkers = _of_layer(tables["biomarkers"], layer)
     for flag in ("robust", "novel"):
         yield flag, biomarkers.loc[biomarkers[flag], "feature"]

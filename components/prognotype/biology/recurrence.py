@@ -12,9 +12,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from prognotype.artifacts.cohort import CohortArtifact
+from prognotype.artifacts.folder import Tables
 from prognotype.biology.labels import Labels
 from prognotype.biology.measured import Measured
+from prognotype.biology.tables import stack
 from prognotype.core.cohort import Outcome
+from prognotype.methods.registry import method_types
 from prognotype.statistics.features import anova_p, median_split, top_features
 
 RUNS_IN_TEN = (6, 8, 10)
@@ -29,10 +33,10 @@ class Selection:
     runs: int
 
     @classmethod
-    def of(cls, measured: Measured, labels: Labels, outcome: Outcome, *, as_published: bool) -> Self:
-        """``as_published`` tests the values as they were read, as Owens et al. do."""
+    def of(cls, measured: Measured, labels: Labels, outcome: Outcome, *, as_read: bool) -> Self:
+        """``as_read`` tests the values as they were read, as Owens et al. do."""
         genes, values = measured.genes, measured.values
-        if as_published:
+        if as_read:
             genes, values = genes[measured.passes_filter], measured.as_read()[:, measured.passes_filter]
         runs = len(labels.seeds)
         p = anova_p(values, np.vstack([labels.seeds, labels.folds]))
@@ -59,8 +63,8 @@ class Selection:
     def counts(self) -> pd.DataFrame:
         """The features selected in 6, 8 and 10 runs of 10, or in those shares of another number."""
         thresholds = sorted({ceil(self.runs * tenths / 10) for tenths in RUNS_IN_TEN})
-        found = [(self.features["runs_selected"] >= threshold).sum() for threshold in thresholds]
-        return pd.DataFrame({"runs": self.runs, "threshold": thresholds, "features": found})
+        features = [(self.features["runs_selected"] >= threshold).sum() for threshold in thresholds]
+        return pd.DataFrame({"runs": self.runs, "threshold": thresholds, "features": features})
 
     def stable_counts(self) -> pd.DataFrame:
         """The features selected in every fold of the first repeat, per shuffle.
@@ -68,9 +72,31 @@ class Selection:
         Fewer folds agree more easily, so a shuffle that lost a fold to a failed fit is not counted.
         """
         first = self.folds[self.folds.index.get_level_values("repeat") == 0]
-        rows = [(shuffle, len(own), own.all().sum()) for shuffle, own in first.groupby("shuffle")]
+        rows = [(shuffle, len(folds), folds.all().sum()) for shuffle, folds in first.groupby("shuffle")]
         table = pd.DataFrame(rows, columns=["shuffle", "folds", "features"])
         return table[table["folds"] == table["folds"].max()]
+
+
+def recurrence_tables(
+    study: CohortArtifact, layers: list[Measured], labels: dict[str, Labels]
+) -> tuple[Tables, list[Selection]]:
+    """The recurring features of each method in ``labels``, and the primary's selection in each layer."""
+    primary = study.plan.primary
+    # Beside the primary method, groups made from covariates would only blur what counts as novel.
+    methods = [name for name in labels if name == primary or not method_types()[name].needs_covariates]
+    parts, selections = [], []
+    for method, measured in product(methods, layers):
+        as_read = study.plan.method(method).paper == "owens2021"
+        selection = Selection.of(measured, labels[method], study.outcome, as_read=as_read)
+        parts.append({"robust_features": selection.recurring().assign(method=method, novel=False)})
+        parts.append({"robust_counts": selection.counts().assign(method=method, layer=measured.name)})
+        if method == primary:
+            selections.append(selection)
+            parts.append({"stable_counts": selection.stable_counts().assign(layer=measured.name)})
+    tables = stack(*parts)
+    features = tables["robust_features"]
+    features["novel"] = is_novel(features, primary, study.table("excluded_features")["feature"])
+    return tables | {"robust_overlap": overlap(features, methods, [one.name for one in layers])}, selections
 
 
 def is_novel(features: pd.DataFrame, primary: str, excluded: pd.Series) -> pd.Series:
@@ -82,9 +108,7 @@ def is_novel(features: pd.DataFrame, primary: str, excluded: pd.Series) -> pd.Se
 
 def overlap(features: pd.DataFrame, methods: list[str], layers: list[str]) -> pd.DataFrame:
     """The robust features that each two methods share. A method shares all its own with itself."""
-    robust = {
-        key: set(own) for key, own in features[features["robust"]].groupby(["layer", "method"])["feature"]
-    }
+    robust = features[features["robust"]].groupby(["layer", "method"])["feature"].agg(set).to_dict()
     rows = [
         (layer, one, other, len(robust.get((layer, one), set()) & robust.get((layer, other), set())))
         for layer, one, other in product(layers, methods, methods)

@@ -7,33 +7,35 @@ import pandas as pd
 
 from prognotype.artifacts.cohort import StoredPatients
 from prognotype.artifacts.findings import ALPHA
+from prognotype.artifacts.folder import Tables
 from prognotype.biology.measured import comparable
-from prognotype.biology.tables import Skip
+from prognotype.biology.tables import skipped
 from prognotype.core.cohort import Layer, Outcome
 from prognotype.statistics.features import median_split
 from prognotype.statistics.multiplicity import q_values
 
 # The log-rank p of a small or lopsided split is far too small in the tail, which is where the correction
 # looks: 3 patients against 77 pass p < 0.0001 a hundred times too often.
-FEWEST_PATIENTS = 30
-FEWEST_EVENTS = 5
+SPLIT_PATIENTS = 30
+SPLIT_EVENTS = 5
 SMALLEST_SIDE = 0.25
 
 
-def replicate(biomarkers: pd.DataFrame, external: Mapping[str, StoredPatients]) -> pd.DataFrame:
+def replicate(biomarkers: pd.DataFrame, external: Mapping[str, StoredPatients]) -> Tables:
     """A row per biomarker and cohort that measured it, split at that cohort's own median."""
     if not external:
-        raise Skip("the study names no external cohorts")
+        return skipped("replication", "the study names no external cohorts")
     parts = [
-        _median_splits(own, cohort.profiles.layers[layer], cohort.outcome).assign(cohort=name)
+        _median_splits(markers, cohort.profiles.layers[layer], cohort.outcome).assign(cohort=name)
         for name, cohort in external.items()
-        for layer, own in biomarkers.groupby("layer", sort=False)
-        if layer in cohort.profiles.layers and len(cohort.patients) >= FEWEST_PATIENTS
+        for layer, markers in biomarkers.groupby("layer", sort=False)
+        if layer in cohort.profiles.layers and len(cohort.patients) >= SPLIT_PATIENTS
     ]
     parts = [part for part in parts if len(part)]
     if not parts:
-        raise Skip(f"no external cohort measured any biomarker in at least {FEWEST_PATIENTS} patients")
-    return judge(pd.concat(parts, ignore_index=True))
+        reason = f"no external cohort measured any biomarker in at least {SPLIT_PATIENTS} patients"
+        return skipped("replication", reason)
+    return {"replication": judge(pd.concat(parts, ignore_index=True))}
 
 
 def judge(tests: pd.DataFrame) -> pd.DataFrame:
@@ -82,4 +84,4 @@ def _median_splits(biomarkers: pd.DataFrame, layer: Layer, outcome: Outcome) -> 
         events=(~np.isnan(values[outcome.event])).sum(axis=0),
     )
     is_even = (table["high"] / table["patients"]).between(SMALLEST_SIDE, 1 - SMALLEST_SIDE)
-    return table[is_even & (table["patients"] >= FEWEST_PATIENTS) & (table["events"] >= FEWEST_EVENTS)]
+    return table[is_even & (table["patients"] >= SPLIT_PATIENTS) & (table["events"] >= SPLIT_EVENTS)]

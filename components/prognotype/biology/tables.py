@@ -1,11 +1,8 @@
 """The tables of the robustness artifact. Each has all its columns even when its part was skipped."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import pandas as pd
 
+from prognotype.artifacts.folder import Tables
 from prognotype.artifacts.schemas import Schema, conform
 
 
@@ -78,33 +75,11 @@ TABLES: dict[str, Schema] = {
 }
 
 
-class Skip(Exception):
-    """A part cannot run on this study. The message ends a sentence that starts "Skipped, because"."""
+def skipped(part: str, reason: str) -> Tables:
+    """What a part returns when it cannot run. ``reason`` ends a sentence that starts "Skipped, because"."""
+    return {"biology_skipped": pd.DataFrame({"part": [part], "reason": [reason]})}
 
 
-class Tables:
-    """Collects rows part by part, so that later parts can read what earlier ones found."""
-
-    def __init__(self) -> None:
-        self._parts: defaultdict[str, list[pd.DataFrame]] = defaultdict(list)
-        self._stacked: dict[str, pd.DataFrame] = {}
-
-    def add(self, name: str, rows: pd.DataFrame) -> None:
-        self._parts[name].append(rows)
-        self._stacked.pop(name, None)
-
-    def __getitem__(self, name: str) -> pd.DataFrame:
-        if name not in self._stacked:
-            self._stacked[name] = conform(TABLES[name], self._parts[name])
-        return self._stacked[name]
-
-    def skip(self, part: str, reason: str) -> None:
-        self.add("biology_skipped", pd.DataFrame({"part": [part], "reason": [reason]}))
-
-    @contextmanager
-    def part(self, name: str) -> Iterator[None]:
-        """Record a ``Skip`` from the block, and carry on after it."""
-        try:
-            yield
-        except Skip as reason:
-            self.skip(name, str(reason))
+def stack(*parts: Tables) -> Tables:
+    """Every table of ``TABLES``, with the rows that the parts have for it."""
+    return {name: conform(TABLES[name], (part[name] for part in parts if name in part)) for name in TABLES}

@@ -12,6 +12,7 @@ from prognotype.cli.init import init
 from prognotype.cli.inspect import inspect
 from prognotype.cli.pipeline import compile, schedule, submit
 from prognotype.cli.predict import predict
+from prognotype.cli.report import report
 from prognotype.cli.run import demo, run
 from prognotype.core.errors import InputError
 
@@ -21,6 +22,7 @@ COMMANDS: list[Callable[..., None]] = [
     init,
     inspect,
     run,
+    report,
     predict,
     compile,
     submit,

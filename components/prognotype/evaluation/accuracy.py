@@ -8,18 +8,33 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from prognotype.artifacts.folder import Tables
+from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
-from prognotype.evaluation.calls import first_repeat
+from prognotype.evaluation.calls import first_repeat, of_method
+from prognotype.evaluation.run import Run
 from prognotype.statistics.horizons import brier_score, dynamic_auc, event_probability, uno_c
 from prognotype.statistics.kaplan_meier import kaplan_meier
 
 DAYS_PER_YEAR = 365.25
 YEARS = (1, 3, 5)
-MIN_EVENTS = 10
-MIN_FOLLOWED = 20
+EVENTS_BY_HORIZON = 10
+PATIENTS_PAST_HORIZON = 20
 CALIBRATION_GROUPS = 5
 PATIENTS_PER_GROUP = 30
 MEASURES = ["uno_c", "auc", "brier", "brier_without_model"]
+
+
+def horizon_tables(run: Run) -> Tables:
+    """The horizons, every method's accuracy at those that are estimable, and the primary's calibration."""
+    outcome, primary = run.study.outcome, of_method(run.held_out, run.study.plan.primary)
+    table = horizons(outcome)
+    days = table.loc[table["reason"].isna(), "day"].to_list()
+    return {
+        "horizons": table,
+        "horizon_accuracy": horizon_accuracy(run.held_out, run.training, outcome, days),
+        "calibration": calibration(primary, run.training, outcome, days),
+    }
 
 
 def horizons(outcome: Outcome) -> pd.DataFrame:
@@ -39,12 +54,11 @@ def horizon_accuracy(
 ) -> pd.DataFrame:
     """Uno's C, the AUC and the Brier score of each method at each horizon, averaged over folds."""
     rows = []
-    for fold, fitted in _folds(held_out, training):
+    for fold, training_risk, reference in _folds(held_out, training, outcome):
         risk, scored = fold["risk"].to_numpy(), outcome.take(fold["row"].to_numpy())
-        known, reference = fitted["risk"].to_numpy(), outcome.take(fitted["row"].to_numpy())
         for day in days:
-            modelled = event_probability(risk, known, reference, day)
-            average = event_probability(0 * risk, 0 * known, reference, day)
+            modelled = event_probability(risk, training_risk, reference, day)
+            average = event_probability(0 * risk, 0 * training_risk, reference, day)
             ranking = [measure(risk, scored, reference, day) for measure in (uno_c, dynamic_auc)]
             errors = [brier_score(chance, scored, reference, day) for chance in (modelled, average)]
             rows.append((fold["method"].iloc[0], day, *ranking, *errors))
@@ -58,19 +72,11 @@ def calibration(
 ) -> pd.DataFrame:
     """One method's predicted and observed share without an event, by group of the first repeat."""
     rows = []
-    folds = list(_folds(first_repeat(held_out), training))
+    folds = list(_folds(first_repeat(held_out), training, outcome))
     for day in days if folds else []:
         chances = pd.concat(
-            pd.Series(
-                event_probability(
-                    fold["risk"].to_numpy(),
-                    fitted["risk"].to_numpy(),
-                    outcome.take(fitted["row"].to_numpy()),
-                    day,
-                ),
-                index=fold["row"],
-            )
-            for fold, fitted in folds
+            pd.Series(event_probability(fold["risk"].to_numpy(), risk, reference, day), index=fold["row"])
+            for fold, risk, reference in folds
         )
         groups = np.clip(len(chances) // PATIENTS_PER_GROUP, 2, CALIBRATION_GROUPS)
         for _, group in chances.groupby(np.ceil(chances.rank(pct=True) * groups)):
@@ -82,18 +88,23 @@ def calibration(
 def _horizon(name: str, day: float, outcome: Outcome) -> dict[str, object]:
     events, followed = int(np.sum(outcome.event & (outcome.time <= day))), int(np.sum(outcome.time > day))
     reason = None
-    if events < MIN_EVENTS:
-        reason = f"it needs {MIN_EVENTS} events by then, and the cohort has {events}"
-    elif followed < MIN_FOLLOWED:
-        reason = f"it needs {MIN_FOLLOWED} patients followed for longer, and the cohort has {followed}"
+    if events < EVENTS_BY_HORIZON:
+        reason = f"it needs {EVENTS_BY_HORIZON} events by then, and the cohort has {events}"
+    elif followed < PATIENTS_PAST_HORIZON:
+        reason = (
+            f"it needs {PATIENTS_PAST_HORIZON} patients followed for longer, and the cohort has {followed}"
+        )
     return {"horizon": name, "day": day, "events": events, "followed": followed, "reason": reason}
 
 
-def _folds(held_out: pd.DataFrame, training: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    keys = ["method", "repeat", "fold"]
-    fitted = training.groupby(keys)
+def _folds(
+    held_out: pd.DataFrame, training: pd.DataFrame, outcome: Outcome
+) -> Iterator[tuple[pd.DataFrame, Floats, Outcome]]:
+    """Each fold's held-out calls, with the risks and outcomes of its training patients."""
+    by_fold = training.groupby(keys := ["method", "repeat", "fold"])
     for key, fold in held_out.groupby(keys, sort=False):
-        yield fold, fitted.get_group(key)
+        fitted = by_fold.get_group(key)
+        yield fold, fitted["risk"].to_numpy(), outcome.take(fitted["row"].to_numpy())
 
 
 def _observed_survival(outcome: Outcome, day: float) -> tuple[float, float, float]:

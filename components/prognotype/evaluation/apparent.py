@@ -3,10 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from prognotype.artifacts.findings import ALPHA
+from prognotype.artifacts.folder import Tables
 from prognotype.artifacts.schemas import conform
 from prognotype.core.cohort import Outcome
 from prognotype.core.plan import Plan
-from prognotype.evaluation.calls import of_method
+from prognotype.evaluation.calls import of_method, one_label
+from prognotype.evaluation.clinical import survival_curves
+from prognotype.evaluation.run import Run
 from prognotype.statistics.concordance import harrell_c
 from prognotype.statistics.cox import univariate_cox
 from prognotype.statistics.logrank import logrank_p
@@ -27,14 +31,33 @@ METHODS = (
 )
 
 
-def apparent_runs(calls: pd.DataFrame, fits: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
+def apparent_tables(run: Run) -> Tables:
+    """Every method's in-sample results, and the curves of the primary's first seed, observed and shuffled."""
+    study, fits = run.study, run.table("fits")
+    observed = run.predictions, study.outcome
+    shuffled = run.table("shuffled"), study.shuffled_outcome(1, across_cohort=True)
+    runs = apparent_runs(*observed, fits)
+    units = unit_cox(runs, run.table("codes"), study.outcome)
+    curves = []
+    for name, (calls, outcome) in {"observed": observed, "shuffled": shuffled}.items():
+        fit = of_method(calls[(calls["role"] == "apparent") & calls["seed"].isin([0])], study.plan.primary)
+        curves.append(survival_curves(one_label(fit), outcome).assign(outcomes=name))
+    return {
+        "apparent": apparent_methods(study.plan, runs, apparent_runs(*shuffled, fits), units),
+        "apparent_runs": runs,
+        "apparent_units": units,
+        "apparent_curves": pd.concat([curve for curve in curves if len(curve)] or curves, ignore_index=True),
+    }
+
+
+def apparent_runs(calls: pd.DataFrame, outcome: Outcome, fits: pd.DataFrame) -> pd.DataFrame:
     """A row per method and seed, the consensus included. ``sizes`` runs from the lowest risk up."""
     rows = []
     for (method, seed), fit in calls[calls["role"] == "apparent"].groupby(list(_FIT), dropna=False):
-        subtype, own = fit["subtype"].to_numpy(), outcome.take(fit["row"].to_numpy())
-        k, c_index = fit["k"].iloc[0], harrell_c(fit["risk"].to_numpy(), own)
+        subtype, fitted = fit["subtype"].to_numpy(), outcome.take(fit["row"].to_numpy())
+        k, c_index = fit["k"].iloc[0], harrell_c(fit["risk"].to_numpy(), fitted)
         sizes = " / ".join(map(str, np.bincount(subtype, minlength=k)))
-        rows.append((method, seed, logrank_p(subtype, own), c_index, k, sizes))
+        rows.append((method, seed, logrank_p(subtype, fitted), c_index, k, sizes))
     runs = conform(RUNS, [pd.DataFrame(rows, columns=list(RUNS))])
     full = fits[fits["repeat"].isna() & (fits["shuffle"] == 0)]
     return runs.merge(full[[*_FIT, "silhouette"]], on=list(_FIT), how="left")
@@ -44,11 +67,11 @@ def unit_cox(runs: pd.DataFrame, codes: pd.DataFrame, outcome: Outcome) -> pd.Da
     """A Cox model for each bottleneck unit of each method's best run. Ratios are per standard deviation."""
     parts = []
     for best in _best(runs).itertuples():
-        own = of_method(codes[codes["seed"].isin([best.seed])], best.method)
-        if len(own):
-            x = np.stack(own["code"].to_list()).astype(float)
+        patients = of_method(codes[codes["seed"].isin([best.seed])], best.method)
+        if len(patients):
+            x = np.stack(patients["code"].to_list()).astype(float)
             spread = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1)
-            units = univariate_cox(x / spread, outcome.take(own["row"].to_numpy()))
+            units = univariate_cox(x / spread, outcome.take(patients["row"].to_numpy()))
             parts.append(units.assign(method=best.method, seed=best.seed, unit=units.index))
     return conform(UNITS, parts)
 
@@ -59,8 +82,8 @@ def apparent_methods(
     """A row per method: its consensus, its seeds from best to worst, and its fit to shuffled outcomes."""
     rows = []
     for method in plan.methods:
-        own, tested = of_method(runs, method.name), of_method(units, method.name)
-        seeds, agreed = own[own["seed"].notna()], own[own["seed"].isna()]
+        fits, tested = of_method(runs, method.name), of_method(units, method.name)
+        seeds, agreed = fits[fits["seed"].notna()], fits[fits["seed"].isna()]
         row = {
             "method": method.name,
             "runs": len(seeds),
@@ -73,10 +96,10 @@ def apparent_methods(
             "lowest_silhouette": seeds["silhouette"].min(),
             "highest_silhouette": seeds["silhouette"].max(),
         }
-        for best in _best(own).itertuples():
+        for best in _best(fits).itertuples():
             row |= {"best_seed": best.seed, "best_sizes": best.sizes}
         if len(tested):
-            row |= {"units": len(tested), "significant_units": int((tested["score_p"] < 0.05).sum())}
+            row |= {"units": len(tested), "significant_units": int((tested["score_p"] < ALPHA).sum())}
         rows.append(row)
     return conform(METHODS, [pd.DataFrame(rows)])
 

@@ -26,6 +26,11 @@ def first_repeat(calls: pd.DataFrame) -> pd.DataFrame:
     return calls[calls["repeat"].isin([0])]
 
 
+def first_seed(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of each method's first seed that has any."""
+    return table[table["seed"] == table.groupby("method")["seed"].transform("min")]
+
+
 def position(calls: pd.DataFrame) -> pd.Series:
     """A subtype's place from 0, the lowest risk, to 1, which makes fits of different k comparable."""
     return calls["subtype"] / (calls["k"] - 1).clip(lower=1)

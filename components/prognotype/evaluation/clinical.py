@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from prognotype.artifacts.findings import ALPHA
+from prognotype.artifacts.folder import Tables
 from prognotype.core.cohort import Outcome
+from prognotype.evaluation.run import Run
 from prognotype.statistics.association import categorical_association, numeric_association
 from prognotype.statistics.kaplan_meier import kaplan_meier
 from prognotype.statistics.multiplicity import q_values
@@ -14,6 +16,22 @@ from prognotype.statistics.multiplicity import q_values
 STRONG_EFFECT = 0.3
 CURVE = ["subtype", "day", "at_risk", "events", "censored", "survival", "lower", "upper"]
 CHARACTERISTICS = ["variable", "level", "subtype", "patients", "median", "lower_quartile", "upper_quartile"]
+
+
+def label_tables(run: Run) -> Tables:
+    """Each patient's label and clinical values, and the subtypes' survival and clinical make-up."""
+    study, labels = run.study, run.labels
+    variables = clinical_variables(study.covariates, study.descriptors)
+    outcome = study.outcome.take(labels["row"].to_numpy())
+    patients = labels[["patient", "role", "fold", "subtype", "risk", "confidence", "flagged"]]
+    clinical = variables.rename(columns={"patient": "patient (clinical)"})
+    return {
+        "clinical": clinical.set_axis(pd.Index(study.patients, name="patient")).reset_index(),
+        "patient_subtypes": patients.assign(day=outcome.time, event=outcome.event),
+        "survival_curves": survival_curves(labels, study.outcome),
+        "characteristics": characteristics(labels, variables),
+        "confounding": confounding(labels, variables),
+    }
 
 
 def clinical_variables(covariates: pd.DataFrame, descriptors: pd.DataFrame) -> pd.DataFrame:

@@ -6,13 +6,24 @@ import numpy as np
 import pandas as pd
 
 from prognotype.artifacts.findings import AddedValue
+from prognotype.artifacts.folder import Tables
 from prognotype.core.cohort import Outcome
 from prognotype.core.plan import Plan
 from prognotype.evaluation.calls import of_method
-from prognotype.evaluation.discrimination import FOLD, Estimate, c_interval, gain_interval
+from prognotype.evaluation.discrimination import FOLD, Estimate, c_interval, fold_c, gain_interval
+from prognotype.evaluation.run import Run
 
 BASELINE = "clinical-cox"
 COMBINED = "compact-rsc+clinical"
+
+
+def concordance_tables(run: Run) -> Tables:
+    """Held-out C by method, by fold and by layer."""
+    return {
+        "c_index": compare_methods(run.study.plan, run.held_out, run.study.outcome),
+        "fold_c_index": fold_c(run.held_out, run.study.outcome, ["method"]),
+        "layer_c_index": compare_layers(run.table("layer_risks"), run.study.outcome),
+    }
 
 
 def compare_methods(plan: Plan, held_out: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
@@ -37,11 +48,15 @@ def compare_layers(layer_risks: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["method", "layer", "patients", "c_index", "lower", "upper"])
 
 
-def added_value(plan: Plan, held_out: pd.DataFrame, outcome: Outcome, covariates: list[str]) -> AddedValue:
+def added_value(run: Run) -> AddedValue:
     """Whether omics and covariates together rank held-out patients better than the covariates alone."""
-    gain = gain_interval(of_method(held_out, COMBINED), of_method(held_out, BASELINE), outcome)
+    gain = gain_interval(
+        of_method(run.held_out, COMBINED), of_method(run.held_out, BASELINE), run.study.outcome
+    )
     if np.isnan(gain.value):
-        return AddedValue(conclusion="not_tested", reason=_why_untested(plan, covariates))
+        return AddedValue(
+            conclusion="not_tested", reason=_why_untested(run.study.plan, list(run.study.covariates))
+        )
     return AddedValue(
         conclusion="adds" if gain.lower > 0 else "not_shown",
         combined=COMBINED,

@@ -21,12 +21,14 @@ def replicate_outcomes(plan: Plan, fits: pd.DataFrame) -> pd.DataFrame:
     """A row per replicate, on the observed outcomes. It has ``failed`` when none of those fits survived."""
     rows = []
     for replicate in plan.replicates:
-        own = of_method(fits[fits["seed"].isin(replicate.seeds) & (fits["shuffle"] == 0)], replicate.method)
-        reasons = own["failure"].dropna()
-        devices = ", ".join(sorted(own["device"].dropna().unique()))
+        observed = of_method(
+            fits[fits["seed"].isin(replicate.seeds) & (fits["shuffle"] == 0)], replicate.method
+        )
+        reasons = observed["failure"].dropna()
+        devices = ", ".join(sorted(observed["device"].dropna().unique()))
         rows.append(
             {"replicate": replicate.id, "method": replicate.method, "device": devices}
-            | {"fits": len(own), "failed_fits": len(reasons), "failed": len(reasons) == len(own)}
+            | {"fits": len(observed), "failed_fits": len(reasons), "failed": len(reasons) == len(observed)}
             | {"reason": reasons.mode().iloc[0] if len(reasons) else None}
         )
     return pd.DataFrame(rows)

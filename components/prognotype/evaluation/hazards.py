@@ -52,7 +52,7 @@ def hazard_ratios(labels: pd.DataFrame, covariates: pd.DataFrame, outcome: Outco
 
 def _fit(labels: pd.DataFrame, variables: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
     subtype, strata = labels["subtype"].to_numpy(), labels["fold"].to_numpy(dtype=int)
-    own = outcome.take(labels["row"].to_numpy())
+    outcome = outcome.take(labels["row"].to_numpy())
     lowest, *others = np.unique(subtype)
     # Subtypes come last, so that one which only repeats a covariate is the column left without an estimate.
     columns = [column for name in variables for column in _encode(name, variables[name])]
@@ -61,16 +61,16 @@ def _fit(labels: pd.DataFrame, variables: pd.DataFrame, outcome: Outcome) -> pd.
     ]
     design = np.column_stack([column.values for column in columns])
     terms = [np.array([other.covariate == column.covariate for other in columns]) for column in columns]
-    fit = fit_cox(design, own, strata)
+    fit = fit_cox(design, outcome, strata)
     *by_term, overall = proportional_hazards_p(
-        design, fit, own, strata, [*terms, np.ones(len(columns), bool)]
+        design, fit, outcome, strata, [*terms, np.ones(len(columns), bool)]
     )
     table = fit.table().assign(
         covariate=[column.covariate for column in columns],
         subtype=[column.subtype for column in columns],
         contrast=[column.contrast for column in columns],
-        patients=len(own),
-        events=own.event.sum(),
+        patients=len(outcome),
+        events=outcome.event.sum(),
         proportional_p=by_term,
         model_proportional_p=overall,
     )

@@ -6,6 +6,7 @@ are placed on it, and their places are searched for a valley.
 """
 
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import cohen_kappa_score
 from sklearn.mixture import GaussianMixture
 
+from prognotype.artifacts.features import read_features
 from prognotype.artifacts.findings import ALPHA, Separation
 from prognotype.core.arrays import Floats, Integers
+from prognotype.evaluation.calls import first_repeat, of_method
+from prognotype.evaluation.run import Run
 from prognotype.statistics.valley import find_valley
+from prognotype.transforms.components import Components
 
 # A batch can open a valley on the axis without being the subtypes. Cohen's kappa must reach this.
 MIN_AGREEMENT = 0.6
@@ -86,9 +91,18 @@ def judge_separation(places: Floats, labels: Integers) -> Separation:
     )
 
 
-def separation(labels: pd.DataFrame, places: pd.Series) -> tuple[Separation, pd.DataFrame]:
-    """The finding and the table behind it, from held-out ``labels`` and ``places`` indexed by row."""
-    table = labels[["patient", "fold", "subtype"]].assign(place=labels["row"].map(places).astype(float))
+def separation(run: Run, features: Path) -> tuple[Separation, pd.DataFrame]:
+    """The finding, and each held-out patient's place on the axis. ``features`` is preprocess's artifact."""
+    labels, places = run.held_out_labels, np.full(len(run.study.patients), np.nan)
+    splits = {split.fold: split for split in run.study.splits if split.repeat == 0}
+    for fold, calls in first_repeat(of_method(run.training, run.study.plan.primary)).groupby("fold"):
+        everyone, held_out = read_features(features, Components.name, splits[fold]), splits[fold].held_out
+        rows = splits[fold].fitting_rows(everyone.flagged)
+        components = np.hstack(list(everyone.features.layers.values()))
+        subtypes = calls.set_index("row").loc[rows, "subtype"].to_numpy()
+        if (placed := project(components[rows], subtypes, components[held_out])) is not None:
+            places[held_out] = placed
+    table = labels[["patient", "fold", "subtype"]].assign(place=places[labels["row"]])
     table = table.dropna(subset="place")
     if table.empty:
         return Separation(structure="not_tested", reason="No fold gave held-out subtypes."), table

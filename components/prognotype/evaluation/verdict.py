@@ -16,6 +16,7 @@ from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Outcome
 from prognotype.core.plan import Plan
 from prognotype.evaluation.calls import first_repeat, of_method, position
+from prognotype.evaluation.run import Run
 from prognotype.statistics.logrank import trend_z
 
 POWER = 0.8
@@ -65,14 +66,13 @@ def detectable_hazard_ratio(events: int, null: Floats) -> float:
     return float(np.exp(2 * (bar + norm.ppf(POWER)) / np.sqrt(events)))
 
 
-def judge(
-    plan: Plan, predictions: pd.DataFrame, shuffled: pd.DataFrame, outcome: Outcome, donors: Integers
-) -> tuple[Verdict, pd.DataFrame]:
+def judge(run: Run) -> tuple[Verdict, pd.DataFrame]:
     """The primary method's verdict, and the table of its statistics. Both sides use the first seed alone."""
-    observed = predictions[predictions["seed"].isin([0])].assign(shuffle=0)
+    plan, outcome, donors = run.study.plan, run.study.outcome, run.study.shuffles.within_folds
+    observed = run.predictions[run.predictions["seed"].isin([0])].assign(shuffle=0)
     observed, shuffled = (
         first_repeat(of_method(calls[calls["role"] == "held_out"], plan.primary))
-        for calls in (observed, shuffled)
+        for calls in (observed, run.table("shuffled"))
     )
     if reason := _why_untested(plan, observed, shuffled):
         return Verdict(verdict="not_tested", reason=reason), _statistics(np.zeros(0), np.zeros(0))
@@ -80,9 +80,7 @@ def judge(
     verdict = Verdict(
         verdict=test.verdict,
         permutations=len(donors),
-        z=test.z[0],
         p=test.p,
-        risk_z=test.risk_z[0],
         risk_p=test.risk_p,
         detectable_hazard_ratio=detectable_hazard_ratio(int(outcome.event.sum()), test.z[1:]),
     )

@@ -2,12 +2,12 @@
 
 import pandas as pd
 
-from prognotype.reporting.results import Results
+from prognotype.artifacts.results import StoredResult
 
 
-def skipped(results: Results, part: str) -> str | None:
+def skipped(result: StoredResult, part: str) -> str | None:
     """Why a part of the robustness stage did not run, if it did not."""
-    return next((row["reason"] for row in results.rows("biology_skipped") if row["part"] == part), None)
+    return next((row["reason"] for row in result.rows("biology_skipped") if row["part"] == part), None)
 
 
 def labelled(table: pd.DataFrame) -> pd.DataFrame:

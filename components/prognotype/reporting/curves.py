@@ -32,14 +32,16 @@ class Curve:
 def survival_figure(panels: dict[str, pd.DataFrame], endpoint: str, noun: str) -> Figure:
     """A panel for each title, with a curve for each subtype in its table."""
     subtypes = [dict(list(table.groupby("subtype"))) for table in panels.values()]
-    curves = [[Curve(f"{upper_first(noun)} {n}", colour(n), own[n]) for n in own] for own in subtypes]
+    curves = [
+        [Curve(f"{upper_first(noun)} {n}", colour(n), tables[n]) for n in tables] for tables in subtypes
+    ]
     lines = max(title.count("\n") + 1 for title in panels) + ceil(max(map(len, curves)) / LEGEND_COLUMNS)
     figure, plots = _draw(curves, wrapped(upper_first(endpoint)), (3.7, 2.7), 1.05, 0.15 + lines * LINE)
-    for plot, title, own in zip(plots, panels, subtypes, strict=True):
-        ends = {min(own): " (lowest risk)", max(own): " (highest risk)"} if len(own) > 1 else {}
+    for plot, title, tables in zip(plots, panels, subtypes, strict=True):
+        ends = {min(tables): " (lowest risk)", max(tables): " (highest risk)"} if len(tables) > 1 else {}
         plot.legend(
             plot.get_legend_handles_labels()[0],
-            [f"{subtype}{ends.get(subtype, '')}" for subtype in own],
+            [f"{subtype}{ends.get(subtype, '')}" for subtype in tables],
             title=title,
             loc="lower center",
             bbox_to_anchor=(0.5, 1),

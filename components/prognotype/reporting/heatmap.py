@@ -46,14 +46,14 @@ def heatmap_figure(scores: pd.DataFrame, clinical: pd.DataFrame, noun: str) -> F
     _draw_bar(strip(1, 0), upper_first(noun), levels, [colour(level) for level in levels.cat.categories])
     for number, (name, column) in enumerate(bars):
         _draw_clinical(strip(1, 0.2 * LINE), str(name), column, SHADES[number % len(SHADES)])
-    for name, own in layers.items():
-        values = own["z_score"].to_numpy().reshape(-1, len(subtypes))
+    for name, cells in layers.items():
+        values = cells["z_score"].to_numpy().reshape(-1, len(subtypes))
         plot = strip(len(values), GAP)
         image = plot.imshow(
             values, SCALE, aspect="auto", interpolation="none", vmin=-LARGEST_Z, vmax=LARGEST_Z
         )
         plot.set_yticks(
-            range(len(values)), [shortened(label, 22) for label in own["label"][:: len(subtypes)]]
+            range(len(values)), [shortened(label, 22) for label in cells["label"][:: len(subtypes)]]
         )
         plot.set_title(shortened(name, 70), loc="left", pad=3, y=1)
         plot.vlines(

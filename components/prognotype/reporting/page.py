@@ -1,40 +1,36 @@
 """Puts the sections together into one HTML file that needs nothing else."""
 
+from contextlib import suppress
 from importlib import import_module
 from pkgutil import iter_modules
-from types import ModuleType
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from prognotype.artifacts.folder import ArtifactWriter
+from prognotype.artifacts.results import MissingTable, StoredResult
 from prognotype.reporting import sections
 from prognotype.reporting.drawing import house_style
-from prognotype.reporting.exports import Exports
-from prognotype.reporting.results import Results
+from prognotype.reporting.figures import Figures
+from prognotype.reporting.judgements import JUDGEMENTS
 from prognotype.reporting.wording import FILTERS
 
 
-def render_page(results: Results, summary: dict[str, Any], exports: Exports) -> str:
-    """Build every section, which also saves its figures, and return the page."""
+def write_report(result: StoredResult, writer: ArtifactWriter) -> None:
+    """Draw ``report.html`` and ``figures/`` from a result folder alone."""
     # Whitespace around blocks is kept: trimming it runs one optional sentence into the next.
     templates = Environment(
         loader=PackageLoader("prognotype.reporting"), autoescape=True, undefined=StrictUndefined
     )
-    templates.filters.update({function.__name__: function for function in FILTERS})
-    plan = results.plan
-    templates.globals.update(
-        plan=plan, findings=results.findings, summary=summary, endpoint=plan.endpoint, noun=results.noun
-    )
+    templates.filters.update({function.__name__: function for function in (*FILTERS, *JUDGEMENTS)})
+    shared = {name: getattr(result, name) for name in ("plan", "findings", "summary", "noun", "label_role")}
+    templates.globals.update(shared, endpoint=result.plan.endpoint)
+    names = [module.name for module in iter_modules(sections.__path__)]
+    modules = {name: import_module(f"{sections.__name__}.{name}") for name in names}
     shown = []
-    with house_style():
-        for name, section in _sections():
-            if (context := section.build(results, exports)) is not None:
+    for name, section in sorted(modules.items(), key=lambda named: named[1].ORDER):
+        with house_style(), suppress(MissingTable):
+            if (context := section.build(result, Figures(result, writer))) is not None:
                 body = templates.get_template(f"sections/{name}.html").render(context)
                 shown.append({"name": name, "title": section.TITLE, "body": body})
-    return templates.get_template("page.html").render(sections=shown)
-
-
-def _sections() -> list[tuple[str, ModuleType]]:
-    names = [module.name for module in iter_modules(sections.__path__)]
-    found = [(name, import_module(f"{sections.__name__}.{name}")) for name in names]
-    return sorted(found, key=lambda named: named[1].ORDER)
+    page = templates.get_template("page.html").render(sections=shown)
+    writer.path("report.html").write_text(page, encoding="utf-8")

@@ -4,68 +4,56 @@ import math
 from typing import Any
 
 from prognotype import __version__
+from prognotype.artifacts.findings import Findings
 from prognotype.artifacts.folder import FORMAT_VERSION
+from prognotype.artifacts.results import Row, StoredResult
 from prognotype.reporting.replication import summarise_replication
-from prognotype.reporting.results import Results, Row
+
+RECALLED = "run_number study endpoint patients events primary_method verdict permutation_p".split()  # noqa: SIM905
 
 
-def summarise(results: Results) -> dict[str, Any]:
-    """Whatever was not or could not be estimated is None, since strict JSON has no NaN."""
-    plan, findings, outcome = results.plan, results.findings, results.cohort.outcome
-    verdict = findings.verdict
+def summarise(result: StoredResult, findings: Findings, history: Row | None) -> Row:
+    """The summary of a result's tables. What was not estimated is None, since strict JSON has no NaN.
+
+    ``history`` is the last run's summary: empty before a pipeline's first run, and None for a local run.
+    """
+    plan, outcomes = result.plan, result.table("outcomes")
     summary = {
         "format_version": FORMAT_VERSION,
         "prognotype_version": __version__,
         "study": plan.study_name,
         "endpoint": plan.endpoint,
         "preset": plan.preset,
-        "patients": len(outcome),
-        "events": int(outcome.event.sum()),
+        "patients": len(outcomes),
+        "events": int(outcomes["event"].sum()),
         "repeats": plan.repeats,
-        "permutations": verdict.permutations,
         "primary_method": plan.primary,
-        "verdict": verdict.verdict,
-        "verdict_reason": verdict.reason,
-        "permutation_p": verdict.p,
-        "risk_permutation_p": verdict.risk_p,
-        "detectable_hazard_ratio": verdict.detectable_hazard_ratio,
-        "separation": findings.separation.model_dump(),
-        "added_value": findings.added_value.model_dump(),
-        "strong_associations": [row["variable"] for row in results.rows("confounding") if row["strong"]],
-        "methods": {method.name: _method(results, method.name) for method in plan.methods},
-        **summarise_replication(results),
-        "class_accuracy": _class_accuracy(results),
+        **findings.to_summary(),
+        "strong_associations": [row["variable"] for row in result.rows("confounding") if row["strong"]],
+        "methods": {method.name: _method(result, method.name) for method in plan.methods},
+        **summarise_replication(result),
+        "class_accuracy": _class_accuracy(result),
         "notes": list(plan.notes),
     }
-    return dict(_finite(summary | _history(results)))
+    return dict(_finite(summary | _series(history)))
 
 
-def run_record(summary: dict[str, Any]) -> Row:
+def run_record(summary: Row) -> Row:
     """What a later run's report recalls of this one."""
-    kept = (
-        "run_number",
-        "study",
-        "endpoint",
-        "patients",
-        "events",
-        "primary_method",
-        "verdict",
-        "permutation_p",
-    )
     primary = summary.get("methods", {}).get(summary.get("primary_method"), {})
-    return {key: summary.get(key) for key in kept} | {"held_out_c_index": primary.get("held_out_c_index")}
+    return {key: summary.get(key) for key in RECALLED} | {"held_out_c_index": primary.get("held_out_c_index")}
 
 
-def _class_accuracy(results: Results) -> dict[str, Row] | None:
-    if "class_accuracy" not in results.tables:
+def _class_accuracy(result: StoredResult) -> dict[str, Row] | None:
+    if "class_accuracy" not in result.tables:
         return None
-    return {row.pop("evaluation"): row for row in results.rows("class_accuracy")}
+    return {row.pop("evaluation"): row for row in result.rows("class_accuracy")}
 
 
-def _method(results: Results, name: str) -> Row:
-    held_out, apparent, stability = (results.by_method(t)[name] for t in ("c_index", "apparent", "stability"))
-    replicates = [row for row in results.rows("replicates") if row["method"] == name]
-    layers = [row for row in results.rows("layer_c_index") if row["method"] == name]
+def _method(result: StoredResult, name: str) -> Row:
+    held_out, apparent, stability = (result.by_method(t)[name] for t in ("c_index", "apparent", "stability"))
+    replicates = [row for row in result.rows("replicates") if row["method"] == name]
+    layers = [row for row in result.rows("layer_c_index") if row["method"] == name]
     return {
         "held_out_c_index": held_out["c_index"],
         "held_out_c_lower": held_out["lower"],
@@ -84,13 +72,11 @@ def _method(results: Results, name: str) -> Row:
     }
 
 
-def _history(results: Results) -> dict[str, Any]:
-    if not results.history:
-        return {"run_number": None if results.history is None else 1, "earlier_runs": []}
-    last = run_record(dict(results.history))
-    last["run_number"] = last["run_number"] or 1
-    earlier = [*results.history.get("earlier_runs", []), last]
-    return {"run_number": last["run_number"] + 1, "earlier_runs": earlier}
+def _series(history: Row | None) -> Row:
+    if not history:
+        return {"run_number": None if history is None else 1, "earlier_runs": []}
+    last = run_record(history) | {"run_number": history.get("run_number") or 1}
+    return {"run_number": last["run_number"] + 1, "earlier_runs": [*history.get("earlier_runs", []), last]}
 
 
 def _finite(value: Any) -> Any:

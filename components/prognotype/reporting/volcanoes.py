@@ -21,13 +21,16 @@ def volcano_figure(tests: pd.DataFrame, contrasts: pd.DataFrame, noun: str) -> F
     )
     by_contrast = tests.groupby(["layer", "subtype"])
     for plot, about in zip(plots, contrasts.to_dict("records"), strict=True):
-        own = by_contrast.get_group((about["layer"], about["subtype"]))
-        own = own.assign(height=-np.log10(own["p"].clip(lower=SMALLEST_P)))
-        found, dense = own[own["differential"]], len(own) > MOST_VECTOR_MARKS
-        for shade, points in ((GREY, own[~own["differential"]]), (colour(about["subtype"]), found)):
+        features = by_contrast.get_group((about["layer"], about["subtype"]))
+        features = features.assign(height=-np.log10(features["p"].clip(lower=SMALLEST_P)))
+        differential, dense = features[features["differential"]], len(features) > MOST_VECTOR_MARKS
+        for shade, points in (
+            (GREY, features[~features["differential"]]),
+            (colour(about["subtype"]), differential),
+        ):
             x, y = points["effect"], points["height"]
             plot.plot(x, y, "o", color=shade, markersize=2.5, mew=0, alpha=0.7, rasterized=dense)
-        _name_points(plot, labelled(found.head(30)))
+        _name_points(plot, labelled(differential.head(30)))
         plot.locator_params(nbins=6, steps=[1, 2, 5, 10])
         plot.set(xlabel=upper_first(about["unit"]), ylabel="\N{MINUS SIGN}log10 p (descriptive)")
         plot.set_title(f"{shortened(about['layer'], 20)}, {noun} {about['subtype']}", y=1)

@@ -1,54 +1,50 @@
-"""Writes the result folder: the report, its summary, tables, figures and saved models."""
+"""Writes the result folder: the earlier stages' tables and models, then the summary and report from those."""
 
 import json
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
+import pandas as pd
+
+from prognotype.artifacts.catalogue import PARQUET_ONLY
 from prognotype.artifacts.cohort import CohortArtifact
+from prognotype.artifacts.findings import read_findings
 from prognotype.artifacts.folder import ArtifactWriter, read_table
-from prognotype.reporting.exports import Exports
-from prognotype.reporting.page import render_page
-from prognotype.reporting.results import Results
+from prognotype.artifacts.results import Row, StoredResult
+from prognotype.artifacts.spreadsheets import as_text
+from prognotype.reporting.page import write_report
 from prognotype.reporting.summary import summarise
 
 
 def report(
-    cohort: Path,
-    subtypes: Path,
-    validation: Path,
-    robustness: Path,
-    out: Path,
-    history: Mapping[str, Any] | None = None,
+    cohort: Path, subtypes: Path, validation: Path, robustness: Path, out: Path, history: Row | None = None
 ) -> None:
     """``history`` is the last run's summary: empty for a pipeline's first run, None for a local one."""
     writer = ArtifactWriter(out, "report", [cohort, subtypes, validation, robustness])
-    results = Results(CohortArtifact(cohort), subtypes, validation, robustness, history)
-    exports = Exports(writer)
-    _export_tables(results, exports)
-    if (subtypes / "models").is_dir():
-        shutil.copytree(
-            subtypes / "models", out / "models", copy_function=shutil.copyfile, dirs_exist_ok=True
-        )
+    for name, table in _tables(cohort, subtypes, validation, robustness):
+        writer.table(f"tables/{name}", table)
+        if name not in PARQUET_ONLY:
+            as_text(table).to_csv(out / f"tables/{name}.tsv", sep="\t", index=False, lineterminator="\n")
+    if (models := subtypes / "models").is_dir():
+        shutil.copytree(models, out / "models", copy_function=shutil.copyfile, dirs_exist_ok=True)
 
-    summary = summarise(results)
-    text = json.dumps(summary, indent=2, allow_nan=False)
-    writer.path("summary.json").write_text(text + "\n", encoding="utf-8")
-    writer.path("report.html").write_text(render_page(results, summary, exports), encoding="utf-8")
-    writer.finish(settings=results.plan.model_dump(mode="json"))
+    settings = CohortArtifact(cohort).plan.model_dump(mode="json")
+    result = StoredResult(str(out), writer.manifest(settings))
+    summary = json.dumps(summarise(result, read_findings(validation), history), indent=2, allow_nan=False)
+    writer.path("summary.json").write_text(summary + "\n", encoding="utf-8")
+    write_report(result, writer)
+    writer.finish(settings)
 
 
-def _export_tables(results: Results, exports: Exports) -> None:
-    predictions = read_table(results.subtypes, "predictions")
-    exports.table("predictions", predictions[predictions["role"] != "training"], sheet=False)
-    for name in ("fits", "history", "codes", "layer_risks"):
-        exports.table(name, read_table(results.subtypes, name), sheet=False)
-    exports.table("k_scan", read_table(results.subtypes, "k_scan"))
-    if len(coefficients := read_table(results.subtypes, "portable_coefficients")):
-        exports.table("portable_coefficients", coefficients)
+def _tables(cohort: Path, subtypes: Path, *analyses: Path) -> Iterator[tuple[str, pd.DataFrame]]:
     for name in ("folds", "flow", "removed", "layers", "inputs"):
-        exports.table(name, results.cohort.table(name))
-    exports.table("outcomes", results.cohort.table("patients").rename(columns={"time": "day"}))
-    for name, table in results.tables.items():
-        exports.table(name, table)
+        yield name, read_table(cohort, name)
+    yield "outcomes", read_table(cohort, "patients").rename(columns={"time": "day"})
+    yield "predictions", read_table(subtypes, "predictions").query("role != 'training'")
+    for name in ("fits", "history", "codes", "layer_risks", "k_scan"):
+        yield name, read_table(subtypes, name)
+    if len(coefficients := read_table(subtypes, "portable_coefficients")):
+        yield "portable_coefficients", coefficients
+    for folder in analyses:
+        yield from ((path.stem, pd.read_parquet(path)) for path in folder.glob("*.parquet"))

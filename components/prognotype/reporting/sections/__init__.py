@@ -1,6 +1,7 @@
 """The report's sections. A module here is found by itself, and is shown through the template of its name.
 
-A section has a ``TITLE``, an ``ORDER`` on the page, and ``build(results, exports)``, which saves its figures
-and returns its template's variables, or None to be left out. Every template also gets ``plan``,
-``findings``, ``summary``, ``endpoint`` and ``noun``.
+A section has a ``TITLE``, an ``ORDER`` on the page, and ``build(result, figures)``, which saves its figures
+and returns its template's variables. It is left out if ``build`` returns None, or asks ``result.table`` for a
+table of the catalogue that the result lacks. Every template also gets ``plan``, ``findings``, ``summary``,
+``endpoint``, ``noun`` and ``label_role``.
 """

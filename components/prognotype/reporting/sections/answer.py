@@ -1,30 +1,33 @@
 """The first screen: the findings in plain words, beside the held-out survival curves."""
 
+from prognotype.artifacts.findings import ALPHA, CHANCE_C
+from prognotype.artifacts.results import Row, StoredResult
 from prognotype.reporting.curves import survival_figure
-from prognotype.reporting.exports import Exports
-from prognotype.reporting.results import Results, Row
+from prognotype.reporting.figures import Figures
 
 TITLE = "Findings"
 ORDER = 0
 
 
-def build(results: Results, exports: Exports) -> Row:
-    plan, curves = results.plan, results.tables["survival_curves"]
+def build(result: StoredResult, figures: Figures) -> Row:
+    plan, curves = result.plan, result.table("survival_curves")
     figure = None
     if len(curves):
-        held_out = results.findings.label_role == "held_out"
+        held_out = result.label_role == "held_out"
         title = f"{'Held-out patients' if held_out else 'Apparent (in sample)'}, {plan.primary}"
-        figure = exports.figure(
-            "survival_curves", survival_figure({title: curves}, plan.endpoint, results.noun)
-        )
-    methods = results.by_method("c_index")
+        figure = figures.save("survival_curves", survival_figure({title: curves}, plan.endpoint, result.noun))
+    verdict, apparent = result.findings.verdict, result.by_method("apparent")[plan.primary]
+    external = [row["c_lower"] for row in result.summary["external"].values() if row["c_index"] is not None]
+    methods = result.by_method("c_index")
     return {
         "figure": figure,
         "groups": curves["subtype"].nunique(),
         "primary": methods[plan.primary],
         "methods": methods,
         "ahead": [row for row in methods.values() if round(row["difference"] or 0, 3) > 0],
-        "apparent": results.by_method("apparent")[plan.primary],
-        "associations": [row for row in results.rows("confounding") if row["strong"]],
-        "replicates": results.rows("replicates"),
+        "apparent": apparent,
+        "too_few_shuffles": 1 / (verdict.permutations + 1) >= ALPHA,
+        "cohorts_beating_chance": sum(lower > CHANCE_C for lower in external),
+        "associations": [row for row in result.rows("confounding") if row["strong"]],
+        "replicates": result.rows("replicates"),
     }

@@ -1,29 +1,30 @@
 """The in-sample results that papers report, each beside the same fit to shuffled outcomes."""
 
-from prognotype.artifacts.folder import read_table
+from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.reporting.curves import survival_figure
-from prognotype.reporting.exports import Exports
-from prognotype.reporting.results import Results, Row, records
+from prognotype.reporting.figures import Figures
+from prognotype.reporting.judgements import rivals
 
 TITLE = "Apparent results"
 ORDER = 90
 
 
-def build(results: Results, exports: Exports) -> Row | None:
-    methods = results.rows("apparent")
+def build(result: StoredResult, figures: Figures) -> Row | None:
+    methods = result.rows("apparent")
     if not any(row["runs"] for row in methods):
         return None
-    plan, figure = results.plan, None
+    plan, figure = result.plan, None
     panels = {
         f"Apparent, {plan.primary}: {outcomes} outcomes": curves
-        for outcomes, curves in results.tables["apparent_curves"].groupby("outcomes")
+        for outcomes, curves in result.table("apparent_curves").groupby("outcomes")
     }
     if panels:
-        figure = exports.figure("apparent_curves", survival_figure(panels, plan.endpoint, results.noun))
-    scan = read_table(results.subtypes, "k_scan").groupby(["method", "k"], as_index=False)["silhouette"]
+        figure = figures.save("apparent_curves", survival_figure(panels, plan.endpoint, result.noun))
+    scan = result.table("k_scan").groupby(["method", "k"], as_index=False)["silhouette"]
     return {
         "figure": figure,
         "methods": methods,
-        "held_out": results.by_method("c_index"),
+        "memorising": [row for row in methods if row["method"] != plan.primary and rivals(row["shuffled_p"])],
+        "held_out": result.by_method("c_index"),
         "scan": records(scan.agg(["mean", "min", "max"])),
     }

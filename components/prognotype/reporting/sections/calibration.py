@@ -3,24 +3,24 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.reporting.drawing import GREY, INK
-from prognotype.reporting.exports import Exports
-from prognotype.reporting.results import Results, Row, records
+from prognotype.reporting.figures import Figures
 from prognotype.reporting.wording import wrapped
 
 TITLE = "Accuracy over time"
 ORDER = 60
 
 
-def build(results: Results, exports: Exports) -> Row | None:
-    if results.tables["c_index"]["c_index"].isna().all():
+def build(result: StoredResult, figures: Figures) -> Row | None:
+    if result.table("c_index")["c_index"].isna().all():
         return None
-    horizons, accuracy = results.tables["horizons"], results.tables["horizon_accuracy"]
-    groups = results.tables["calibration"].dropna(subset="observed")
+    horizons, accuracy = result.table("horizons"), result.table("horizon_accuracy")
+    groups = result.table("calibration").dropna(subset="observed")
     figure = None
     if len(groups):
         named = groups.merge(horizons[["day", "horizon"]])
-        figure = exports.figure("calibration", _calibration(named, results.plan.endpoint))
+        figure = figures.save("calibration", _calibration(named, result.plan.endpoint))
     return {
         "figure": figure,
         "horizons": [

@@ -1,15 +1,13 @@
 """What changed since the last run that a pipeline published to the same output."""
 
-from prognotype.reporting.exports import Exports
-from prognotype.reporting.results import Results, Row
-from prognotype.reporting.summary import run_record, summarise
+from prognotype.artifacts.results import Row, StoredResult
+from prognotype.reporting.figures import Figures
+from prognotype.reporting.summary import run_record
 
 TITLE = "Since the last run"
 ORDER = 10
 
 
-def build(results: Results, exports: Exports) -> Row | None:
-    if results.history is None:
-        return None
-    summary = summarise(results)
-    return {"earlier": summary["earlier_runs"], "now": run_record(summary)}
+def build(result: StoredResult, figures: Figures) -> Row | None:
+    summary = result.summary
+    return {"earlier": summary["earlier_runs"], "now": run_record(summary)} if summary["run_number"] else None

@@ -4,9 +4,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.reporting.drawing import OTHER_COLOURS
-from prognotype.reporting.exports import Exports
-from prognotype.reporting.results import Results, Row, records
+from prognotype.reporting.figures import Figures
 
 TITLE = "Clustering methods compared"
 ORDER = 92
@@ -17,27 +17,19 @@ MEASURES = {
 }
 
 
-def build(results: Results, exports: Exports) -> Row | None:
-    if all(method.paper != "guo2020" for method in results.plan.methods):
+def build(result: StoredResult, figures: Figures) -> Row | None:
+    if all(method.paper != "guo2020" for method in result.plan.methods) or not result.rows("scores_by_k"):
         return None
-    scores = results.tables.get("cluster_scores")
-    if scores is None or scores["repeat"].notna().all():
-        return None
-    whole = _first_seed(scores[scores["repeat"].isna()])
-    exports.table("scores_by_k", whole[["method", "seed", "k", *MEASURES, "sizes", "chosen"]])
-    best = whole[whole["chosen"]].merge(results.tables["apparent_runs"][["method", "seed", "logrank_p"]])
+    scores, whole = result.table("cluster_scores"), result.table("scores_by_k")
+    best = whole[whole["chosen"]].merge(result.table("apparent_runs")[["method", "seed", "logrank_p"]])
     in_folds = scores[scores["chosen"] & scores["repeat"].notna()].groupby("method")["k"]
-    layers = results.tables.get("single_layers")
+    layers = result.rows("single_layers")
     return {
         "methods": records(best.join(in_folds.agg(lowest_k="min", highest_k="max"), on="method")),
-        "held_out": results.by_method("c_index"),
-        "layers": [] if layers is None else records(_first_seed(layers)),
-        "figure": exports.figure("scores_by_k", _by_k(whole)),
+        "held_out": result.by_method("c_index"),
+        "layers": [row for row in layers if row["seed"] == min(row["seed"] for row in layers)],
+        "figure": figures.save("scores_by_k", _by_k(whole)),
     }
-
-
-def _first_seed(table: pd.DataFrame) -> pd.DataFrame:
-    return table[table["seed"] == table.groupby("method")["seed"].transform("min")]
 
 
 def _by_k(scores: pd.DataFrame) -> Figure:

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from prognotype.artifacts.findings import ALPHA
+from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.reporting.drawing import colour
-from prognotype.reporting.exports import Exports
-from prognotype.reporting.results import Results, Row, records
+from prognotype.reporting.figures import Figures
+from prognotype.reporting.judgements import significant
 from prognotype.reporting.wording import ABSENT
 
 TITLE = "Patients"
@@ -13,75 +13,82 @@ ORDER = 20
 LEVELS_SHOWN = 6
 
 
-def build(results: Results, exports: Exports) -> Row:
-    outcome, labels = results.cohort.outcome, results.tables["patient_subtypes"]
-    groups = [{"subtype": None, "patients": len(outcome), "events": int(outcome.event.sum())}]
+def build(result: StoredResult, figures: Figures) -> Row:
+    summary, labels = result.summary, result.table("patient_subtypes")
+    groups = [{"subtype": None, "patients": summary["patients"], "events": summary["events"]}]
     groups += records(
         labels.groupby("subtype", as_index=False).agg(patients=("event", "size"), events=("event", "sum"))
     )
-    tests = {row["variable"]: row for row in results.rows("confounding")}
+    calls = result.table("predictions")
+    first_repeat = calls[
+        (calls["method"] == result.plan.primary) & calls["seed"].isna() & calls["repeat"].isin([0])
+    ]
+    tests = {row["variable"]: row for row in result.rows("confounding")}
     variables = [
         {"name": name, "test": tests.get(name), "lines": _lines(table, groups)}
-        for name, table in results.tables["characteristics"].groupby("variable", sort=False)
+        for name, table in result.table("characteristics").groupby("variable", sort=False)
     ]
-    return _against_saved_model(results, set(labels["subtype"])) | {
-        "flow": records(results.cohort.table("flow")),
-        "layers": records(results.cohort.table("layers")),
+    return _against_saved_model(result, set(labels["subtype"])) | {
+        "flow": result.rows("flow"),
+        "layers": result.rows("layers"),
         "groups": groups,
-        "cohorts": _by_cohort(results),
-        "external": _external_tables(results),
+        "cohorts": _by_cohort(result),
+        "external": _external_tables(result),
         "colour": colour,
         "variables": variables,
-        "weaker": [name for name, test in tests.items() if (test["q"] or 1) < ALPHA and not test["strong"]],
-        "unlabelled": len(outcome) - len(labels),
+        "weaker": [name for name, test in tests.items() if significant(test["q"]) and not test["strong"]],
+        "unlabelled": summary["patients"] - len(labels),
+        "folds_differ_in_k": first_repeat["k"].nunique() > 1,
         "flagged": int(labels["flagged"].sum()),
     }
 
 
-def _against_saved_model(results: Results, called: set[int]) -> Row:
+def _against_saved_model(result: StoredResult, called: set[int]) -> Row:
     """Why the table's groups are not the saved model's: the folds chose another k, or left a group empty."""
-    primary = results.plan.primary
-    runs = [run for run in results.rows("apparent_runs") if run["method"] == primary and run["seed"] is None]
+    primary = result.plan.primary
+    runs = [run for run in result.rows("apparent_runs") if run["method"] == primary and run["seed"] is None]
     k = runs[0]["k"] if runs and called else None
     if not k or k == len(called):
         return {"saved_k": None, "empty": []}
-    if results.by_method("stability")[primary]["k"] == str(k):
+    if result.by_method("stability")[primary]["k"] == str(k):
         return {"saved_k": None, "empty": [str(subtype) for subtype in range(k) if subtype not in called]}
     return {"saved_k": k, "empty": []}
 
 
-def _by_cohort(results: Results) -> Row | None:
+def _by_cohort(result: StoredResult) -> Row | None:
     """The study's patients and events in each subtype, above those of each external cohort."""
-    curves = results.tables.get("external_curves")
-    if curves is None:
+    if "external_curves" not in result.tables:
         return None
-    curves = curves[(curves["source"] == "external") & (curves["method"] == results.plan.primary)]
+    curves = result.table("external_curves")
+    curves = curves[(curves["source"] == "external") & (curves["method"] == result.plan.primary)]
     if curves.empty:
         return None
     cohorts = [
-        (results.plan.study_name, results.tables["survival_curves"]),
+        (result.plan.study_name, result.table("survival_curves")),
         *curves.groupby("cohort", sort=False),
     ]
-    subtypes = sorted({subtype for _, own in cohorts for subtype in own["subtype"].unique()})
+    subtypes = sorted({subtype for _, rows in cohorts for subtype in rows["subtype"].unique()})
 
     def size(rows: pd.DataFrame) -> str:
         return f"{(rows['events'] + rows['censored']).sum():,} ({rows['events'].sum():,})"
 
-    lines = [[name, size(own), *(size(own[own["subtype"] == n]) for n in subtypes)] for name, own in cohorts]
+    lines = [
+        [name, size(rows), *(size(rows[rows["subtype"] == n]) for n in subtypes)] for name, rows in cohorts
+    ]
     return {"subtypes": subtypes, "lines": lines}
 
 
-def _external_tables(results: Results) -> list[Row]:
+def _external_tables(result: StoredResult) -> list[Row]:
     """The clinical table of each external cohort that has any clinical column."""
-    if "external_characteristics" not in results.tables:
+    if "external_characteristics" not in result.tables:
         return []
-    called = results.tables["external_subtypes"].query("source == 'external' and tissue == 'tumour'")
+    called = result.table("external_subtypes").query("source == 'external' and tissue == 'tumour'")
     tables = []
-    for cohort, own in results.tables["external_characteristics"].groupby("cohort", sort=False):
-        sizes = called[(called["cohort"] == cohort) & (called["method"] == results.plan.primary)]
+    for cohort, rows in result.table("external_characteristics").groupby("cohort", sort=False):
+        sizes = called[(called["cohort"] == cohort) & (called["method"] == result.plan.primary)]
         groups = records(sizes.rename(columns={"samples": "patients"}).sort_values("subtype"))
         groups.insert(0, {"subtype": None, "patients": int(sizes["samples"].sum())})
-        variables = [(name, _lines(table, groups)) for name, table in own.groupby("variable", sort=False)]
+        variables = [(name, _lines(table, groups)) for name, table in rows.groupby("variable", sort=False)]
         tables.append({"name": cohort, "groups": groups, "variables": variables})
     return tables
 
@@ -89,7 +96,7 @@ def _external_tables(results: Results) -> list[Row]:
 def _lines(table: pd.DataFrame, groups: list[Row]) -> list[tuple[str, list[str]]]:
     """One variable's lines of the clinical table: a name, and a cell for the cohort and each subtype."""
     sizes = [group["patients"] for group in groups]
-    # The cohort's own rows come first in the table, as they do in ``groups``.
+    # The cohort's rows rows come first in the table, as they do in ``groups``.
     table = table.assign(column=table["subtype"].fillna(-1))
 
     def shares(counts: pd.Series) -> list[str]:

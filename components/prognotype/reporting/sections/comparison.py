@@ -3,35 +3,45 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from prognotype.artifacts.findings import CHANCE_C
+from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.reporting.drawing import GREY, INK
-from prognotype.reporting.exports import Exports
-from prognotype.reporting.results import Results, Row, records
+from prognotype.reporting.figures import Figures
+from prognotype.reporting.judgements import side
 from prognotype.reporting.wording import wrapped
 
 TITLE = "Methods compared"
 ORDER = 30
 
 
-def build(results: Results, exports: Exports) -> Row | None:
-    ranked = results.tables["c_index"].sort_values("c_index", ascending=False, kind="stable")
+def build(result: StoredResult, figures: Figures) -> Row | None:
+    ranked = result.table("c_index").sort_values("c_index", ascending=False, kind="stable")
     if ranked["c_index"].isna().all():
         return None
     return {
-        "figure": exports.figure("c_index", _forest(ranked.dropna(subset="c_index"), results)),
-        "methods": records(ranked),
-        "folds": len(results.cohort.splits) - 1,
-        "layers": results.rows("layer_c_index") if len(results.cohort.table("layers")) > 1 else [],
+        "figure": figures.save("c_index", _forest(ranked.dropna(subset="c_index"), result)),
+        "methods": [row | {"standing": _standing(row)} for row in records(ranked)],
+        "folds": len(result.table("folds").drop_duplicates(["repeat", "fold"])),
+        "layers": result.rows("layer_c_index") if len(result.table("layers")) > 1 else [],
     }
 
 
-def _forest(ranked: pd.DataFrame, results: Results) -> Figure:
+def _standing(row: Row) -> str:
+    """A method against the primary one."""
+    if not row["difference"]:
+        return "level"
+    unclear = f"{'ahead' if row['difference'] > 0 else 'behind'}, within chance"
+    return side(row["difference_lower"], row["difference_upper"], "better", "worse", unclear)
+
+
+def _forest(ranked: pd.DataFrame, result: StoredResult) -> Figure:
     figure = Figure(figsize=(7, 0.9 + 0.3 * len(ranked)))
     plot = figure.subplots()
-    plot.axvline(0.5, color=GREY, linestyle="--", linewidth=1)
+    plot.axvline(CHANCE_C, color=GREY, linestyle="--", linewidth=1)
     for line, row in enumerate(ranked.itertuples()):
-        primary = row.method == results.plan.primary
+        primary = row.method == result.plan.primary
         plot.plot([row.lower, row.upper], [line, line], color=INK, linewidth=2 if primary else 1)
         plot.plot(row.c_index, line, "o", color=INK, markerfacecolor=INK if primary else "white")
     plot.set_yticks(range(len(ranked)), ranked["method"])
-    plot.set(ylim=(len(ranked) - 0.5, -0.5), xlabel=wrapped(f"Held-out C for {results.plan.endpoint}", 70))
+    plot.set(ylim=(len(ranked) - 0.5, -0.5), xlabel=wrapped(f"Held-out C for {result.plan.endpoint}", 70))
     return figure

@@ -4,10 +4,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, MaxNLocator, NullLocator
 
+from prognotype.artifacts.findings import CHANCE_C
+from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.reporting.curves import survival_figure
 from prognotype.reporting.drawing import GREY, INK
-from prognotype.reporting.exports import Exports, SavedFigure
-from prognotype.reporting.results import Results, Row, records
+from prognotype.reporting.figures import Figures, SavedFigure
 from prognotype.reporting.wording import wrapped
 
 TITLE = "Other cohorts"
@@ -15,47 +16,41 @@ ORDER = 75
 SHARED_SHOWN = 30
 
 
-def build(results: Results, exports: Exports) -> Row | None:
-    if "external" not in results.tables:
-        return None
-    primary, rows = results.plan.primary, results.rows("external")
-    own = [row for row in rows if row["method"] == primary or row["source"] == "prospective"]
-    judged = [row for row in own if row["c_index"] is not None]
-    pooled = results.by_method("external_pooled")
+def build(result: StoredResult, figures: Figures) -> Row:
+    primary, rows = result.plan.primary, result.rows("external")
+    cohorts = [row for row in rows if row["method"] == primary or row["source"] == "prospective"]
+    judged = [row for row in cohorts if row["c_index"] is not None]
+    pooled = result.by_method("external_pooled")
     overall: list[Row] = (
         [pooled[primary] | {"cohort": "Pooled", "source": "pooled"}] if primary in pooled else []
     )
     lines = judged + [row for row in overall if row["cohorts"] > 1]
     lines.sort(key=lambda row: row["source"] == "prospective")
-    counts = results.tables["external_subtypes"]
+    counts = result.table("external_subtypes")
     counts = counts[(counts["method"] == primary) & (counts["source"] == "external")]
     return {
-        "cohorts": own,
+        "cohorts": cohorts,
         "lines": lines,
-        "forest": exports.figure("external", _forest(lines)) if lines else None,
-        "curves": [(row, _curves(results, exports, row, n)) for n, row in enumerate(judged, start=1)],
+        "forest": figures.save("external", _forest(lines)) if lines else None,
+        "curves": [(row, _curves(result, figures, row, n)) for n, row in enumerate(judged, start=1)],
         "external": [row for row in rows if row["source"] == "external"],
         "pooled": pooled,
-        "shared": results.rows("external_shared"),
+        "shared": result.rows("external_shared"),
         "shared_shown": SHARED_SHOWN,
         "tissues": records(counts) if (counts["tissue"] == "normal").any() else [],
     }
 
 
-def _curves(results: Results, exports: Exports, cohort: Row, number: int) -> SavedFigure:
-    curves, name = results.tables["external_curves"], f"external_curves_{number}"
-    for key in ("cohort", "source", "method"):
-        curves = curves[curves[key] == cohort[key]]
-    exports.table(name, curves)
-    return exports.figure(
-        name, survival_figure({wrapped(cohort["cohort"]): curves}, cohort["endpoint"], results.noun)
-    )
+def _curves(result: StoredResult, figures: Figures, cohort: Row, number: int) -> SavedFigure:
+    name = f"external_curves_{number}"
+    panels = {wrapped(cohort["cohort"]): result.table(name)}
+    return figures.save(name, survival_figure(panels, cohort["endpoint"], result.noun))
 
 
 def _forest(lines: list[Row]) -> Figure:
     figure = Figure(figsize=(9, 0.9 + 0.4 * len(lines)))
     ranking, hazards = figure.subplots(1, 2, sharey=True)
-    _draw(ranking, lines, ("c_index", "c_lower", "c_upper"), chance=0.5)
+    _draw(ranking, lines, ("c_index", "c_lower", "c_upper"), chance=CHANCE_C)
     _draw(hazards, lines, ("ratio_per_sd", "per_sd_lower", "per_sd_upper"), chance=1)
     ranking.set_yticks(range(len(lines)), [wrapped(row["cohort"], 30) for row in lines])
     ranking.set(ylim=(len(lines) - 0.5, -0.5), xlabel="Harrell's C")

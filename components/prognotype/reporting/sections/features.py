@@ -3,10 +3,11 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from prognotype.artifacts.findings import ALPHA
+from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.reporting.biology import labelled
 from prognotype.reporting.drawing import INK
-from prognotype.reporting.exports import Exports
-from prognotype.reporting.results import Results, Row, records
+from prognotype.reporting.figures import Figures
 from prognotype.reporting.wording import shortened
 
 TITLE = "Recurring features"
@@ -14,39 +15,41 @@ ORDER = 82
 MOST_PANELS = 6
 
 
-def build(results: Results, exports: Exports) -> Row | None:
-    counts, shared = results.tables["robust_counts"], results.tables["robust_overlap"]
+def build(result: StoredResult, figures: Figures) -> Row | None:
+    counts, shared = result.table("robust_counts"), result.table("robust_overlap")
     if counts.empty:
         return None
     runs = [
-        {"method": method, "runs": own["runs"].iloc[0]}
-        | {"thresholds": " / ".join(map(str, own["threshold"].unique()))}
-        | {
-            "layers": [
-                " / ".join(f"{n:,}" for n in found)
-                for _, found in own.groupby("layer", sort=False)["features"]
-            ]
-        }
-        for method, own in counts.groupby("method", sort=False)
+        {"method": method, "runs": part["runs"].iloc[0]}
+        | {"thresholds": _slashed(part["threshold"].drop_duplicates())}
+        | {"layers": part.groupby("layer", sort=False)["features"].agg(_slashed).tolist()}
+        for method, part in counts.groupby("method", sort=False)
     ]
     is_drawn = shared["method"].nunique() > 1 and shared["shared"].any()
     return {
         "layers": counts["layer"].unique().tolist(),
         "runs": runs,
-        "overlap": exports.figure("robust_overlap", _overlap(shared)) if is_drawn else None,
-        "stable": _stable(results.tables["stable_counts"]),
-        "sees_survival": results.plan.method(results.plan.primary).sees_survival,
-        "external": len(results.tables["replication"]) > 0,
-        "chain": _chain(labelled(results.tables["biomarkers"])),
+        "overlap": figures.save("robust_overlap", _overlap(shared)) if is_drawn else None,
+        "stable": _stable(result.table("stable_counts")),
+        "sees_survival": result.plan.method(result.plan.primary).sees_survival,
+        "external": len(result.table("replication")) > 0,
+        "chain": _chain(labelled(result.table("biomarkers"))),
     }
+
+
+def _slashed(counts: pd.Series) -> str:
+    return " / ".join(f"{count:,}" for count in counts)
 
 
 def _stable(counts: pd.DataFrame) -> list[Row]:
     rows = []
-    for layer, own in counts.groupby("layer", sort=False):
-        observed, shuffled = own.loc[own["shuffle"] == 0, "features"], own.loc[own["shuffle"] > 0, "features"]
+    for layer, part in counts.groupby("layer", sort=False):
+        observed, shuffled = (
+            part.loc[part["shuffle"] == 0, "features"],
+            part.loc[part["shuffle"] > 0, "features"],
+        )
         rows += [
-            {"layer": layer, "folds": own["folds"].iloc[0], "observed": count, "shuffles": len(shuffled)}
+            {"layer": layer, "folds": part["folds"].iloc[0], "observed": count, "shuffles": len(shuffled)}
             | {"median": shuffled.median(), "fewest": shuffled.min(), "most": shuffled.max()}
             | {"as_many": (shuffled >= count).sum()}
             for count in observed
@@ -56,7 +59,7 @@ def _stable(counts: pd.DataFrame) -> list[Row]:
 
 def _chain(biomarkers: pd.DataFrame) -> list[Row]:
     """The steps of Owens et al., from robust features to those that hold in another cohort."""
-    prognostic = biomarkers["novel"] & (biomarkers["logrank_p"] < 0.05)
+    prognostic = biomarkers["novel"] & (biomarkers["logrank_p"] < ALPHA)
     steps = biomarkers[["layer", "robust", "novel"]].assign(
         prognostic=prognostic,
         measured=prognostic & biomarkers["replicated"].notna(),

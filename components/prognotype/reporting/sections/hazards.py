@@ -1,21 +1,26 @@
 """The gain over the covariates, and the subtypes' hazard ratios with and without them."""
 
-from prognotype.artifacts.findings import ALPHA
-from prognotype.reporting.exports import Exports
-from prognotype.reporting.results import Results, Row
+from prognotype.artifacts.results import Row, StoredResult
+from prognotype.reporting.figures import Figures
+from prognotype.reporting.judgements import significant
 
 TITLE = "Added value"
 ORDER = 50
 
 
-def build(results: Results, exports: Exports) -> Row | None:
-    if results.findings.label_role != "held_out":
+def adjusted_for(result: StoredResult) -> list[str]:
+    """The covariates of the adjusted Cox model."""
+    return list(result.table("hazard_ratios")["covariate"].dropna().unique())
+
+
+def build(result: StoredResult, figures: Figures) -> Row | None:
+    if result.label_role != "held_out":
         return None
-    ratios = results.rows("hazard_ratios")
-    drifting = [row for row in ratios if row["proportional_p"] is not None and row["proportional_p"] < ALPHA]
+    ratios = result.rows("hazard_ratios")
+    drifting = [row for row in ratios if significant(row["proportional_p"])]
     return {
-        "methods": results.by_method("c_index"),
-        "covariates": list(results.cohort.covariates),
+        "methods": result.by_method("c_index"),
+        "covariates": adjusted_for(result),
         "ratios": ratios,
-        "drifting": list(dict.fromkeys(row["covariate"] or f"the {results.noun}" for row in drifting)),
+        "drifting": list(dict.fromkeys(row["covariate"] or f"the {result.noun}" for row in drifting)),
     }

@@ -6,10 +6,10 @@ from matplotlib.colors import is_color_like, to_rgba_array
 from matplotlib.figure import Figure
 
 from prognotype.artifacts.findings import ALPHA
+from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.reporting.biology import labelled, skipped
 from prognotype.reporting.drawing import INK, SLATE
-from prognotype.reporting.exports import Exports
-from prognotype.reporting.results import Results, Row, records
+from prognotype.reporting.figures import Figures
 from prognotype.reporting.wording import number, p_value, upper_first
 
 TITLE = "Co-expression modules"
@@ -18,39 +18,40 @@ MODULES_SHOWN = 25
 GENES_SHOWN = 5
 
 
-def build(results: Results, exports: Exports) -> Row | None:
-    if skipped(results, "biomarkers"):
+def build(result: StoredResult, figures: Figures) -> Row | None:
+    if skipped(result, "biomarkers"):
         return None
-    if reason := skipped(results, "modules"):
+    if reason := skipped(result, "modules"):
         return {"reason": reason}
-    tables = results.tables
-    genes, modules = labelled(tables["modules"]), tables["module_significance"]
+    genes, modules = labelled(result.table("modules")), result.table("module_significance")
     modules = modules[modules["module"] != "grey"]
     shown = modules.sort_values("gene_significance", ascending=False, kind="stable").head(MODULES_SHOWN)
-    figures: Row = {"correlations": None, "significance": None}
+    drawn: Row = {"correlations": None, "significance": None}
     if len(shown):
-        figures["correlations"] = exports.figure("module_correlations", _correlations(results, shown))
-        figures["significance"] = exports.figure("module_significance", _significance(shown))
-    return figures | {
+        drawn["correlations"] = figures.save("module_correlations", _correlations(result, shown))
+        drawn["significance"] = figures.save("module_significance", _significance(shown))
+    return drawn | {
         "reason": None,
-        "dendrogram": exports.figure("dendrogram", _dendrogram(tables["dendrogram"], genes)),
+        "dendrogram": figures.save("dendrogram", _dendrogram(result.table("dendrogram"), genes)),
         "layer": genes["layer"].iloc[0],
         "genes": len(genes),
         "unassigned": (genes["module"] == "grey").sum(),
         "count": len(modules),
-        "power": records(tables["soft_power"].query("chosen"))[0],
+        "power": records(result.table("soft_power").query("chosen"))[0],
         "hubs": genes["hub"].sum(),
         "both": genes.query("hub and differential").sort_values("gene_significance")["label"].tolist()[::-1],
-        "modules": [row | _portrait(row["module"], genes, tables["enrichment"]) for row in records(shown)],
+        "modules": [
+            row | _portrait(row["module"], genes, result.table("enrichment")) for row in records(shown)
+        ],
     }
 
 
 def _portrait(module: str, genes: pd.DataFrame, enrichment: pd.DataFrame) -> Row:
-    own = genes[genes["module"] == module]
+    members = genes[genes["module"] == module]
     enriched = enrichment[(enrichment["list"] == f"{module} module") & (enrichment["q"] < ALPHA)]
     return {
         "colour": _colour(module),
-        "central": own["label"][own["membership"].abs().nlargest(GENES_SHOWN).index].tolist(),
+        "central": members["label"][members["membership"].abs().nlargest(GENES_SHOWN).index].tolist(),
         "pathway": next(iter(enriched.sort_values("p")["gene_set"]), None),
     }
 
@@ -79,8 +80,8 @@ def _dendrogram(joins: pd.DataFrame, genes: pd.DataFrame) -> Figure:
     return figure
 
 
-def _correlations(results: Results, shown: pd.DataFrame) -> Figure:
-    table = results.tables["module_correlations"]
+def _correlations(result: StoredResult, shown: pd.DataFrame) -> Figure:
+    table = result.table("module_correlations")
     r, p = (
         table.pivot(index="module", columns="subtype", values=name).loc[shown["module"]]
         for name in ("correlation", "p")
@@ -94,7 +95,7 @@ def _correlations(results: Results, shown: pd.DataFrame) -> Figure:
             "white" if abs(value) > 0.6 else INK,
         )
         plot.text(column, line, text, ha="center", va="center", color=shade, fontsize=8)
-    plot.set_xticks(range(r.shape[1]), [f"{upper_first(results.noun)} {subtype}" for subtype in r.columns])
+    plot.set_xticks(range(r.shape[1]), [f"{upper_first(result.noun)} {subtype}" for subtype in r.columns])
     plot.set_yticks(range(len(r)), r.index)
     plot.tick_params(length=0)
     plot.spines[:].set_visible(False)
@@ -107,7 +108,11 @@ def _significance(shown: pd.DataFrame) -> Figure:
     colours = [_colour(module) for module in shown["module"]]
     look: Row = {"edgecolor": INK, "linewidth": 0.4, "error_kw": {"ecolor": SLATE, "linewidth": 1}}
     plot.barh(
-        shown["module"], shown["gene_significance"], xerr=shown["standard_error"], color=colours, **look
+        shown["module"],
+        shown["gene_significance"],
+        xerr=shown["standard_error"],
+        color=colours,
+        **look,
     )
     plot.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
     plot.set(xlabel="Mean gene significance", ylim=(len(shown) - 0.5, -0.5))

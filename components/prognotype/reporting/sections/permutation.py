@@ -4,25 +4,25 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from prognotype.artifacts.results import Row, StoredResult
 from prognotype.reporting.drawing import GREY, INK
-from prognotype.reporting.exports import Exports
-from prognotype.reporting.results import Results, Row
+from prognotype.reporting.figures import Figures
 from prognotype.reporting.wording import p_is, upper_first, wrapped
 
 TITLE = "Permutation test"
 ORDER = 40
 
 
-def build(results: Results, exports: Exports) -> Row | None:
-    verdict = results.findings.verdict
+def build(result: StoredResult, figures: Figures) -> Row | None:
+    verdict = result.findings.verdict
     if verdict.p is None or verdict.risk_p is None:
         return None
     titles = {
-        "subtype_z": f"{upper_first(results.noun)}s, which decide the verdict: {p_is(verdict.p)}",
+        "subtype_z": f"{upper_first(result.noun)}s, which decide the verdict: {p_is(verdict.p)}",
         "risk_z": f"Risk score: {p_is(verdict.risk_p)}",
     }
-    figure = _histograms(results.tables["permutations"], titles, results.plan.endpoint)
-    return {"figure": exports.figure("permutations", figure)}
+    figure = _histograms(result.table("permutations"), titles, result.plan.endpoint)
+    return {"figure": figures.save("permutations", figure), "smallest_p": 1 / (verdict.permutations + 1)}
 
 
 def _histograms(statistics: pd.DataFrame, titles: dict[str, str], endpoint: str) -> Figure:

@@ -2,36 +2,35 @@
 
 import shlex
 
-from prognotype.artifacts.folder import read_manifest
-from prognotype.reporting.exports import Exports
+from prognotype.artifacts.results import Row, StoredResult
+from prognotype.reporting.figures import Figures
 from prognotype.reporting.references import References
-from prognotype.reporting.results import Results, Row, records
+from prognotype.reporting.sections.hazards import adjusted_for
 
 TITLE = "Methods and provenance"
 ORDER = 110
 
 
-def build(results: Results, exports: Exports) -> Row:
-    cohort = results.cohort
-    inputs = records(cohort.table("inputs"))
-    devices = {device for row in results.rows("replicates") for device in row["device"].split(", ") if device}
+def build(result: StoredResult, figures: Figures) -> Row:
+    inputs = result.rows("inputs")
+    devices = {device for row in result.rows("replicates") for device in row["device"].split(", ") if device}
     return {
-        "layers": records(cohort.table("layers")),
-        "covariates": list(cohort.covariates),
-        "folds": sum(split.repeat == 0 for split in cohort.splits),
-        "horizons": [row["horizon"] for row in results.rows("horizons") if row["reason"] is None],
-        "command": _command(results, inputs[0]["address"]),
+        "layers": result.rows("layers"),
+        "covariates": adjusted_for(result),
+        "folds": result.table("folds").query("repeat == 0")["fold"].nunique(),
+        "horizons": [row["horizon"] for row in result.rows("horizons") if row["reason"] is None],
+        "command": _command(result, inputs[0]["address"]),
         "references": References(),
-        "differential_tests": set(results.tables["differential_counts"]["test"]),
-        "rows": {name: len(results.tables[name]) for name in ("modules", "enrichment", "replication")},
+        "differential_tests": set(result.table("differential_counts")["test"]),
+        "rows": {name: len(result.table(name)) for name in ("modules", "enrichment", "replication")},
         "inputs": inputs,
-        "software": read_manifest(results.validation).software,
+        "software": result.manifest.software,
         "devices": sorted(devices),
     }
 
 
-def _command(results: Results, study: str) -> list[str]:
-    plan = results.plan
+def _command(result: StoredResult, study: str) -> list[str]:
+    plan = result.plan
     others = [method.name for method in plan.methods if method.name != plan.primary]
     options = {
         "--out": "result",

@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, ScalarFormatter
 
 from prognotype.artifacts.findings import ALPHA
+from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.reporting.drawing import GREY, INK, OTHER_COLOURS
-from prognotype.reporting.exports import Exports
-from prognotype.reporting.results import Results, Row, records
+from prognotype.reporting.figures import Figures
 
 TITLE = "The classifier's sites"
 ORDER = 96
@@ -18,14 +18,16 @@ SITES_SHOWN = 15
 SETS_SHOWN = 10
 
 
-def build(results: Results, exports: Exports) -> Row | None:
-    tables = results.tables
-    if "site_funnel" not in tables or (fits := tables["site_funnel"].query("shuffle == 0")).empty:
+def build(result: StoredResult, figures: Figures) -> Row | None:
+    if (
+        "site_funnel" not in result.tables
+        or (fits := result.table("site_funnel").query("shuffle == 0")).empty
+    ):
         return None
-    settings = results.plan.method(fits["method"].iloc[0]).settings
+    settings = result.plan.method(fits["method"].iloc[0]).settings
     whole, folds = fits[fits["fold"].isna()], fits[fits["fold"].notna()]
-    sites = tables["site_frequency"].dropna(subset="step")
-    enrichment = tables.get("site_enrichment")
+    sites = result.table("site_frequency").dropna(subset="step")
+    enriched = [row for row in result.rows("site_enrichment") if row["q"] < ALPHA][:SETS_SHOWN]
     return {
         "settings": settings,
         "funnel": {step: (_counts(whole[step]), _counts(folds[step])) for step in STEPS},
@@ -38,10 +40,8 @@ def build(results: Results, exports: Exports) -> Row | None:
         "chosen": len(sites),
         "never_again": int((sites["folds_chosen"] == 0).sum()),
         "has_genes": sites["genes"].notna().any(),
-        "enrichment": None
-        if enrichment is None
-        else records(enrichment[enrichment["q"] < ALPHA][:SETS_SHOWN]),
-    } | _figures(tables, settings, exports)
+        "enrichment": enriched if "site_enrichment" in result.tables else None,
+    } | _figures(result, settings, figures)
 
 
 def _counts(counts: pd.Series) -> str:
@@ -50,15 +50,17 @@ def _counts(counts: pd.Series) -> str:
     )
 
 
-def _figures(tables: dict[str, pd.DataFrame], settings: Row, exports: Exports) -> Row:
-    figures: Row = {"differences": None, "curves": None}
-    if "site_differences" in tables and len(grid := tables["site_differences"].query("shuffle == 0")):
-        figures["differences"] = exports.figure(
-            "site_differences", _differences(grid, settings["difference"])
+def _figures(result: StoredResult, settings: Row, figures: Figures) -> Row:
+    drawn: Row = {"differences": None, "curves": None}
+    if "site_differences" in result.tables and len(
+        grid := result.table("site_differences").query("shuffle == 0")
+    ):
+        drawn["differences"] = figures.save("site_differences", _differences(grid, settings["difference"]))
+    if "site_selection_curves" in result.tables:
+        drawn["curves"] = figures.save(
+            "site_selection_curves", _curves(result.table("site_selection_curves"))
         )
-    if "site_selection_curves" in tables:
-        figures["curves"] = exports.figure("site_selection_curves", _curves(tables["site_selection_curves"]))
-    return figures
+    return drawn
 
 
 def _differences(grid: pd.DataFrame, least: float) -> Figure:

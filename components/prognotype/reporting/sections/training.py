@@ -5,24 +5,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, MaxNLocator
 
-from prognotype.artifacts.folder import read_table
+from prognotype.artifacts.results import Row, StoredResult
 from prognotype.reporting.drawing import GREY, INK, Margins, panel_grid
-from prognotype.reporting.exports import Exports
-from prognotype.reporting.results import Results, Row
+from prognotype.reporting.figures import Figures
 
 TITLE = "Training"
 ORDER = 100
 
 
-def build(results: Results, exports: Exports) -> Row | None:
-    history, failures = read_table(results.subtypes, "history"), results.rows("failed_fits")
-    terms = history[history["repeat"].isna()].groupby(["method", "term", "epoch"], sort=False)["value"]
-    curves = terms.agg(median="median", lowest="min", highest="max").reset_index()
+def build(result: StoredResult, figures: Figures) -> Row | None:
+    curves, failures = result.table("training_curves"), result.rows("failed_fits")
     if curves.empty and not failures:
         return None
-    exports.table("training_curves", curves)
-    figure = exports.figure("training_curves", _grid(curves)) if len(curves) else None
-    return {"figure": figure, "failures": failures, "replicates": results.rows("replicates")}
+    figure = figures.save("training_curves", _grid(curves)) if len(curves) else None
+    return {"figure": figure, "failures": failures, "replicates": result.rows("replicates")}
 
 
 def _grid(curves: pd.DataFrame) -> Figure:
@@ -32,10 +28,10 @@ def _grid(curves: pd.DataFrame) -> Figure:
     size = (1.8 if columns <= 4 else 1.15, 1.1)
     figure, plots = panel_grid(len(methods) * columns, columns, size, Margins(0.65, 0.15, 0.5, 0.45))
     for row, (method, terms) in enumerate(methods):
-        own = plots[row * columns : (row + 1) * columns]
+        free = plots[row * columns : (row + 1) * columns]
         for term, curve in terms.groupby("term", sort=False):
-            _draw_term(own.pop(0), f"{method}\n{term}", curve)
-        for unused in own:
+            _draw_term(free.pop(0), f"{method}\n{term}", curve)
+        for unused in free:
             unused.remove()
     return figure
 

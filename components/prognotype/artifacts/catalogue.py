@@ -1,0 +1,24 @@
+"""The tables that a result folder can hold, by topic. docs/outputs.md says what a row of each is.
+
+A result lacks those that its run had no use for, and those that its release did not know. A method's own
+tables are not listed here.
+"""
+
+CATALOGUE = {
+    "cohort": "flow removed outcomes clinical folds layers inputs",
+    "fits": "predictions fits history codes layer_risks k_scan portable_coefficients",
+    "training": "failed_fits replicates training_curves",
+    "labels": "patient_subtypes survival_curves characteristics confounding separation stability embedding",
+    "held out": "c_index fold_c_index layer_c_index permutations hazard_ratios",
+    "horizons": "horizons horizon_accuracy calibration",
+    "apparent": "apparent apparent_runs apparent_units apparent_curves scores_by_k",
+    "other cohorts": "external external_pooled external_curves external_calls external_subtypes "
+    "external_shared external_characteristics",
+    "recurrence": "robust_counts robust_features robust_overlap stable_counts",
+    "biomarkers": "differential differential_counts biomarkers replication heatmap feature_curves",
+    "modules": "modules module_significance module_correlations eigengenes soft_power dendrogram",
+    "pathways": "enrichment gene_mapping biology_skipped",
+}
+KNOWN_TABLES = frozenset(" ".join(CATALOGUE.values()).split())
+# These have rows for every fit, which is too many for a spreadsheet.
+PARQUET_ONLY = frozenset({"predictions", "fits", "history", "codes", "layer_risks"})

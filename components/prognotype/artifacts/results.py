@@ -1,0 +1,110 @@
+"""The one reader of result folders, local or remote. The report and the Python ``Result`` both use it."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import pandas as pd
+from pydantic import ValidationError
+
+from prognotype.artifacts.catalogue import KNOWN_TABLES
+from prognotype.artifacts.findings import Findings
+from prognotype.artifacts.folder import FORMAT_VERSION, MANIFEST, Manifest
+from prognotype.core.errors import InputError
+from prognotype.core.plan import Plan
+from prognotype.storage.addresses import local_copy, output_folder, store_of
+
+Row = dict[str, Any]
+
+
+class MissingTable(InputError):
+    """A table of the catalogue that this result lacks. The report leaves out the section that asks for it."""
+
+
+def records(table: pd.DataFrame) -> list[Row]:
+    """Rows of plain Python values, with None for every kind of gap."""
+    return list(table.astype(object).where(table.notna(), None).to_dict("records"))
+
+
+@dataclass(frozen=True, repr=False)
+class StoredResult:
+    """A result folder, read part by part. ``draft`` stands for the manifest while the folder is written."""
+
+    address: str
+    draft: Manifest | None = None
+
+    @classmethod
+    def open(cls, address: str) -> Self:
+        """The result at an address, or the newest run in a pipeline's output."""
+        result = cls(output_folder(address))
+        try:
+            if latest := result.read("latest.json"):
+                result = cls(f"{result.address}/{json.loads(latest)['run_id']}")
+            is_newer = result.summary["format_version"] > FORMAT_VERSION
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{result.address}: no result, as it has no readable summary.json.") from None
+        if is_newer:
+            raise InputError(f"{result.address}: a newer prognotype wrote this result. Upgrade to read it.")
+        return result
+
+    def read(self, name: str) -> bytes | None:
+        """A file of the folder, or None if it has none of that name."""
+        return store_of(self.address).read(f"{self.address}/{name}")
+
+    @cached_property
+    def summary(self) -> Row:
+        """The content of ``summary.json``."""
+        return json.loads(self.read("summary.json") or "")
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        """The run's settings, software and files."""
+        try:
+            return self.draft or Manifest.model_validate_json(self.read(MANIFEST) or b"")
+        except ValidationError:
+            raise InputError(f"{self.address}: unfinished, as it has no readable {MANIFEST}.") from None
+
+    @cached_property
+    def plan(self) -> Plan:
+        """The methods and settings that ran."""
+        try:
+            return Plan.model_validate(self.manifest.settings)
+        except ValidationError:
+            raise InputError(f"{self.address}: its settings need a newer prognotype.") from None
+
+    @cached_property
+    def findings(self) -> Findings:
+        """The run's conclusions. One that its release did not know has its default."""
+        return Findings.from_summary(self.summary)
+
+    @cached_property
+    def tables(self) -> list[str]:
+        """The names of the tables."""
+        names = store_of(self.address).names(f"{self.address}/tables")
+        return sorted(name.removesuffix(".parquet") for name in names if name.endswith(".parquet"))
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One table, read anew."""
+        if name not in self.tables:
+            error = MissingTable if name in KNOWN_TABLES else InputError
+            raise error(f"{self.address}: no table {name!r}. It has {', '.join(self.tables)}.")
+        return pd.read_parquet(local_copy(f"{self.address}/tables/{name}.parquet"))
+
+    def rows(self, name: str) -> list[Row]:
+        """A table's rows as dictionaries. A table that the result lacks has none."""
+        return records(self.table(name)) if name in self.tables else []
+
+    def by_method(self, name: str) -> dict[str, Row]:
+        """The rows of a table that has one per method."""
+        return {row["method"]: row for row in self.rows(name)}
+
+    @cached_property
+    def label_role(self) -> str | None:
+        """Whether each patient's label is ``held_out`` or ``apparent``. None if no fit gave any."""
+        return next(iter(self.table("patient_subtypes")["role"]), None)
+
+    @property
+    def noun(self) -> str:
+        """What the groups may be called."""
+        return "risk group" if self.findings.separation.structure == "continuum" else "subtype"

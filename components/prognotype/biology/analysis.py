@@ -1,0 +1,48 @@
+"""The parts of the biology, in order. Each is a function that returns its tables, or why it was skipped."""
+
+import pandas as pd
+
+from prognotype.artifacts.cohort import CohortArtifact
+from prognotype.artifacts.folder import Tables
+from prognotype.biology.biomarkers import rank_biomarkers
+from prognotype.biology.differential import compare
+from prognotype.biology.displays import feature_curves, heatmap
+from prognotype.biology.labels import SMALLEST_COMPARED_GROUP, Labels
+from prognotype.biology.measured import Measured
+from prognotype.biology.modules import module_tables
+from prognotype.biology.pathways import pathway_tables
+from prognotype.biology.recurrence import Selection, recurrence_tables
+from prognotype.biology.replication import replicate, with_replication
+from prognotype.biology.tables import skipped, stack
+
+
+def analyse(study: CohortArtifact, labels: dict[str, Labels]) -> Tables:
+    """Recurring features for each method in ``labels``; biomarkers, modules and pathways for the primary."""
+    primary = study.plan.primary
+    layers = [Measured.of(name, layer, study.genes(name)) for name, layer in study.profiles.layers.items()]
+    tables, selections = recurrence_tables(study, layers, labels)
+    if primary not in labels:
+        return stack(tables, skipped("biomarkers", f"no fit of {primary} to the whole cohort succeeded"))
+    return _describe_subtypes(study, layers, labels[primary], selections, tables)
+
+
+def _describe_subtypes(
+    study: CohortArtifact, layers: list[Measured], labels: Labels, selections: list[Selection], tables: Tables
+) -> Tables:
+    settings = study.plan.biology
+    tests = [compare(one, pair, settings) for one in layers for pair in labels.contrasts(one.layer.present)]
+    if not tests:
+        reason = (
+            f"{study.plan.primary} did not find two groups of at least {SMALLEST_COMPARED_GROUP} patients"
+        )
+        return stack(tables, skipped("biomarkers", reason))
+    tables = stack(tables, *tests)
+    tables = stack(tables, module_tables(layers, labels, tables["differential"], study.patients, settings))
+
+    ranked = [rank_biomarkers(tables, *pair, study.outcome) for pair in zip(layers, selections, strict=True)]
+    biomarkers = pd.concat([table for table in ranked if len(table)] or ranked[:1], ignore_index=True)
+    tables = stack(tables, replicate(biomarkers, study.external))
+    tables = stack(tables, {"biomarkers": with_replication(biomarkers, tables["replication"])})
+    heatmaps = (heatmap(*pair, labels.consensus, study) for pair in zip(layers, ranked, strict=True))
+    curves = feature_curves(layers, biomarkers, study.outcome)
+    return stack(tables, *pathway_tables(tables, layers, study.gene_sets), *heatmaps, *curves)

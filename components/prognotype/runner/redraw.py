@@ -1,0 +1,26 @@
+"""Draws a finished result's report again, into a folder of its own."""
+
+from prognotype.artifacts.folder import ArtifactWriter
+from prognotype.artifacts.publishing import REDRAW, prepare_destination, publish
+from prognotype.artifacts.results import StoredResult
+from prognotype.core.errors import InputError
+from prognotype.reporting.page import write_report
+from prognotype.runner.workspace import open_workspace
+from prognotype.storage.addresses import output_folder
+
+
+def redraw(address: str, out: str) -> str:
+    """Publish the report and figures of the result at ``address``, and return the folder that has them."""
+    result, out = StoredResult.open(address), output_folder(out)
+    # A table that was never stored only costs a section. One that was lost must not pass for that.
+    stored = {f"tables/{name}.parquet" for name in result.tables}
+    listed = {name for name in result.manifest.files if name.startswith("tables/") and ".parquet" in name}
+    if lost := sorted(listed - stored):
+        raise InputError(f"{result.address} has lost {', '.join(lost[:5])}. Restore the whole of tables/.")
+    with open_workspace(out) as work:
+        prepare_destination(out, REDRAW)
+        writer = ArtifactWriter(work.scratch(REDRAW), REDRAW)
+        write_report(result, writer)
+        writer.finish(inputs={"result": result.manifest.digest})
+        publish(writer.folder, out)
+    return out
