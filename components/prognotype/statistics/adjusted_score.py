@@ -1,0 +1,123 @@
+"""The Cox score test of new terms, adjusted for other terms and stratified, with Efron's ties.
+
+The null model is fitted once. Each test against it costs a few cumulative sums, so one fit serves the
+observed risk and that of every shuffle.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.stats import chi2
+
+from prognotype.core.arrays import Floats, Integers
+from prognotype.core.cohort import Outcome
+
+MAX_ITERATIONS = 50
+TOLERANCE = 1e-10
+# On standardised adjusters. It keeps the fit finite when they are collinear, or a level has no events.
+SLIGHT_PENALTY = 1e-4
+# The information of a standardised term that the strata and adjusters determine.
+NO_INFORMATION = 1e-3
+
+
+class _RiskSets:
+    """Patients by stratum and then latest first, so that each event's risk set is a run of rows."""
+
+    def __init__(self, outcome: Outcome, strata: Integers) -> None:
+        self.order = np.lexsort((outcome.event, -outcome.time, strata))
+        self.event = outcome.event[self.order]
+        rows, strata = np.flatnonzero(self.event), strata[self.order]
+        keys = np.column_stack([strata, outcome.time[self.order]])[rows]
+        _, first, tie, size = np.unique(
+            keys, axis=0, return_index=True, return_inverse=True, return_counts=True
+        )
+        tied_from, departed = rows[first][tie], (rows - rows[first][tie]) / size[tie]
+        # A sum over a risk set is a weighted sum of the running total at three rows.
+        self._edges = [
+            (np.searchsorted(strata, strata[rows]), -np.ones(len(rows))),
+            (tied_from, departed),
+            (tied_from + size[tie], 1 - departed),
+        ]
+
+    def sums(self, values: Floats) -> Floats:
+        """Each column's sum over each event's risk set: (patients, columns) to (events, columns)."""
+        running = np.vstack([np.zeros(values.shape[1]), np.cumsum(values, axis=0)])
+        return np.sum([weight[:, None] * running[row] for row, weight in self._edges], axis=0)
+
+    def exposure(self, per_event: Floats) -> Floats:
+        """Each patient's sum of ``per_event`` over the risk sets that hold them."""
+        steps = [np.bincount(row, weight * per_event, len(self.order) + 1) for row, weight in self._edges]
+        return np.cumsum(np.sum(steps, axis=0)[::-1])[::-1][1:]
+
+
+@dataclass(frozen=True)
+class NullModel:
+    """A stratified Cox model of the adjusters alone. Its arrays are in the order of ``risk_sets``."""
+
+    risk_sets: _RiskSets
+    adjusters: Floats
+    coefficients: Floats
+
+    @classmethod
+    def fit(cls, adjusters: Floats, outcome: Outcome, strata: Integers) -> Self:
+        """``adjusters`` is (patients, columns), without gaps. It may have no columns."""
+        risk_sets = _RiskSets(outcome, strata)
+        model = cls(risk_sets, _standardised(adjusters[risk_sets.order]), np.zeros(adjusters.shape[1]))
+        for _ in range(MAX_ITERATIONS):
+            score, information = model._derivatives(model.adjusters)
+            score -= SLIGHT_PENALTY * model.coefficients
+            step = np.linalg.solve(information + SLIGHT_PENALTY * np.eye(len(score)), score)
+            if score @ step < TOLERANCE:
+                break
+            # No patient's log hazard moves by more than 1, which keeps Newton's method from overshooting.
+            step /= max(1, np.abs(model.adjusters @ step).max())
+            model = cls(risk_sets, model.adjusters, model.coefficients + step)
+        return model
+
+    def z(self, term: Floats) -> float:
+        """The signed statistic of one term: positive when higher values go with earlier events.
+
+        It is 0 for a term that the strata and adjusters determine.
+        """
+        return float(np.nan_to_num(self.joint_z(term[:, None])[0]))
+
+    def joint_z(self, terms: Floats) -> Floats:
+        """The statistic of each of ``terms`` (patients, columns), given the others; NaN if undetermined."""
+        score, information = self._efficient_score(terms)
+        if np.linalg.eigvalsh(information)[0] < NO_INFORMATION:
+            return np.full(len(score), np.nan)
+        covariance = np.linalg.inv(information)
+        return np.asarray(covariance @ score / np.sqrt(np.diag(covariance)))
+
+    def p(self, terms: Floats) -> float:
+        """The chi-square p of all ``terms`` (patients, columns) together. It is 1 if none is free to vary."""
+        score, information = self._efficient_score(terms)
+        variances, axes = np.linalg.eigh(information)
+        free = variances >= NO_INFORMATION
+        statistic = np.sum((score @ axes[:, free]) ** 2 / variances[free])
+        return float(chi2.sf(statistic, free.sum())) if free.any() else 1.0
+
+    def _efficient_score(self, terms: Floats) -> tuple[Floats, Floats]:
+        """The terms' score and information, less what the adjusters account for."""
+        known = len(self.coefficients)
+        columns = np.hstack([self.adjusters, _standardised(terms[self.risk_sets.order])])
+        score, information = self._derivatives(columns)
+        cross = information[:known, known:]
+        slopes = np.linalg.solve(information[:known, :known] + SLIGHT_PENALTY * np.eye(known), cross)
+        return score[known:] - score[:known] @ slopes, information[known:, known:] - cross.T @ slopes
+
+    def _derivatives(self, columns: Floats) -> tuple[Floats, Floats]:
+        # Within these bounds, differences of running totals keep their precision.
+        hazard = np.exp(np.clip(self.adjusters @ self.coefficients, -12, 12))
+        totals = self.risk_sets.sums(hazard[:, None])
+        means = self.risk_sets.sums(hazard[:, None] * columns) / totals
+        expected = hazard * self.risk_sets.exposure(1 / totals[:, 0])
+        return (self.risk_sets.event - expected) @ columns, (columns.T * expected) @ columns - means.T @ means
+
+
+def _standardised(columns: Floats) -> Floats:
+    # Subtracting a row first makes a constant column exactly zero, which its mean would not.
+    shifted = columns.astype(np.float64) - columns[:1]
+    spread = shifted.std(axis=0)
+    return np.asarray((shifted - shifted.mean(axis=0)) / np.where(spread > 0, spread, 1))

@@ -1,0 +1,50 @@
+"""The adjusted score test against R's survival package. data/adjusted_score.R made the answers."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.testing import assert_allclose
+
+from prognotype.core.cohort import Outcome
+from prognotype.statistics.adjusted_score import NullModel
+
+DATA = Path(__file__).parent / "data"
+COHORT = pd.read_table(DATA / "survival_cohort.tsv")
+R = pd.read_table(DATA / "adjusted_score_expected.tsv", comment="#", header=None, index_col=0)[1]
+OUTCOME = Outcome(COHORT["time"].to_numpy(float), COHORT["event"].to_numpy() == 1)
+RISK, STRATA = COHORT["risk"].to_numpy(), COHORT["stratum"].to_numpy()
+GROUPS = COHORT["group"].to_numpy()[:, None] == np.arange(3)
+
+
+def null_model(*columns):
+    return NullModel.fit(np.column_stack([np.empty((len(COHORT), 0)), *columns]), OUTCOME, STRATA)
+
+
+def test_one_term_with_tied_times_alone_and_adjusted():
+    assert_allclose(null_model().z(RISK), np.sqrt(R["alone"]), rtol=1e-9)
+    assert_allclose(null_model(COHORT["x"], COHORT["age"]).z(-RISK), -np.sqrt(R["adjusted"]), rtol=1e-4)
+
+
+def test_groups_together_and_one_by_one():
+    model = null_model(COHORT["x"], COHORT["age"])
+    assert_allclose([model.p(GROUPS), model.p(GROUPS[:, 1:])], R["groups_p"], rtol=1e-4)
+    assert_allclose(model.joint_z(GROUPS[:, 1:]), R[["group_1_z", "group_2_z"]], rtol=1e-4)
+
+
+def test_a_term_that_the_adjusters_or_strata_determine_shows_nothing():
+    model = null_model(COHORT["x"], COHORT["age"])
+    for term in (3 * COHORT["x"] - COHORT["age"], COHORT["stratum"], 0 * COHORT["x"] + 0.1):
+        assert model.z(term.to_numpy()) == 0
+        assert model.p(term.to_numpy()[:, None]) == 1
+
+
+def test_repeated_and_constant_adjusters_change_nothing():
+    model = null_model(COHORT["x"], COHORT["age"], 2 * COHORT["x"], np.ones(len(COHORT)))
+    assert_allclose(model.z(RISK), np.sqrt(R["adjusted"]), rtol=1e-4)
+
+
+def test_a_level_without_events_counts_as_if_its_patients_were_absent():
+    spared = ~OUTCOME.event & (COHORT["binary"] == 1).to_numpy()
+    without = NullModel.fit(COHORT[["x"]].to_numpy()[~spared], OUTCOME.take(~spared), STRATA[~spared])
+    assert_allclose(null_model(COHORT["x"], spared).z(RISK), without.z(RISK[~spared]), rtol=1e-3)
