@@ -33,9 +33,9 @@ test: install ## Run the tests
 test-integration: install $(SERVERS)/installed ## Test against real servers on loopback (needs micromamba)
 	PATH="$(CURDIR)/$(SERVERS)/bin:$$PATH" $(BIN)/pytest -m integration
 
-$(SERVERS)/installed:
+$(SERVERS)/installed: Makefile
 	micromamba create --yes --quiet --prefix "$(CURDIR)/$(SERVERS)" --override-channels --channel conda-forge \
-		etcd kubernetes-client=1.34 kubernetes-server=1.34
+		etcd kubernetes-client=1.34 kubernetes-server=1.34 seaweedfs=4
 	touch $@
 
 test-image: install ## Build the CPU image and run each task in it (needs root, buildah and debootstrap)

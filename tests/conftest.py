@@ -4,7 +4,13 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-os.environ["NO_GCE_CHECK"] = "true"
+# No test may look for a cloud's metadata server, or use the developer's own AWS keys and endpoints.
+for name in [name for name in os.environ if name.startswith("AWS_")]:
+    del os.environ[name]
+os.environ.update(
+    dict.fromkeys(["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"], os.devnull)
+)
+os.environ.update(NO_GCE_CHECK="true", AWS_EC2_METADATA_DISABLED="true")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

@@ -5,13 +5,18 @@ import socket
 import subprocess
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
+def free_ports(count):
+    with ExitStack() as probes:
+        sockets = [probes.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [probe.getsockname()[1] for probe in sockets]
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    return free_ports(1)[0]
 
 
 def wait_until(condition, what, seconds=90):
@@ -22,7 +27,7 @@ def wait_until(condition, what, seconds=90):
 
 
 @contextmanager
-def started(command, port, folder):
+def started(command, port, folder, env=None):
     """Run a program in ``folder`` until the block ends."""
     log = folder / f"{port}.log"
 
@@ -33,7 +38,9 @@ def started(command, port, folder):
 
     with (
         log.open("w") as output,
-        subprocess.Popen(list(map(str, command)), cwd=folder, stdout=output, stderr=output) as process,
+        subprocess.Popen(
+            list(map(str, command)), cwd=folder, env=env, stdout=output, stderr=output
+        ) as process,
     ):
         try:
             wait_until(listening, command[0])
@@ -45,11 +52,15 @@ def started(command, port, folder):
 class Handler(BaseHTTPRequestHandler):
     """Hands each request, with its body read, to the server's ``answer``."""
 
+    # S3's client asks before it sends a body, and waits a second if HTTP/1.0 gives no answer.
+    protocol_version = "HTTP/1.1"
+
     def do_GET(self):
+        self.close_connection = True
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.answer(self)
 
-    do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
+    do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
 
     def reply_json(self, status, value):
         body = json.dumps(value).encode()
@@ -57,7 +68,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def reply(self, status, headers, body):
         self.send_response(status)
-        for name, value in headers.items():
+        for name, value in (headers | {"Connection": "close"}).items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)

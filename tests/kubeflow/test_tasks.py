@@ -25,7 +25,7 @@ def ingest(tmp_path):
         ({"repeats": -2}, "repeats"),
         ({"study": "absent.yaml"}, "absent.yaml"),
         ({"output": " "}, "output folder is empty"),
-        ({"output": "s3://lab/results"}, "only paths and gs://"),
+        ({"output": "az://lab/results"}, "only paths and addresses in"),
         ({"output": f"{__file__}/runs"}, "cannot write there"),
         ({"cohort": Artifact(uri="minio://mlpipeline/cohort")}, "would vanish with the pod"),
     ],

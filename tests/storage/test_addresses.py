@@ -13,6 +13,8 @@ from prognotype.storage.addresses import local_copy, output_folder, resolve
         ("gs://lab/a.tsv", "data/study.yaml", "gs://lab/a.tsv"),
         ("a.tsv", "gs://lab/study.yaml", "gs://lab/a.tsv"),
         ("../sets/a.gmt", "gs://lab/data/lihc/study.yaml", "gs://lab/data/sets/a.gmt"),
+        ("../a.tsv", "s3://lab/lihc/study.yaml", "s3://lab/a.tsv"),
+        ("a.tsv", "minio://lab/lihc/study.yaml", "minio://lab/lihc/a.tsv"),
         ("./a.tsv", "gs://lab/lihc/study.yaml", "gs://lab/lihc/a.tsv"),
         ("gs://other/a.tsv", "gs://lab/study.yaml", "gs://other/a.tsv"),
         ("/mnt/a.tsv", "gs://lab/study.yaml", "/mnt/a.tsv"),
@@ -27,13 +29,13 @@ def test_a_missing_file_is_named(tmp_path):
         local_copy(str(tmp_path / "absent.tsv"))
 
 
-@pytest.mark.parametrize("address", ["s3://lab/results", "https://lab.example/results"])
+@pytest.mark.parametrize("address", ["az://lab/results", "S3://lab/results", "https://lab.example/results"])
 def test_another_scheme_never_becomes_a_local_folder(address):
-    with pytest.raises(InputError, match="only paths and gs:// addresses"):
+    with pytest.raises(InputError, match="only paths and addresses in gs://, s3://, minio://"):
         output_folder(address)
 
 
-@pytest.mark.parametrize("address", ["gs://", "gs://lab", "gs://lab/", "gs://lab//results"])
+@pytest.mark.parametrize("address", ["gs://", "gs://lab", "gs://lab/", "gs://lab//results", "minio://lab"])
 def test_an_output_is_a_folder_inside_a_bucket(address):
     with pytest.raises(InputError, match="a folder inside a bucket"):
         output_folder(address)

@@ -23,7 +23,7 @@ TURN_SECONDS = 3600
 
 
 class Latest(Record):
-    """``runs`` holds every run's id, oldest first."""
+    """The content of ``latest.json``: the newest run, and in ``runs`` every run's id, oldest first."""
 
     run_id: str
     run_number: int
@@ -32,6 +32,7 @@ class Latest(Record):
 
 
 def new_run_id() -> str:
+    """An id that sorts by the time in UTC, with a random ending for runs that start together."""
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
 
 

@@ -1,4 +1,4 @@
-"""Addresses of files and folders: a path on this machine, or ``gs://bucket/name``.
+"""Addresses of files and folders: a path on this machine, or ``SCHEME://BUCKET/NAME``.
 
 An address is a ``str``, because ``Path`` would drop a slash from ``gs://``.
 """
@@ -13,18 +13,20 @@ from typing import Protocol
 
 from prognotype.core.errors import InputError
 from prognotype.storage import disk
+from prognotype.storage.bucket import BucketStore
 
-GCS = "gs://"
+# Kubeflow writes minio:// for its own store, which speaks S3.
+SCHEMES = ("gs://", "s3://", "minio://")
 
 
 class Store(Protocol):
-    """What a disk and a bucket both offer. Each is a module of these functions."""
+    """What a disk and a bucket both offer: the module ``disk``, or a ``BucketStore``."""
 
     def local_copy(self, address: str) -> Path:
         """A path on this machine to the file or folder."""
 
     def names(self, folder: str) -> Iterator[str]:
-        """The files at any depth under a folder, relative to it. None if it does not exist."""
+        """The files at any depth under a folder, relative to it. Nothing if it does not exist."""
 
     def read(self, address: str) -> bytes | None:
         """A small file's content, or None if it does not exist."""
@@ -46,17 +48,23 @@ class Store(Protocol):
 
 
 def is_remote(address: str) -> bool:
-    if re.match(r"[a-z][a-z0-9+]+://", address, re.IGNORECASE) and not address.startswith(GCS):
-        raise InputError(f"{address}: only paths and gs:// addresses are supported.")
-    return address.startswith(GCS)
+    """Whether the address is in a bucket. Any other URL is refused, so that it never becomes a folder."""
+    if re.match(r"[a-z][a-z0-9+]+://", address, re.IGNORECASE) and not address.startswith(SCHEMES):
+        raise InputError(f"{address}: only paths and addresses in {', '.join(SCHEMES)} are supported.")
+    return address.startswith(SCHEMES)
 
 
 def store_of(address: str) -> Store:
+    """The store that holds an address. A bucket's client is slow to import, so it loads when needed."""
     if not is_remote(address):
         return disk
-    from prognotype.storage import gcs  # Slow to import, and most runs never need it.
+    if address.startswith("gs://"):
+        from prognotype.storage import gcs
 
-    return gcs
+        return BucketStore(gcs)
+    from prognotype.storage import s3
+
+    return BucketStore(s3)
 
 
 def with_home(address: str) -> str:
@@ -73,8 +81,9 @@ def resolve(path: str, beside: str) -> str:
     if expanded.is_absolute() or not is_remote(beside):
         return str(Path(beside).parent / expanded)
     # A bucket has no ".." entry, so the steps up are taken here.
-    bucket, _, name = beside.removeprefix(GCS).partition("/")
-    return f"{GCS}{bucket}/{posixpath.normpath(posixpath.join(posixpath.dirname(name), path))}"
+    scheme, _, rest = beside.partition("://")
+    bucket, _, name = rest.partition("/")
+    return f"{scheme}://{bucket}/{posixpath.normpath(posixpath.join(posixpath.dirname(name), path))}"
 
 
 def local_copy(address: str) -> Path:
@@ -94,9 +103,10 @@ def local_output(address: str) -> Path:
 def output_folder(address: str) -> str:
     """The one spelling of a folder to write in, so that two runs see that they mean the same place."""
     if not address.strip():
-        raise InputError("The output folder is empty text. Give a path or gs://BUCKET/FOLDER.")
+        raise InputError("The output folder is empty text. Give a path, or a folder in a bucket.")
     if not is_remote(address):
         return str(Path(with_home(address)).resolve())
-    if not re.fullmatch(r"gs://[^/]+(/[^/]+)+/*", address):
-        raise InputError(f"{address}: give a folder inside a bucket, as gs://BUCKET/FOLDER.")
+    scheme, _, rest = address.partition("://")
+    if not re.fullmatch(r"[^/]+(/[^/]+)+/*", rest):
+        raise InputError(f"{address}: give a folder inside a bucket, as {scheme}://BUCKET/FOLDER.")
     return address.rstrip("/")

@@ -1,4 +1,4 @@
-"""The ``storage.Store`` of this machine's file system."""
+"""The ``addresses.Store`` of this machine's file system."""
 
 import os
 import shutil
@@ -12,6 +12,7 @@ from prognotype.core.errors import InputError
 
 
 def local_copy(address: str) -> Path:
+    """The path itself, which must exist."""
     path = Path(address)
     if not path.exists():
         raise InputError(f"{address}: no such file. Check its name and its folder.")
@@ -19,6 +20,7 @@ def local_copy(address: str) -> Path:
 
 
 def names(folder: str) -> Iterator[str]:
+    """The files at any depth under a folder, relative to it."""
     if Path(folder).is_file():
         raise InputError(f"{folder} is a file, where a folder is needed. Choose another name.")
     for parent, _, files in os.walk(folder):
@@ -26,32 +28,37 @@ def names(folder: str) -> Iterator[str]:
 
 
 def read(address: str) -> bytes | None:
+    """A file's content, or None if it does not exist."""
     return Path(address).read_bytes() if Path(address).is_file() else None
 
 
 def write(address: str, content: bytes) -> None:
+    """Replace a file in one step."""
     draft = _with_parent(f"{address}.partial")
     draft.write_bytes(content)
     draft.replace(address)
 
 
 def put(file: Path, address: str) -> None:
+    """Copy a file's content, and not its permissions."""
     shutil.copyfile(file, _with_parent(address))
 
 
 def move(source: str, target: str) -> None:
+    """Rename a file, replacing the target."""
     shutil.move(source, _with_parent(target))
     _prune(source)
 
 
 def delete(address: str) -> None:
+    """Remove a file if it exists, and the folders that this leaves empty."""
     Path(address).unlink(missing_ok=True)
     _prune(address)
 
 
 @contextmanager
 def lock(address: str, holder: str, wait: float) -> Iterator[None]:
-    """The system frees the lock when its process dies, so the holder's name is not needed."""
+    """Hold a file lock. The system frees it when its process dies, so the holder's name is not needed."""
     file_lock = FileLock(address, timeout=wait)
     try:
         _with_parent(address)

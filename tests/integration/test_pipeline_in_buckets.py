@@ -36,6 +36,7 @@ def launch(bucket, tmp_path):
     return run
 
 
+@pytest.mark.parametrize("bucket", ["gs"], indirect=True)
 def test_from_a_bucket_to_a_bucket_with_grouped_seeds_equals_the_local_run(launch, tmp_path):
     study = small_study(tmp_path / "study")
     result = launch(study, WITH_NETWORKS)
@@ -45,6 +46,7 @@ def test_from_a_bucket_to_a_bucket_with_grouped_seeds_equals_the_local_run(launc
     assert sorted(path.name for path in result.parent.iterdir()) == [result.name, "latest.json"]
 
 
+@pytest.mark.parametrize("bucket", ["s3"], indirect=True)
 def test_a_cohort_that_grows_at_one_address_keeps_its_folds_and_is_compared(launch, tmp_path):
     everyone, early = small_cohort(), np.arange(100) % 5 > 0
     fewer = replace(
@@ -53,9 +55,10 @@ def test_a_cohort_that_grows_at_one_address_keeps_its_folds_and_is_compared(laun
         outcome=everyone.outcome.take(early),
         descriptors=everyone.descriptors[early].reset_index(drop=True),
     )
-    results = [
-        launch(small_study(tmp_path / "study", cohort), WITHOUT_NETWORKS) for cohort in (fewer, everyone)
-    ]
+    studies = [small_study(tmp_path / name, cohort) for name, cohort in [("80", fewer), ("100", everyone)]]
+    results = [launch(study, WITHOUT_NETWORKS) for study in studies]
+    assert prognotype("run", studies[0], "--out", tmp_path / "local", *flags(WITHOUT_NETWORKS)) == 0
+    assert_same_findings(results[0], tmp_path / "local")
     assert all(map(is_whole, results))
 
     first, second = (json.loads((result / "summary.json").read_text()) for result in results)
