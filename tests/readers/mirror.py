@@ -41,6 +41,14 @@ def public_files():
     """Each file's content by its address, less the scheme."""
     random = np.random.default_rng(5)
     texts = _xena(random, "LIHC") | _xena(random, "OV") | _geo(random) | _hccdb(random)
+    for cohort in ("GBM", "LAML", "LUNG"):
+        texts |= _xena(random, cohort)
+    mirna = f"{TCGA}/TCGA.{{}}.sampleMap/miRNA_HiSeq_gene.gz".format
+    texts[mirna("GBM")] = "".join(
+        "\t".join(line.split("\t")[:6]) + "\n" for line in texts[mirna("GBM")].splitlines()
+    )
+    texts[mirna("LAML").replace("HiSeq", "GA")] = texts.pop(mirna("LAML"))
+    del texts[mirna("LUNG")]
     rows = "".join(f"9606\t{n + 1}\t{gene}\t-\tEnsembl:ENSG{n:011}\n" for n, gene in enumerate(GENES))
     texts[f"{NCBI}/gene/DATA/GENE_INFO/Mammalia/Homo_sapiens.gene_info.gz"] = (
         "#tax_id\tGeneID\tSymbol\tSynonyms\tdbXrefs\n" + rows
@@ -89,7 +97,7 @@ def _xena(random, cohort):
     return {
         f"{folder}/HiSeqV2.gz": matrix(GENES, logged),
         f"{folder}/miRNA_HiSeq_gene.gz": matrix([f"MIMAT{n:07}" for n in range(30)], logged[::-1, ::-1]),
-        f"{folder}/HumanMethylation{450 if cohort == 'LIHC' else 27}.gz": betas,
+        f"{folder}/HumanMethylation{27 if cohort == 'OV' else 450}.gz": betas,
         f"{folder}/Gistic2_CopyNumber_Gistic2_all_data_by_genes.gz": matrix(
             GENES, random.normal(0, 0.4, shape)
         ),

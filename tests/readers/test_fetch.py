@@ -68,6 +68,9 @@ def test_the_gdc_hub(server, capsys):
         ),
         ("dong2019", 60, ["methylation"], {}),
         ("TCGA-OV", 60, ["mrna", "mirna", "methylation"], {}),
+        ("TCGA-LAML", 60, ["mrna", "mirna", "methylation"], {}),
+        ("TCGA-GBM", 60, ["mrna", "methylation"], {}),
+        ("TCGA-LUNG", 60, ["mrna", "methylation"], {}),
         ("GSE14520", 32, ["mrna"], {}),
     ],
 )
@@ -77,6 +80,13 @@ def test_recipes(server, tmp_path, capsys, source, patients, layers, external):
     assert {name: (own["patients"], own["events"]) for name, own in found["external"].items()} == external
     assert all(own["layers"]["mrna"]["mapped_share"] == 1 for own in found["external"].values())
     assert ("differ from the paper's" in (tmp_path / "data" / "study.yaml").read_text()) == source.islower()
+
+
+def test_a_layer_that_xena_lacks_is_refused_if_asked_for_and_else_left_out_with_a_remark(server, capsys):
+    assert prognotype("fetch", "TCGA-GBM", "--layers", "mrna,mirna") == 2
+    assert "miRNA for few or no patients" in capsys.readouterr().err
+    assert prognotype("fetch", "TCGA-GBM") == 0
+    assert "miRNA is left out" in capsys.readouterr().out
 
 
 def test_an_unknown_series_leaves_its_unit_open(server, tmp_path, capsys):

@@ -10,7 +10,7 @@ from prognotype.readers.drafting.document import Block, render, require_unused, 
 from prognotype.readers.problems import listing, quoted
 from prognotype.readers.public.downloads import Downloader
 from prognotype.readers.public.series import fetch_liri, fetch_series
-from prognotype.readers.public.xena import fetch_tcga
+from prognotype.readers.public.xena import WITHOUT_MIRNA, fetch_tcga
 
 GENE_TABLE = "https://ftp.ncbi.nlm.nih.gov/gene/DATA/GENE_INFO/Mammalia/Homo_sapiens.gene_info.gz"
 REACTOME = "https://reactome.org/download/current/ReactomePathways.gmt.zip"
@@ -112,20 +112,21 @@ def fetch_source(request: Request, downloader: Downloader) -> Fetched:
         )
     path = downloader.folder / STUDY_FILE
     require_unused(path)
+    remarks = []
     if recipe:
         study = recipe.fetch(downloader)
+        remarks = ["How these data differ from the paper's:", *(f"- {d}" for d in recipe.differences)]
     elif is_tcga:
-        study = fetch_tcga(
-            downloader, source[5:].upper(), request.layers or DEFAULT_LAYERS, request.hub or "tcga"
-        )
+        cohort, layers = source[5:].upper(), request.layers or DEFAULT_LAYERS
+        if cohort in WITHOUT_MIRNA and not request.layers:
+            layers = tuple(layer for layer in layers if layer != "mirna")
+            remarks = ["miRNA is left out, because Xena has it for few or none of these patients."]
+        study = fetch_tcga(downloader, cohort, layers, request.hub or "tcga")
     else:
         study = fetch_series(downloader, source.upper(), request.platform and request.platform.upper())
     study = {"name": recipe.name if recipe else source.upper()} | study | _annotation(downloader)
     downloader.write_records()
 
-    remarks = (
-        ["How these data differ from the paper's:", *(f"- {d}" for d in recipe.differences)] if recipe else []
-    )
     write_new(path, render(study, remarks))
     if left := unfilled(study):
         remarks.append(f"The series leaves some things open. Replace FILL_IN at: {', '.join(left)}.")

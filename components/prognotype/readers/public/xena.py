@@ -65,6 +65,10 @@ HUBS = {
 }
 # Only ten ovarian samples were run on the 450K array.
 ONLY_27K = ("OV",)
+# On the TCGA hub, leukaemia's miRNA was sequenced only on the Genome Analyzer.
+OTHER_DATASETS = {("tcga", "LAML", "mirna"): "TCGA.{0}.sampleMap/miRNA_GA_gene"}
+# The pooled cohorts have no miRNA. GBM has 5 samples on the TCGA hub, and 13 on the GDC hub.
+WITHOUT_MIRNA = ("COADREAD", "GBM", "GBMLGG", "LUNG")
 # Most melanoma samples are metastases.
 SAMPLE_TYPES = {"SKCM": ["01", "06"]}
 
@@ -82,6 +86,8 @@ def fetch_tcga(
         raise InputError(f"--hub is {hub_name!r}, but must be one of {listing(HUBS)}.")
     if unknown := [layer for layer in layers if layer not in LAYERS]:
         raise InputError(f"--layers has {listing(unknown)}, but the layers are {listing(LAYERS)}.")
+    if "mirna" in layers and cohort in WITHOUT_MIRNA:
+        raise InputError(f"Xena has miRNA for few or no patients of TCGA-{cohort}. Leave it out of --layers.")
     hub = HUBS[hub_name]
 
     def get(dataset: str) -> File:
@@ -92,6 +98,7 @@ def fetch_tcga(
     blocks: Block = {}
     for layer in layers:
         dataset, scale = hub.layers[layer]
+        dataset = OTHER_DATASETS.get((hub_name, cohort, layer), dataset)
         is_27k = layer == "methylation" and cohort in ONLY_27K
         file = get(hub.methylation27 if is_27k else dataset)
         blocks[layer] = {"path": file.path.name, "kind": layer, "scale": scale}
