@@ -53,7 +53,7 @@ def measure(cohort: Cohort) -> tuple[list[dict], list[dict]]:
                 | {"correlation": np.corrcoef(whole.risk, calls.risk)[0, 1]}
             )
         kept_features = recipe.filters[name]
-        reference = Reference.fit(recipe.select(name, training), layer, kept_features.features)
+        reference = Reference.fit(training.layers[name].select(kept_features.features))
         scale_rows += _off_scale(name, layer, reference, recipe.select(name, held_out))
     return coverage_rows, scale_rows
 

@@ -9,7 +9,7 @@ import pytest
 from methods import tiny
 from prognotype.core.cohort import Outcome
 from prognotype.core.splits import assign_folds
-from prognotype.methods.model import Model
+from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.registry import method_types
 from stage_runs import find_subtypes
 
@@ -70,7 +70,7 @@ def other_features(tmp_path_factory):
 
 
 def saved(artifacts, method):
-    return Model.read(artifacts.subtypes / "models" / method, method_types()[method])
+    return Ensemble.read(artifacts.subtypes / "models" / method, method_types()[method])
 
 
 def assert_same_calls(calls, subtype, risk):

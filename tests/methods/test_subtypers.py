@@ -92,3 +92,11 @@ def test_the_consensus_is_the_majority_of_the_seeds_with_the_commonest_k():
 def test_a_vote_that_would_empty_a_subtype_yields_to_one_seed():
     seeds = [calls("110000"), calls("001100"), calls("000011")]
     assert Vote.fit(seeds).apply(seeds)[0].subtype.sum() == 2
+
+
+def test_seeds_that_number_the_same_groups_differently_agree():
+    groups, risk = np.repeat([0, 1, 2], 10), np.zeros(30)
+    seeds = [Calls(np.array(numbers)[groups], risk, 3) for numbers in ([0, 1, 2], [0, 2, 1], [1, 2, 0])]
+    calls, share = Vote.fit(seeds).apply(seeds)
+    np.testing.assert_array_equal(calls.subtype, groups)
+    assert (share == 1).all()

@@ -10,7 +10,7 @@ from prognotype.core.cohort import Layer, Outcome, Profiles
 from prognotype.core.fitted import Calls
 from prognotype.evaluation.external import Z, fixed_model_c
 from prognotype.prediction.calibration import RiskScale, Survival
-from prognotype.prediction.portable import Inputs, Portable
+from prognotype.prediction.portable import Portable
 from prognotype.statistics.concordance import harrell_c
 from prognotype.statistics.pooling import random_effects
 
@@ -81,9 +81,7 @@ def test_the_classifier_finds_three_subtypes_and_their_markers_among_noise():
     )
     profiles = Profiles(np.arange(300).astype(object), {"mrna": layer}, pd.DataFrame(index=range(300)))
     training, new = np.arange(150), np.arange(150, 300)
-    portable = Portable.fit(
-        Inputs.of(profiles.take(training)), Calls(subtype[training], subtype[training] / 2, 3)
-    )
+    portable = Portable.fit(profiles.take(training), Calls(subtype[training], subtype[training] / 2, 3))
 
     calls, confidence = portable.assign(profiles.take(new))
     assert calls.subtype.tolist() == subtype[new].tolist()

@@ -16,9 +16,11 @@ from prognotype.artifacts.folder import read_table
 from prognotype.core.cohort import Cohort, Outcome
 from prognotype.core.errors import InputError
 from prognotype.evaluation.external import judge_cohorts
-from prognotype.prediction.other_cohorts import choose_signatures
-from prognotype.prediction.scores import within_cohort
+from prognotype.evaluation.other_cohorts import follow_up
+from prognotype.prediction.other_cohorts import call_other_cohorts
+from prognotype.prediction.signatures import choose_signatures
 from prognotype.simulation.methylation import ArrayScenario, simulate_array, write_array_study
+from prognotype.transforms.feature_scores import within_cohort
 from stage_runs import find_subtypes, find_subtypes_of
 
 QUICK = {"methods": ("ridge-cox", "pca-kmeans"), "repeats": 0}
@@ -37,8 +39,15 @@ def with_external(folder, cohorts, **options):
     return find_subtypes(part(range(100)), folder, study={"external": external}, **QUICK | options)
 
 
-def judged(run):
-    return judge_cohorts(run.cohort, run.table("other_cohorts"), run.table("other_calls"))
+def other_calls(run):
+    return call_other_cohorts(run.cohort, run.subtypes / "models")["other_calls"]
+
+
+def judged(run, **changed_columns):
+    uses, calls = call_other_cohorts(run.cohort, run.subtypes / "models").values()
+    return judge_cohorts(
+        uses, calls.assign(**changed_columns), follow_up(run.cohort), run.cohort.plan.primary
+    )
 
 
 def test_planted_subtypes_are_found_again_on_another_platform(result):
@@ -98,7 +107,7 @@ def test_a_cohorts_name_stays_text(result):
 
 def test_exported_coefficients_give_the_calls(result):
     layer = on_another_platform(part(range(260, 340), ["mrna"]), slice(0, 120, 3)).profiles.layers["mrna"]
-    scores = pd.DataFrame(within_cohort(layer.values, layer), columns=[n.upper() for n in layer.features])
+    scores = pd.DataFrame(within_cohort(layer), columns=[n.upper() for n in layer.features])
     table = result.table("portable_coefficients")
     table = table[table["model"] == result.summary["external"]["=Narrow <b>"]["model"]].fillna(
         {"feature": "1"}
@@ -119,8 +128,9 @@ def test_changing_external_outcomes_changes_no_call(tmp_path):
         with_external(tmp_path / name, {"E": own})
         for name, own in {"true": cohort, "changed": replace(cohort, outcome=reversed_outcome)}.items()
     ]
-    assert runs[0].table("other_calls")["risk"].notna().sum() == 200
-    for name in ("other_calls", "portable_coefficients", "predictions"):
+    assert other_calls(runs[0])["risk"].notna().sum() == 200
+    pd.testing.assert_frame_equal(*map(other_calls, runs), check_exact=True)
+    for name in ("portable_coefficients", "predictions"):
         pd.testing.assert_frame_equal(runs[0].table(name), runs[1].table(name), check_exact=True)
     true, changed = (judged(run)["external"]["c_index"][0] for run in runs)
     assert true > 0.6 > changed
@@ -148,14 +158,27 @@ def test_awkward_cohorts(tmp_path):
     assert tables["external_pooled"][["cohorts", "patients"]].to_numpy().tolist() == [[1, 59]]
     assert str(tmp_path / "gappy" / "mrna.tsv") in set(read_table(run.cohort.folder, "inputs")["address"])
 
-    calls = run.table("other_calls")
-    tied = judge_cohorts(run.cohort, run.table("other_cohorts"), calls.assign(risk=0.0, subtype=0))
+    calls = other_calls(run)
+    tied = judged(run, risk=0.0, subtype=0)
     assert tied["external_pooled"]["c_index"].item() == pytest.approx(0.5)
     earliest_first = -POPULATION.cohort.outcome.time[calls["patient"].str[1:].astype(int)]
-    perfect = judge_cohorts(run.cohort, run.table("other_cohorts"), calls.assign(risk=earliest_first))[
-        "external"
-    ]
+    perfect = judged(run, risk=earliest_first)["external"]
     assert 0.5 < perfect["c_lower"][0] < perfect["c_index"][0] == 1
+
+
+def test_predict_and_an_external_cohort_call_the_same_patients_alike(tmp_path):
+    cohort = on_another_platform(part(range(200, 260), ["mrna"]))
+    values = cohort.profiles.layers["mrna"].values.copy()
+    for row, gaps in enumerate([12, 24, 25, 40, 59, 100]):
+        values[row, :gaps] = np.nan
+    cohort = with_layer(cohort, "mrna", values=values)
+    run = with_external(tmp_path, {"E": cohort})
+    for method, external in other_calls(run).groupby("method"):
+        model = prognotype.load_model(run.subtypes / "models" / method / "portable")
+        predicted = model.predict(frames(cohort), scale_within_cohort=True)
+        assert predicted["reason"].notna().tolist() == [False] * 2 + [True] * 4 + [False] * 54
+        columns = ["subtype", "risk", "confidence", "coverage", "reason"]
+        pd.testing.assert_frame_equal(external[columns].reset_index(drop=True), predicted[columns], atol=1e-5)
 
 
 def test_a_layer_that_training_lacks_is_refused(tmp_path):
@@ -195,7 +218,7 @@ def test_a_classifier_of_betas_is_applied_as_it_is_and_to_normal_tissue(tmp_path
     )
     run = find_subtypes_of(study, tmp_path, methods=("methylation-svm",), repeats=0)
 
-    calls = run.table("other_calls")
+    calls = other_calls(run)
     assert calls["tissue"].value_counts().to_dict() == {"tumour": 40, "normal": 15}
     alone = prognotype.load_model(run.subtypes / "models/methylation-svm").predict(
         frames(half(np.arange(160, 200)))

@@ -10,17 +10,17 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from prognotype.core.arrays import Floats, Integers, Mask
+from prognotype.artifacts.cohort import FileLayout
+from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Layer, Outcome, Profiles
 from prognotype.core.errors import FitFailure
-from prognotype.core.fitted import Calls
 from prognotype.core.kinds import Scale
 from prognotype.methods.base import Job
 from prognotype.methods.compact import Compact, CompactSettings
-from prognotype.methods.consensus import Vote
+from prognotype.methods.ensemble import Ensemble, Member
 from prognotype.methods.fitting import FEWEST_FITTING_PATIENTS
-from prognotype.methods.model import Member, Model
-from prognotype.prediction.reference import Reference
+from prognotype.prediction.building import TrainingCohort, build_model
+from prognotype.prediction.scorer import score_samples
 from prognotype.statistics.concordance import harrell_c
 
 ONLY_LAYER = "omics"
@@ -70,57 +70,48 @@ class CompactSubtyper(BaseEstimator):
         method = Compact(CompactSettings(penalty=self.penalty, max_k=self.max_k))
         self.columns_ = X.columns if isinstance(X, pd.DataFrame) else None
         profiles, outcome = self._profiles(X, reset=True), _outcome(y, X)
-        recipe = method.recipe.fit(profiles)
+        recipe = method.fit_recipe(profiles, {})
         features, flagged = recipe.apply(profiles)
-        features, outcome = features.take(~flagged), outcome.take(~flagged)
-        if not features.layers or len(outcome) < FEWEST_FITTING_PATIENTS or not outcome.event.any():
+        features, fitting = features.take(~flagged), outcome.take(~flagged)
+        if not features.layers or len(fitting) < FEWEST_FITTING_PATIENTS or not fitting.event.any():
             raise ValueError(f"Fitting needs an event, and {FEWEST_FITTING_PATIENTS} patients with few gaps.")
+
         seeds = range(self.random_state, self.random_state + self.n_seeds)
-        members, calls = list[Member[Any, Any]](), list[Calls]()
+        members = list[Member[Any, Any]]()
         for seed, trained in zip(
-            seeds, method.fit_all(Job(features, outcome, s) for s in seeds), strict=True
+            seeds, method.fit_all(Job(features, fitting, s) for s in seeds), strict=True
         ):
             if isinstance(trained, FitFailure):
                 raise trained
-            embedding = trained.encoder.encode(features)
-            subtyper = method.cluster(embedding, outcome, seed)
+            subtyper = method.cluster(trained.encoder.encode(features), fitting, seed)
             members.append(Member(seed=seed, encoder=trained.encoder, subtyper=subtyper))
-            calls.append(subtyper.assign(embedding))
-        self.model_ = Model(recipe, tuple(members), Vote.fit(calls))
-        self.n_subtypes_ = self.model_.vote.apply(calls)[0].k
-        self.references_ = {
-            name: Reference.fit(kept.select(profiles.layers[name]), profiles.layers[name], kept.features)
-            for name, kept in recipe.filters.items()
-        }
+        scales = {name: layer.scale for name, layer in profiles.layers.items()}
+        cohort = TrainingCohort(
+            profiles, outcome, FileLayout(scales=scales, id_column="", covariate_columns={})
+        )
+        self.model_ = build_model(method, Ensemble.of(recipe, members, profiles), cohort)
+        self.n_subtypes_ = self.model_.card.subtypes
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
-        """Each patient's risk; higher is worse. NaN for too few features, or values far off the scale."""
-        calls, called = self._calls(X)
-        return np.where(called, calls.risk, np.nan)
+        """Each patient's risk; higher is worse. NaN where ``prognotype predict`` would give no call."""
+        return np.asarray(self._calls(X)["risk"])
 
     def predict_subtype(self, X: ArrayLike) -> Integers:
         """Each patient's subtype, from 0, the lowest risk. It is -1 where ``predict`` gives NaN."""
-        calls, called = self._calls(X)
-        return np.where(called, calls.subtype, NO_CALL)
+        return np.asarray(self._calls(X)["subtype"].to_numpy(dtype=int, na_value=NO_CALL))
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """Harrell's C of the patients who get a risk."""
-        calls, called = self._calls(X)
-        return harrell_c(calls.risk[called], _outcome(y, X).take(called))
+        risk = self.predict(X)
+        called = ~np.isnan(risk)
+        return harrell_c(risk[called], _outcome(y, X).take(called))
 
-    def _calls(self, X: ArrayLike) -> tuple[Calls, Mask]:
+    def _calls(self, X: ArrayLike) -> pd.DataFrame:
         check_is_fitted(self, "model_")
         if isinstance(X, pd.DataFrame) and self.columns_ is not None:
             X = X.reindex(columns=self.columns_)
-        profiles = self._profiles(X, reset=False)
-        checks = [
-            reference.check(self.model_.recipe.select(name, profiles), np.ones(len(reference.features), bool))
-            for name, reference in self.references_.items()
-        ]
-        has_any = np.any([~np.isnan(check.coverage) for check in checks], axis=0)
-        called = has_any & np.all([pd.isna(check.reasons) for check in checks], axis=0)
-        return self.model_.assign(profiles)[0], called
+        return score_samples(self.model_, self._profiles(X, reset=False))
 
     def _profiles(self, X: ArrayLike, *, reset: bool) -> Profiles:
         values = validate_data(self, X, reset=reset, dtype=np.float32, ensure_all_finite="allow-nan")

@@ -28,12 +28,13 @@ class Model:
 
     @property
     def method(self) -> str:
+        """The method's name, such as ``compact-rsc``."""
         return self._saved.card.method
 
     @property
     def features(self) -> dict[str, list[str]]:
         """The features that the model uses, by layer."""
-        return {name: own.features.tolist() for name, own in self._saved.training.references.items()}
+        return {name: layer.features.tolist() for name, layer in self._saved.training.references.items()}
 
     def predict(
         self,

@@ -17,7 +17,7 @@ from prognotype.core.plan import Plan, Record
 from prognotype.core.splits import Shuffles, Split, make_splits
 
 
-class Layout(Record):
+class FileLayout(Record):
     """How the study's files were written, which is how ``predict`` expects new ones."""
 
     scales: dict[str, DeclaredScale]
@@ -112,7 +112,13 @@ class StoredPatients:
         about = self.table("layers").to_dict("records")[number]
         features = self.table(f"layers/{number}/features")["feature"].to_numpy(dtype=object)
         matrix = read_matrix(self.folder / f"layers/{number}/{values}.parquet")
-        return Layer(about["kind"], about["scale"], features, matrix, about["max_missing"], about["impute"])
+        rules = {"max_missing": about["max_missing"], "impute": about["impute"]}
+        return Layer(
+            about["kind"], about["scale"], features, matrix, **rules, gene_keys=self._gene_keys(name)
+        )
+
+    def _gene_keys(self, layer: str) -> dict[str, str]:
+        return {}
 
     def _per_patient(self, name: str) -> pd.DataFrame:
         # Parquet keeps no rows for a table without columns.
@@ -125,8 +131,8 @@ class CohortArtifact(StoredPatients):
         return Plan.model_validate_json((self.folder / "plan.json").read_bytes())
 
     @cached_property
-    def layout(self) -> Layout:
-        return Layout.model_validate_json((self.folder / "layout.json").read_bytes())
+    def layout(self) -> FileLayout:
+        return FileLayout.model_validate_json((self.folder / "layout.json").read_bytes())
 
     @cached_property
     def splits(self) -> list[Split]:
@@ -159,6 +165,10 @@ class CohortArtifact(StoredPatients):
     def genes(self, layer: str) -> pd.DataFrame:
         """A row per feature, in the layer's order: the ``key`` that gene sets use, and ``symbol`` or null."""
         return self.table(f"layers/{self._layer_numbers[layer]}/genes")
+
+    def _gene_keys(self, layer: str) -> dict[str, str]:
+        renamed = self.genes(layer).query("feature != key")
+        return dict(zip(renamed["feature"], renamed["key"], strict=True))
 
     def feature_genes(self, layer: str) -> pd.DataFrame:
         """Pairs of ``feature`` and ``gene`` from the layer's annotation. There are none without one."""

@@ -16,6 +16,7 @@ class CohortFeatures(Fitted):
 
 
 def recipe_file(recipe: str, split: Split) -> str:
+    """Where a split's fitted recipe is kept."""
     return f"{recipe}/{split.name}/recipe.parquet"
 
 
@@ -25,4 +26,5 @@ def features_file(recipe: str, split: Split) -> str:
 
 
 def read_features(folder: Path, recipe: str, split: Split) -> CohortFeatures:
+    """Everyone's features under a split's reducing recipe."""
     return read_one(folder / features_file(recipe, split), CohortFeatures)

@@ -41,12 +41,14 @@ def write_fitted(path: Path, objects: Iterable[Fitted]) -> None:
 
 
 def read_fitted(path: Path, kind: type[F]) -> Iterator[F]:
+    """The objects in a file, one at a time."""
     with pq.ParquetFile(path) as file:
         for group in range(file.num_row_groups):
             yield kind.model_validate(_as_tree(file.read_row_group(group, use_threads=False)))
 
 
 def read_one(path: Path, kind: type[F]) -> F:
+    """The only object in a file."""
     (fitted,) = read_fitted(path, kind)
     return fitted
 

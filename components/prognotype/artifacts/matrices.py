@@ -25,6 +25,7 @@ def write_matrix(path: Path, matrix: NDArray) -> None:
 
 
 def read_matrix(path: Path) -> NDArray:
+    """The array that ``write_matrix`` stored."""
     with pq.ParquetFile(path) as file:
         about = file.schema_arrow.metadata
         matrix = np.empty(json.loads(about[b"shape"]), dtype=about[b"dtype"].decode())

@@ -1,4 +1,4 @@
-"""The tables that the cluster stage hands on about patients from outside the training cohort.
+"""The tables about patients from outside the training cohort.
 
 ``source`` is ``external`` for a cohort of the study file, and ``prospective`` for the patients who joined a
 scheduled study after its first run.
@@ -19,7 +19,8 @@ CALL_TABLES: dict[str, Schema] = {
     "other_calls": KEY
     | {"patient": "object", "tissue": "object", "subtype": "Int64", "risk": "float64"}
     | {"confidence": "float64", "coverage": "float64", "reason": "object"},
-    # Weights on normal scores. A term's intercept has no layer and no feature.
-    "portable_coefficients": dict.fromkeys(["method", "model", "term", "layer", "feature"], "object")
-    | {"coefficient": "float64"},
+}
+# The portable models' weights on normal scores. A term's intercept has no layer and no feature.
+COEFFICIENTS: Schema = dict.fromkeys(["method", "model", "term", "layer", "feature"], "object") | {
+    "coefficient": "float64"
 }

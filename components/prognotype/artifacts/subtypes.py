@@ -15,10 +15,18 @@ Key = dict[str, Any]
 
 
 def fit_key(method: str, seed: int | None, split: Split) -> Key:
+    """The columns that name a fit. ``seed`` is None for the consensus."""
     return {"method": method, "seed": seed, "repeat": split.repeat, "fold": split.fold}
 
 
+def calls_of(fit: pd.DataFrame) -> Calls:
+    """The calls in one fit's rows of the predictions."""
+    return Calls(fit["subtype"].to_numpy(), fit["risk"].to_numpy(), int(fit["k"].iloc[0]))
+
+
 class SubtypeRows:
+    """The tables of ``SUBTYPE_TABLES``, as they grow."""
+
     def __init__(self, patients: Names) -> None:
         self._patients = patients
         self._columns: dict[str, dict[str, list[np.ndarray]]] = defaultdict(lambda: defaultdict(list))
@@ -35,6 +43,7 @@ class SubtypeRows:
     def add_predictions(
         self, key: Key, split: Split, calls: Calls, flagged: Mask, confidence: Floats | None = None
     ) -> None:
+        """Everyone's call by one fit to the observed outcomes."""
         role = np.full(len(self._patients), "apparent" if split.is_full else "training", dtype=object)
         role[split.held_out] = "held_out"
         columns = {"subtype": calls.subtype, "risk": calls.risk, "k": calls.k, "flagged": flagged}
@@ -49,6 +58,7 @@ class SubtypeRows:
         )
 
     def add_shuffled(self, key: Key, split: Split, shuffle: int, calls: Calls) -> None:
+        """The scored patients' calls by one fit to shuffled outcomes."""
         rows = split.scored
         columns = {"subtype": calls.subtype[rows], "risk": calls.risk[rows], "k": calls.k, "shuffle": shuffle}
         role = "apparent" if split.is_full else "held_out"
@@ -66,11 +76,13 @@ class SubtypeRows:
             )
 
     def add_history(self, key: Key, history: dict[str, Floats]) -> None:
+        """One fit's loss terms per epoch."""
         for term, values in history.items():
             self.add(
                 "history", len(values), epoch=np.arange(1, len(values) + 1), term=term, value=values, **key
             )
 
     def table(self, name: str) -> pd.DataFrame:
+        """The rows so far, under the table's schema."""
         columns = {column: np.concatenate(parts) for column, parts in self._columns[name].items()}
         return conform(SUBTYPE_TABLES[name], [pd.DataFrame(columns)])

@@ -50,6 +50,7 @@ def layer_files(options: list[str]) -> dict[str, str]:
 def run_options(
     preset: str | None, methods: str | None, seeds: int | None, repeats: int | None, permutations: int | None
 ) -> "RunOptions":
+    """The options of a run, from the command line's."""
     from prognotype.core.plan import RunOptions
     from prognotype.kubeflow.parameters import split_names
 
@@ -62,6 +63,7 @@ def run_options(
 def chosen_profile(
     name: str, config: Path | None, image: str | None, gpu_image: str | None, settings: list[str] | None
 ) -> "Profile":
+    """The named profile, changed by the file and then by the options."""
     from prognotype.kubeflow.profiles import load_profile
 
     if gpu_image and name == "cpu":

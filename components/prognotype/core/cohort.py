@@ -1,5 +1,6 @@
 """A checked cohort in memory. Outcomes are kept apart from profiles, so that a step can be denied them."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Self
 
@@ -35,7 +36,8 @@ class Layer:
 
     NaN is a gap, and a row of NaN is a patient who lacks the layer. Feature names are unique. A feature
     absent in more than ``max_missing`` of the training patients is filtered out. ``impute="minimum"`` says
-    that a gap means low abundance.
+    that a gap means low abundance. ``gene_keys`` gives the gene of each feature that is named otherwise,
+    such as the symbol of an Ensembl id.
     """
 
     kind: Kind
@@ -44,17 +46,21 @@ class Layer:
     values: Floats
     max_missing: float = 0.2
     impute: Imputation = "knn"
+    gene_keys: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def kind_traits(self) -> KindTraits:
+        """How this kind of measurement behaves."""
         return KINDS[self.kind]
 
     @property
     def scale_traits(self) -> ScaleTraits:
+        """What values on this scale can be."""
         return SCALES[self.scale]
 
     @property
     def present(self) -> Mask:
+        """The patients who have the layer."""
         return has_layer(self.values)
 
     def with_gap_rules(self, max_missing: float | None, impute: Imputation | None) -> Self:
@@ -71,7 +77,19 @@ class Layer:
         return replace(self, max_missing=max_missing, impute=impute or usual)
 
     def take(self, rows: Integers | Mask) -> Self:
+        """The layer of these patients."""
         return replace(self, values=self.values[rows])
+
+    def select(self, features: Names) -> Self:
+        """The layer with just these features, found by name. One that it lacks is a column of gaps."""
+        columns = pd.Index(self.features).get_indexer(features)
+        values = self.values.take(columns, axis=1)
+        values[:, columns < 0] = np.nan
+        return replace(self, features=features, values=values)
+
+    def genes(self, features: Iterable[str]) -> list[str]:
+        """The features' gene keys: the names under which gene sets and other cohorts know them."""
+        return [self.gene_keys.get(feature, feature) for feature in features]
 
 
 @dataclass(frozen=True)
@@ -91,9 +109,11 @@ class Profiles:
 
     @property
     def cells(self) -> int:
+        """The number of omics values."""
         return sum(layer.values.size for layer in self.layers.values())
 
     def take(self, rows: Integers | Mask) -> "Profiles":
+        """The profiles of these patients."""
         layers = {name: layer.take(rows) for name, layer in self.layers.items()}
         return Profiles(self.patients[rows], layers, self.covariates.iloc[rows].reset_index(drop=True))
 
@@ -109,6 +129,7 @@ class Outcome:
         return len(self.time)
 
     def take(self, rows: Integers | Mask) -> "Outcome":
+        """The outcomes of these patients."""
         return Outcome(self.time[rows], self.event[rows])
 
 

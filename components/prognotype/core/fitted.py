@@ -1,5 +1,6 @@
 """The base of everything that is learnt from patients, and the values that pass between such things."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,8 +25,14 @@ class Features(Fitted):
         return len(self.covariates)
 
     def take(self, rows: Integers | Mask) -> "Features":
+        """The features of these patients."""
         layers = {name: values[rows] for name, values in self.layers.items()}
         return Features(layers=layers, covariates=self.covariates[rows])
+
+    def only(self, layers: Collection[str]) -> "Features":
+        """The same patients, as if they lacked every other layer."""
+        kept = {name: values if name in layers else values * np.nan for name, values in self.layers.items()}
+        return Features(layers=kept, covariates=self.covariates)
 
     def joined(self) -> Floats:
         """The layers side by side, with zeros for an absent one."""
@@ -49,6 +56,7 @@ class Embedding(Fitted):
     known: Mask | None = None
 
     def take(self, rows: Integers | Mask) -> "Embedding":
+        """The embedding of these patients."""
         return Embedding(
             codes=self.codes[rows],
             risk=None if self.risk is None else self.risk[rows],
@@ -60,11 +68,17 @@ class Embedding(Fitted):
 
 @dataclass(frozen=True)
 class Calls:
-    """Each patient's subtype, from 0 (lowest risk) to k - 1, and risk score (higher is worse)."""
+    """Each patient's subtype, from 0 (lowest risk) to k - 1, and risk score (higher is worse).
+
+    ``probabilities``, (patients, k), are given by methods that model each subtype's probability.
+    """
 
     subtype: Integers
     risk: Floats
     k: int
+    probabilities: Floats | None = None
 
     def take(self, rows: Integers | Mask) -> "Calls":
-        return Calls(self.subtype[rows], self.risk[rows], self.k)
+        """The calls of these patients."""
+        probabilities = None if self.probabilities is None else self.probabilities[rows]
+        return Calls(self.subtype[rows], self.risk[rows], self.k, probabilities)

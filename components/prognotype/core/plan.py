@@ -62,7 +62,9 @@ class Plan(Record):
     biology: BiologySettings = BiologySettings()
 
     def method(self, name: str) -> PlannedMethod:
+        """The planned method of this name."""
         return {method.name: method for method in self.methods}[name]
 
     def replicate(self, replicate_id: str) -> Replicate:
+        """The replicate with this id."""
         return {replicate.id: replicate for replicate in self.replicates}[replicate_id]

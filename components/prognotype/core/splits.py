@@ -22,6 +22,7 @@ class Split:
 
     @property
     def is_full(self) -> bool:
+        """Whether this is the fit to the whole cohort."""
         return self.repeat is None
 
     @property
@@ -35,6 +36,7 @@ class Split:
 
     @property
     def name(self) -> str:
+        """The split's folder in an artifact."""
         return "full" if self.is_full else f"repeat{self.repeat}-fold{self.fold}"
 
 
@@ -90,6 +92,7 @@ class Shuffles:
     within_folds: Integers
 
     def donors(self, shuffle: int, *, across_cohort: bool) -> Integers:
+        """The row whose outcome each patient takes under a shuffle, (patients,)."""
         if shuffle == 0:
             return np.arange(len(self.across_cohort))
         return self.across_cohort if across_cohort else np.asarray(self.within_folds[shuffle - 1])

@@ -1,6 +1,7 @@
 """How the calls of a fixed model bear out in other cohorts, one by one and pooled."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,20 +9,17 @@ import pandas as pd
 from scipy import stats
 from scipy.special import expit, logit
 
-from prognotype.artifacts.cohort import CohortArtifact, StoredPatients
 from prognotype.artifacts.other_cohorts import CALL_TABLES, KEY
 from prognotype.artifacts.schemas import conform
-from prognotype.core.arrays import Floats
-from prognotype.core.cohort import Outcome
-from prognotype.evaluation.calls import of_method, with_rows
-from prognotype.evaluation.clinical import CURVE, characteristics, clinical_variables, survival_curves
+from prognotype.core.arrays import Floats, Names
+from prognotype.core.cohort import SMALLEST_EXTERNAL_COHORT, Outcome
+from prognotype.evaluation.calls import with_rows
+from prognotype.evaluation.clinical import CURVE, characteristics, survival_curves
 from prognotype.statistics.concordance import harrell_c, patient_weights, weighted_c
 from prognotype.statistics.logrank import logrank_p
 from prognotype.statistics.pooling import random_effects
 from prognotype.statistics.regression import fit_cox
 
-FEWEST_PATIENTS = 10
-FEWEST_EVENTS = 3
 NO_ERROR = 1e-9
 Z = float(stats.norm.ppf(0.975))
 # Each measure's columns, and the way back from the scale on which it is near normal.
@@ -60,34 +58,51 @@ Normal = tuple[float, float]
 """An estimate and its standard error."""
 
 
+@dataclass(frozen=True)
+class FollowUp:
+    """What became of another cohort's patients. ``variables`` are their clinical columns.
+
+    ``shared`` lists the training patients who were left out of the cohort, and ``repeated`` those of its
+    patients who are in an earlier one too. Only a cohort that ``is_pooled`` enters the pooled estimates.
+    """
+
+    endpoint: str
+    patients: Names
+    outcome: Outcome
+    variables: pd.DataFrame = field(default_factory=pd.DataFrame)
+    shared: pd.DataFrame = field(default_factory=pd.DataFrame)
+    repeated: Collection[str] = ()
+    is_pooled: bool = False
+
+
 def judge_cohorts(
-    study: CohortArtifact, cohorts: pd.DataFrame, calls: pd.DataFrame
+    uses: pd.DataFrame, calls: pd.DataFrame, cohorts: Mapping[tuple[str, str], FollowUp], primary: str
 ) -> dict[str, pd.DataFrame]:
-    """``cohorts`` and ``calls`` are the cluster stage's tables. Without any cohort there are no tables."""
-    if cohorts.empty:
+    """The tables of external validation. Without any cohort there are none.
+
+    ``uses`` and ``calls`` are those of ``CALL_TABLES``, and ``cohorts`` is keyed by their source and cohort.
+    """
+    if uses.empty:
         return {}
-    endpoints = dict(study.table("external")[["cohort", "endpoint"]].to_numpy())
-    rows, curves, poolable = [], [], []
-    for about in cohorts.to_dict("records"):
-        is_external = about["source"] == "external"
-        stored = study.external[about["cohort"]] if is_external else study
-        own = calls[
-            (calls[list(KEY)] == [about[key] for key in KEY]).all(axis=1) & (calls["tissue"] == "tumour")
-        ]
-        called = with_rows(own[own["reason"].isna()], stored.patients)
-        row = about | {"endpoint": endpoints[about["cohort"]] if is_external else study.plan.endpoint}
-        row |= {
-            "shared": len(stored.table("shared")) if is_external else 0,
-            "no_calls": len(own) - len(called),
-        }
-        if pd.isna(about["reason"]):
-            row |= _judge(called, own["reason"], stored.outcome)
+    rows, curves, poolable, clinical = [], [], [], []
+    for use in uses.to_dict("records"):
+        cohort, key = cohorts[use["source"], use["cohort"]], {name: use[name] for name in KEY}
+        tumours = calls[(calls[list(KEY)] == list(key.values())).all(axis=1) & (calls["tissue"] == "tumour")]
+        called = with_rows(tumours[tumours["reason"].isna()], cohort.patients)
+        row = use | {"endpoint": cohort.endpoint, "shared": len(cohort.shared)}
+        row["no_calls"] = len(tumours) - len(called)
+        if pd.isna(use["reason"]):
+            row |= judge_calls(called, tumours["reason"], cohort.outcome)
         rows.append(row)
+        if use["method"] == primary and len(called) and cohort.variables.shape[1]:
+            variables = cohort.variables.iloc[called["row"]]
+            clinical.append(
+                characteristics(called.assign(row=np.arange(len(called))), variables).assign(**key)
+            )
         if pd.isna(row["reason"]):
-            curves.append(survival_curves(called, stored.outcome).assign(**{key: about[key] for key in KEY}))
-            if is_external and row["endpoint"].casefold() == study.plan.endpoint.casefold():
-                poolable += _poolable(about["method"], called, stored)
-    shared = (cohort.table("shared").assign(cohort=name) for name, cohort in study.external.items())
+            curves.append(survival_curves(called, cohort.outcome).assign(**key))
+            poolable += _poolable(use["method"], called, cohort)
+    shared = (cohort.shared.assign(cohort=name) for (_, name), cohort in cohorts.items())
     counts = calls.groupby([*KEY, "tissue", "subtype"], sort=False).size().rename("samples").reset_index()
     return {
         "external": conform(RESULTS, [pd.DataFrame(rows)]),
@@ -98,18 +113,8 @@ def judge_cohorts(
         "external_calls": calls,
         "external_subtypes": counts,
         "external_shared": conform(SHARED, shared),
-        "external_characteristics": conform(CHARACTERISTICS, _characteristics(study, calls)),
+        "external_characteristics": conform(CHARACTERISTICS, clinical),
     }
-
-
-def _characteristics(study: CohortArtifact, calls: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    """The clinical table of each external cohort's patients who got a call from the primary method."""
-    calls = of_method(calls, study.plan.primary).query("source == 'external' and tissue == 'tumour'")
-    for name, called in calls[calls["reason"].isna()].groupby("cohort", sort=False):
-        stored = study.external[name]
-        rows = with_rows(called, stored.patients)["row"]
-        variables = clinical_variables(stored.covariates, stored.descriptors).iloc[rows]
-        yield characteristics(called.assign(row=np.arange(len(rows))), variables).assign(cohort=name)
 
 
 def fixed_model_c(risk: Floats, outcome: Outcome) -> Normal:
@@ -124,14 +129,16 @@ def fixed_model_c(risk: Floats, outcome: Outcome) -> Normal:
     return float(logit(draws[0])), float(widening * draws[1:].std() / (draws[0] * (1 - draws[0])))
 
 
-def _judge(called: pd.DataFrame, reasons: pd.Series, everyone: Outcome) -> Row:
+def judge_calls(called: pd.DataFrame, reasons: pd.Series, everyone: Outcome) -> Row:
+    """Harrell's C, hazard ratios and the log-rank p of a fixed model's calls, or the ``reason`` for none."""
     outcome = everyone.take(called["row"].to_numpy())
     counts = {"patients": len(outcome), "events": int(outcome.event.sum())}
     if called.empty:
         return counts | {"reason": f"no patient got a call: {reasons.iloc[0]}"}
-    if len(outcome) < FEWEST_PATIENTS or counts["events"] < FEWEST_EVENTS:
+    if not _is_enough(outcome):
+        least = SMALLEST_EXTERNAL_COHORT
         return counts | {
-            "reason": f"it needs {FEWEST_PATIENTS} patients with a call, and {FEWEST_EVENTS} events"
+            "reason": f"it needs {least.patients} patients with a call, and {least.events} events"
         }
     subtype = called["subtype"].to_numpy(dtype=int)
     row = counts | _intervals(_estimates(called, outcome))
@@ -143,6 +150,13 @@ def _judge(called: pd.DataFrame, reasons: pd.Series, everyone: Outcome) -> Row:
             "logrank_p": logrank_p(subtype, outcome),
         }
     return row
+
+
+def _is_enough(outcome: Outcome) -> bool:
+    return (
+        len(outcome) >= SMALLEST_EXTERNAL_COHORT.patients
+        and outcome.event.sum() >= SMALLEST_EXTERNAL_COHORT.events
+    )
 
 
 def _estimates(called: pd.DataFrame, outcome: Outcome) -> list[Normal]:
@@ -168,11 +182,11 @@ def _intervals(estimates: list[Normal]) -> Row:
     return row
 
 
-def _poolable(method: str, called: pd.DataFrame, stored: StoredPatients) -> list[Row]:
+def _poolable(method: str, called: pd.DataFrame, cohort: FollowUp) -> list[Row]:
     """A patient who is in two cohorts counts in the first."""
-    called = called[~called["patient"].isin(stored.table("repeated")["patient"])]
-    outcome = stored.outcome.take(called["row"].to_numpy())
-    if len(outcome) < FEWEST_PATIENTS or outcome.event.sum() < FEWEST_EVENTS:
+    called = called[~called["patient"].isin(cohort.repeated)]
+    outcome = cohort.outcome.take(called["row"].to_numpy())
+    if not (cohort.is_pooled and _is_enough(outcome)):
         return []
     counts = {"patients": len(outcome), "events": int(outcome.event.sum())}
     return [{"method": method, "estimates": _estimates(called, outcome)} | counts]
@@ -181,18 +195,18 @@ def _poolable(method: str, called: pd.DataFrame, stored: StoredPatients) -> list
 def _pool(poolable: list[Row]) -> pd.DataFrame:
     rows = []
     for method in dict.fromkeys(row["method"] for row in poolable):
-        own = [row for row in poolable if row["method"] == method]
+        cohorts = [row for row in poolable if row["method"] == method]
         pooled = []
-        for values, errors in np.array([row["estimates"] for row in own]).transpose(1, 2, 0):
+        for values, errors in np.array([row["estimates"] for row in cohorts]).transpose(1, 2, 0):
             # A score that is the same for everyone has a C of one half, and no error to weigh it by.
             usable = np.isfinite(values) & ((errors > NO_ERROR) | (errors <= NO_ERROR).all())
             pooled.append(
                 random_effects(values[usable], np.maximum(errors[usable], NO_ERROR)) if usable.any() else None
             )
-        row = {"method": method, "cohorts": len(own)}
-        row |= {count: sum(cohort[count] for cohort in own) for count in ("patients", "events")}
+        row = {"method": method, "cohorts": len(cohorts)}
+        row |= {count: sum(cohort[count] for cohort in cohorts) for count in ("patients", "events")}
         row |= _intervals([(each.value, each.error) if each else (np.nan, np.nan) for each in pooled])
         rows.append(
-            row | {"heterogeneity": pooled[0].heterogeneity if pooled[0] and len(own) > 1 else np.nan}
+            row | {"heterogeneity": pooled[0].heterogeneity if pooled[0] and len(cohorts) > 1 else np.nan}
         )
     return pd.DataFrame(rows)

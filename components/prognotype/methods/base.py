@@ -1,9 +1,11 @@
 """What a method must provide."""
 
+import hashlib
+import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import pandas as pd
 
@@ -15,14 +17,21 @@ from prognotype.core.plan import Record
 from prognotype.core.splits import Split
 from prognotype.transforms.recipe import Recipe
 
+if TYPE_CHECKING:
+    from prognotype.methods.ensemble import Ensemble
+
 
 class Encoder(Fitted):
+    """The first half of a fitted method: from features to codes and risk."""
+
     @abstractmethod
     def encode(self, features: Features) -> Embedding:
         """Embed each patient, whoever else is present."""
 
 
 class Subtyper(Fitted):
+    """The second half of a fitted method: from codes and risk to subtypes."""
+
     @abstractmethod
     def assign(self, embedding: Embedding) -> Calls:
         """Call each patient, whoever else is present."""
@@ -98,9 +107,27 @@ class Method(ABC, Generic[Settings]):
         """``normals`` has each layer's normal tissue, less that of held-out patients."""
         return self.recipe.fit(training)
 
-    def for_saving(self, recipe: Recipe[Any], encoder: Encoder) -> tuple[Recipe[Any], Encoder]:
-        """A pair that encodes alike. Override this to drop features that new patients will not need."""
-        return recipe, encoder
+    def recipe_settings(self) -> Mapping[str, Any]:
+        """The settings that an override of ``fit_recipe`` reads. Narrow them to let methods share a fit."""
+        return self.settings.model_dump(mode="json")
+
+    @property
+    def recipe_key(self) -> str:
+        """Names the fitted recipe. Methods with the same key share one fit on each split."""
+        fitter = type(self).fit_recipe
+        if fitter is Method.fit_recipe:
+            return self.recipe.name
+        settings = json.dumps([fitter.__qualname__, self.recipe_settings()], sort_keys=True)
+        return f"{self.recipe.name}-{hashlib.sha256(settings.encode()).hexdigest()[:12]}"
+
+    @property
+    def scores_any_layers(self) -> bool:
+        """Whether a new patient may lack some of the layers."""
+        return self.recipe.keeps_layers_apart and self.allows_missing_layers
+
+    def for_saving(self, model: "Ensemble") -> "Ensemble":
+        """A model that makes the same calls. Override this to drop what new patients will not need."""
+        return model
 
     @abstractmethod
     def fit(self, job: Job) -> Trained:

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 
 class CompactSettings(Record):
+    """The network's size, its Adam steps, and the weight of each term beside the Cox loss."""
+
     units: int = Field(8, ge=1, le=128)
     steps: int = Field(60, ge=1, le=10_000)
     learning_rate: float = Field(0.03, gt=0)
@@ -44,6 +46,7 @@ class Branch(Fitted):
 
     @classmethod
     def of(cls, weights: "Weights", training: Floats) -> Self:
+        """A trained branch, centred on its ``training`` components, (patients, components)."""
         units = DenseStack(weights=(weights.encoder.T,), biases=(weights.bias,), activation="tanh")
         metric = np.linalg.qr(weights.decoder.T).R.T
         return cls(units=units, centre=units.apply(training).mean(axis=0), head=weights.head, metric=metric)
@@ -68,6 +71,8 @@ class Branches(Encoder):
 
 
 class Compact(Method[CompactSettings]):
+    """The default method: a survival-aware autoencoder on each layer's principal components."""
+
     name = "compact-rsc"
     summary = "A small autoencoder per layer, trained for reconstruction, survival and clustering"
     settings_type = CompactSettings
@@ -101,14 +106,14 @@ class Compact(Method[CompactSettings]):
         for shared, layers in zip(splits, groups, strict=True):
             by_layer = {name: [next(results) for _ in shared] for name in layers}
             for member in range(len(shared)):
-                own = {name: trained[member] for name, trained in by_layer.items()}
+                fits = {name: trained[member] for name, trained in by_layer.items()}
                 encoder = Branches(
                     branches={
-                        name: Branch.of(fit.weights, layers[name].components) for name, fit in own.items()
+                        name: Branch.of(fit.weights, layers[name].components) for name, fit in fits.items()
                     },
-                    coefficients=np.mean([fit.weights.coefficients for fit in own.values()], axis=0),
+                    coefficients=np.mean([fit.weights.coefficients for fit in fits.values()], axis=0),
                 )
-                history = np.sum([fit.history for fit in own.values()], axis=0)
+                history = np.sum([fit.history for fit in fits.values()], axis=0)
                 yield Trained(encoder, dict(zip(network.TERMS, history.T, strict=True)))
 
     def _groups(self, jobs: list[Job]) -> dict[str, "Group"]:

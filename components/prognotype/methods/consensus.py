@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -12,12 +13,14 @@ from prognotype.methods.subtypers import SMALLEST_SHARE
 
 
 class Vote(Fitted):
-    """The seeds, by position, that vote on the subtype. The first breaks ties.
+    """The seeds, by position, that vote on the subtype. The first is the leader, who breaks ties.
 
-    Subtypes are in order of risk, so labels mean the same to all seeds that chose the same k.
+    ``renumbering`` has, for each voter, the leader's number for each of its subtypes. Two groups of equal
+    survival come in either order, so subtypes are matched by their patients. Empty means the same numbers.
     """
 
     voters: tuple[int, ...]
+    renumbering: tuple[tuple[int, ...], ...] = ()
 
     @classmethod
     def fit(cls, training: Sequence[Calls]) -> Self:
@@ -26,23 +29,39 @@ class Vote(Fitted):
         If their vote leaves a subtype under a tenth of the training patients, the leader decides alone.
         """
         k = Counter(calls.k for calls in training).most_common(1)[0][0]
-        seeds = np.flatnonzero([calls.k == k for calls in training])
-        labels = np.array([calls.subtype for calls in training if calls.k == k])
-        agreement = np.take_along_axis(_tally(labels, k), labels, axis=0).sum(axis=1)
-        vote = cls(voters=tuple(seeds[np.argsort(-agreement, kind="stable")].tolist()))
+        seeds = [seed for seed, calls in enumerate(training) if calls.k == k]
+        labels = [training[seed].subtype for seed in seeds]
+        matched = np.array([match_labels(subtype, labels[0], k)[subtype] for subtype in labels])
+        agreement = np.take_along_axis(_tally(matched, k), matched, axis=0).sum(axis=1)
+        voters = [seeds[place] for place in np.argsort(-agreement, kind="stable")]
+        leader = training[voters[0]].subtype
+        renumbering = [match_labels(training[seed].subtype, leader, k).tolist() for seed in voters]
+        vote = cls(voters=voters, renumbering=renumbering)
         sizes = np.bincount(vote.apply(training)[0].subtype, minlength=k)
         return vote if sizes.min() >= SMALLEST_SHARE * sizes.sum() else cls(voters=vote.voters[:1])
 
     def apply(self, calls: Sequence[Calls]) -> tuple[Calls, Floats]:
         """The majority subtype with the mean risk, and the share of all seeds that made the same call."""
-        leader = calls[self.voters[0]]
-        votes = _tally(np.array([calls[seed].subtype for seed in self.voters]), leader.k)
+        leader, labels = calls[self.voters[0]], np.array([seed.subtype for seed in calls])
+        for seed, numbers in zip(self.voters, self.renumbering, strict=False):
+            labels[seed] = np.array(numbers)[labels[seed]]
+        votes = _tally(labels[list(self.voters)], leader.k)
         subtype = (2 * votes + _tally(leader.subtype[None], leader.k)).argmax(axis=0)
-        confidence = np.mean([(seed.subtype == subtype) & (seed.k == leader.k) for seed in calls], axis=0)
+        same_k = np.array([seed.k == leader.k for seed in calls])
+        share = ((labels == subtype) & same_k[:, None]).mean(axis=0)
         risk = np.array([seed.risk for seed in calls], dtype=np.float64).mean(axis=0)
-        return Calls(subtype, risk, leader.k), confidence
+        return replace(leader, subtype=subtype, risk=risk), share
+
+
+def match_labels(labels: Integers, reference: Integers, k: int) -> Integers:
+    """For each of k labels, the reference's label that most patients share (the Hungarian method), (k,)."""
+    from scipy.optimize import linear_sum_assignment
+
+    shared = np.bincount(labels * k + reference, minlength=k * k).reshape(k, k)
+    # The slight diagonal keeps a label's own number where the patients leave it open.
+    return np.asarray(linear_sum_assignment(shared + np.eye(k) / (k + 1), maximize=True)[1])
 
 
 def _tally(labels: Integers, k: int) -> Integers:
-    """Votes per subtype and patient, from labels per seed and patient."""
+    """Votes, (k, patients), from labels, (seeds, patients)."""
     return np.asarray((labels == np.arange(k)[:, None, None]).sum(axis=1))

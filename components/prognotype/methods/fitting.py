@@ -16,7 +16,6 @@ from prognotype.core.fitted import Embedding, Features
 from prognotype.core.plan import Plan
 from prognotype.core.splits import Split
 from prognotype.methods.base import Job, Method, Trained
-from prognotype.transforms.recipe import CovariatesOnly
 
 FEWEST_FITTING_PATIENTS = 10
 
@@ -97,7 +96,7 @@ def _encoded(method: Method[Any], request: Request, result: Trained | FitFailure
 def _obstacle(method: Method[Any], features: Features) -> str | None:
     if len(features) < FEWEST_FITTING_PATIENTS:
         return f"only {len(features)} training patients passed the filter on missing values"
-    if not features.layers and method.recipe is not CovariatesOnly and not method.may_be_constant:
+    if not features.layers and method.recipe.uses_omics and not method.may_be_constant:
         return "no feature passed the filter on missing values"
     return None
 

@@ -23,6 +23,8 @@ def mean_over_layers(risks: Mapping[str, Floats]) -> Floats:
 
 
 class RidgeSettings(Record):
+    """``penalty`` is the ridge penalty, on components whose total variance is 1."""
+
     penalty: float = Field(1.0, gt=0)
 
 
@@ -33,6 +35,8 @@ class ClinicalSettings(Record):
 
 
 class LayerScores(Encoder):
+    """A linear score per layer. Each of ``coefficients`` is (components,), in log hazard."""
+
     coefficients: dict[str, Floats]
 
     def encode(self, features: Features) -> Embedding:
@@ -42,6 +46,8 @@ class LayerScores(Encoder):
 
 
 class CovariateScore(Encoder):
+    """A linear score of the coded covariates, in log hazard."""
+
     coefficients: Floats
 
     def encode(self, features: Features) -> Embedding:
@@ -51,6 +57,8 @@ class CovariateScore(Encoder):
 
 
 class RidgeCox(Method[RidgeSettings]):
+    """Ridge Cox regression on each layer's principal components."""
+
     name = "ridge-cox"
     summary = "A ridge Cox model per layer, with the scores averaged"
     settings_type = RidgeSettings
@@ -72,6 +80,8 @@ class RidgeCox(Method[RidgeSettings]):
 
 
 class ClinicalCox(Method[ClinicalSettings]):
+    """Cox regression on the covariates."""
+
     name = "clinical-cox"
     summary = "A Cox model of the covariates alone"
     settings_type = ClinicalSettings

@@ -25,6 +25,8 @@ SMALLEST_CLUSTER = 3
 
 
 class KRange(Record):
+    """The numbers of clusters to try."""
+
     min_k: int = Field(2, ge=2, le=20)
     max_k: int = Field(8, ge=2, le=20)
 
@@ -35,6 +37,7 @@ class KRange(Record):
         return self
 
     def choices(self, patients: int) -> range:
+        """Each k that so many patients allow."""
         return range(self.min_k, min(self.max_k, patients - 1) + 1)
 
 
@@ -47,6 +50,7 @@ class Partition:
 
     @property
     def k(self) -> int:
+        """The number of clusters."""
         return int(self.labels.max()) + 1
 
     def centroids(self, values: Floats) -> Floats:
@@ -63,6 +67,7 @@ class Choice:
     scores: pd.DataFrame
 
     def trained(self, encoder: Encoder, **tables: pd.DataFrame) -> Trained:
+        """The fit's result, with the scores of every k among its tables."""
         score = self.scores.loc[self.scores["chosen"], "silhouette"].item()
         return Trained(encoder, tables={"cluster_scores": self.scores} | tables, silhouette=score)
 
@@ -71,21 +76,23 @@ def choose(partitions: Iterable[Partition]) -> Choice:
     """The best silhouette among the partitions that keep at least two clusters. A tie goes to the first."""
     from sklearn.metrics import davies_bouldin_score
 
-    found = [partition for partition in partitions if np.bincount(partition.labels).all() and partition.k > 1]
-    sizes = [np.sort(np.bincount(partition.labels))[::-1] for partition in found]
+    candidates = [
+        partition for partition in partitions if np.bincount(partition.labels).all() and partition.k > 1
+    ]
+    sizes = [np.sort(np.bincount(partition.labels))[::-1] for partition in candidates]
     usable = np.array([size[1] >= SMALLEST_CLUSTER for size in sizes])
     if not usable.any():
         raise FitFailure(f"no k gave two clusters of at least {SMALLEST_CLUSTER} training patients")
     scores = pd.DataFrame(
         {
-            "k": [partition.k for partition in found],
-            "silhouette": [silhouette(partition.points, partition.labels) for partition in found],
-            "davies_bouldin": [davies_bouldin_score(each.points, each.labels) for each in found],
+            "k": [partition.k for partition in candidates],
+            "silhouette": [silhouette(partition.points, partition.labels) for partition in candidates],
+            "davies_bouldin": [davies_bouldin_score(each.points, each.labels) for each in candidates],
             "sizes": [" / ".join(map(str, size)) for size in sizes],
         }
     )
     best = scores["silhouette"][usable].idxmax()
-    return Choice(found[best], scores.assign(chosen=scores.index == best))
+    return Choice(candidates[best], scores.assign(chosen=scores.index == best))
 
 
 def kmeans_partitions(

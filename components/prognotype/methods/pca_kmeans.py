@@ -9,10 +9,14 @@ from prognotype.transforms.components import principal_axes
 
 
 class PcaSettings(KRange):
+    """``components`` is the number of principal components that are clustered."""
+
     components: int = Field(2, ge=1, le=1000)
 
 
 class PcaKMeans(Unsupervised[PcaSettings]):
+    """Principal component analysis of the joined layers, then k-means."""
+
     name = "pca-kmeans"
     summary = "Principal components of the z-scored layers, then k-means at the k with the best silhouette"
     # It is also the default preset's comparator, where it reproduces no paper.

@@ -36,14 +36,14 @@ class SeparateClusters(Subtyper):
         labels, best = np.zeros(len(outcome), dtype=int), None
         for k in range(2, max_k + 1):
             labels[patients.next_cluster(labels)] = k - 1
-            found = cls._settle(embedding, leading, labels, k)
-            if found is None:
+            clusters = cls._settle(embedding, leading, labels, k)
+            if clusters is None:
                 break
-            labels = found.assign(embedding).subtype
+            labels = clusters.assign(embedding).subtype
             is_large = np.bincount(labels, minlength=k).min() >= SMALLEST_SHARE * len(labels)
-            if is_large and found.separation >= LEAST_SEPARATION:
+            if is_large and clusters.separation >= LEAST_SEPARATION:
                 order = np.argsort(log_event_ratios(labels, outcome, k), kind="stable")
-                best = cls(means=found.means[order], axes=found.axes)
+                best = cls(means=clusters.means[order], axes=clusters.axes)
             elif k > 2:
                 # Three clusters in a row look like two poor ones, so only the first split gets a second try.
                 break

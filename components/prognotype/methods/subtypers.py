@@ -39,6 +39,7 @@ class NearestCentroid(Subtyper):
         return cls(centroids=centroids[order], log_ratios=log_ratios[order], axes=axes)
 
     def space(self, embedding: Embedding) -> Floats:
+        """The points that the centroids lie among, (patients, dimensions)."""
         return embedding.codes if self.axes is None else embedding.codes @ self.axes
 
     def assign(self, embedding: Embedding) -> Calls:
@@ -80,11 +81,13 @@ def log_event_ratios(labels: Integers, outcome: Outcome, k: int) -> Floats:
 
 
 def risk_of(embedding: Embedding) -> Floats:
+    """The risk score of a method that has one, (patients,)."""
     assert embedding.risk is not None, "only methods with a risk head may ask for it"
     return embedding.risk
 
 
 def nearest(points: Floats, centroids: Floats) -> Integers:
+    """Each point's nearest centroid by Euclidean distance, (points,)."""
     return np.asarray(np.square(points[:, None] - centroids).sum(axis=2).argmin(axis=1))
 
 
@@ -101,4 +104,4 @@ def scan_k(points: Floats, choices: Iterable[int], seed: int) -> dict[int, tuple
     """The centroids and silhouette of k-means at each k that the points allow."""
     distinct = len(np.unique(points, axis=0))
     centroids = {k: kmeans(points, k, seed) for k in choices if k <= min(distinct, len(points) - 1)}
-    return {k: (found, silhouette(points, nearest(points, found))) for k, found in centroids.items()}
+    return {k: (means, silhouette(points, nearest(points, means))) for k, means in centroids.items()}

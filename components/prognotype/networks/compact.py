@@ -55,6 +55,8 @@ class Group:
 
 
 class Weights(NamedTuple):
+    """The parameters of a branch. Stacked, each gains the leading axes b and m."""
+
     encoder: Any  # h c
     bias: Any  # h
     head: Any  # h
@@ -73,12 +75,14 @@ class Batch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Branch:
+class TrainedBranch:
+    """A branch's final weights, and its loss terms before each step."""
+
     weights: Weights
     history: Floats  # steps by TERMS
 
 
-def train(groups: Sequence[Group], rule: Rule) -> Iterator[Branch]:
+def train(groups: Sequence[Group], rule: Rule) -> Iterator[TrainedBranch]:
     """Each member of each group, in order. A branch does not depend on those that it is stacked with."""
     patients = -(-max(len(group.components) for group in groups) // PATIENT_STEP) * PATIENT_STEP
     covariates = max(group.covariates.shape[1] for group in groups)
@@ -97,12 +101,13 @@ def train(groups: Sequence[Group], rule: Rule) -> Iterator[Branch]:
     for stacked, (weights, history) in zip(stacks, results, strict=True):
         for b, (group, members) in enumerate(stacked):
             for m in range(len(members)):
-                own = Weights(*(values[b, m].copy() for values in weights))
-                own = own._replace(coefficients=own.coefficients[: group.covariates.shape[1]])
-                yield Branch(own, history[:, b, m].copy())
+                branch = Weights(*(values[b, m].copy() for values in weights))
+                branch = branch._replace(coefficients=branch.coefficients[: group.covariates.shape[1]])
+                yield TrainedBranch(branch, history[:, b, m].copy())
 
 
 def starting_weights(seed: Sequence[int], units: int, components: int, covariates: int) -> Weights:
+    """Glorot-uniform weights and zero biases, the same for a seed on every device."""
     random = np.random.default_rng(seed)
     return Weights(
         encoder=glorot(random, units, components),
@@ -157,7 +162,7 @@ def compiled_fit(rule: Rule) -> Any:
             gradients = tape.gradient(terms, weights, unconnected_gradients="zero")
             first, second = zip(*map(adam_moments, gradients, first, second), strict=True)
             states = zip(weights, first, second, strict=True)
-            weights = Weights(*(values - adam_move(own, other, rate) for values, own, other in states))
+            weights = Weights(*(values - adam_move(mean, square, rate) for values, mean, square in states))
             return done + 1, weights, first, second, side, history.write(done, terms)
 
         zeros = tuple(tf.zeros_like(values) for values in weights)

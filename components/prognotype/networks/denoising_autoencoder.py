@@ -38,6 +38,7 @@ class Schedule:
 
 
 def new_network(random: np.random.Generator, features: int, widths: tuple[int, ...]) -> Network:
+    """An untrained network whose decoder mirrors ``widths``."""
     return Network.of(dense_layers(random, [features, *widths, *widths[-2::-1], features]))
 
 
@@ -63,6 +64,7 @@ def train(
 
 
 def random_bits(random: np.random.Generator, rows: int, columns: int) -> Integers:
+    """Uniform 16-bit integers, (rows, columns), which pick among the normal quantiles."""
     words = np.asarray(random.bit_generator.random_raw(rows * columns // 4 + 1))
     return words.view(np.uint16)[: rows * columns].reshape(rows, columns)
 
@@ -91,6 +93,7 @@ def compiled_update(schedule: Schedule) -> Any:
 
 @tf.function(jit_compile=True, reduce_retracing=True, autograph=False)
 def corrupt(x: tf.Tensor, rows: tf.Tensor, draws: tf.Tensor, noise: float) -> tf.Tensor:
+    """The patients ``rows`` of ``x``, with Gaussian noise of this standard deviation added."""
     return tf.gather(x, rows) + noise * tf.gather(NORMAL_QUANTILES, tf.cast(draws, tf.int32))
 
 

@@ -40,10 +40,12 @@ def cox_loss(risk: tf.Tensor, sets: RiskSets) -> tf.Tensor:
 
 
 def squared_error(x: tf.Tensor, output: tf.Tensor) -> tf.Tensor:
+    """The mean squared error over all cells."""
     return tf.reduce_mean(tf.math.squared_difference(x, output))
 
 
 def cross_entropy(x: tf.Tensor, output: tf.Tensor) -> tf.Tensor:
+    """The mean binary cross-entropy over all cells, with outputs clipped as Keras does."""
     output = tf.clip_by_value(output, PROBABILITY_FLOOR, 1 - PROBABILITY_FLOOR)
     return -tf.reduce_mean(x * tf.math.log(output) + (1 - x) * tf.math.log(1 - output))
 

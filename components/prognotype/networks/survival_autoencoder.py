@@ -46,6 +46,8 @@ class Objective:
 
 @dataclass(frozen=True)
 class Schedule:
+    """How long to train. ``restart`` discards the network that seeded the k centroids."""
+
     epochs: int
     learning_rate: float
     k: int
@@ -54,6 +56,8 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Fit:
+    """A trained encoder, with its risk head and centroids where it has them, and each term per epoch."""
+
     encoder: DenseStack
     head: Floats | None
     offset: float
@@ -78,6 +82,7 @@ def train(
     schedule: Schedule,
     seed: int,
 ) -> Fit:
+    """Train on ``features``, (patients, features), with one full-batch Adam update per epoch."""
     random = np.random.default_rng(seed)
     x, sets = tf.constant(features), RiskSets(*map(tf.constant, RiskSets.of(outcome)))
     network = new_network(random, features.shape[1], widths, head=bool(objective.survival))
@@ -118,6 +123,7 @@ def train(
 
 
 def encode(network: Network, x: tf.Tensor) -> tf.Tensor:
+    """The bottleneck, (patients, units)."""
     return tf.sigmoid(network.layers[1](tf.sigmoid(network.layers[0](x))))
 
 

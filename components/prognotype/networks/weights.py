@@ -14,6 +14,8 @@ BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
 
 
 class Dense(NamedTuple):
+    """A fully connected layer, before its activation."""
+
     weight: tf.Variable
     bias: tf.Variable
 
@@ -31,6 +33,8 @@ class Network(NamedTuple):
 
     @classmethod
     def of(cls, layers: list[Dense]) -> "Network":
+        """The layers, with Adam's state at zero."""
+
         def zeros() -> list[Dense]:
             return tf.nest.map_structure(lambda values: variable(tf.zeros(tf.shape(values))), layers)
 
@@ -57,6 +61,7 @@ def glorot(random: np.random.Generator, inputs: int, outputs: int) -> Floats:
 
 
 def dense_layers(random: np.random.Generator, widths: Sequence[int]) -> list[Dense]:
+    """Layers between successive ``widths``, with Glorot-uniform weights and zero biases."""
     return [
         Dense(variable(glorot(random, inputs, outputs)), variable(np.zeros(outputs, np.float32)))
         for inputs, outputs in pairwise(widths)
@@ -64,6 +69,7 @@ def dense_layers(random: np.random.Generator, widths: Sequence[int]) -> list[Den
 
 
 def export(layers: Sequence[Dense], activation: Literal["sigmoid", "tanh"]) -> DenseStack:
+    """Trained layers as NumPy arrays."""
     return DenseStack(
         weights=tuple(layer.weight.numpy() for layer in layers),
         biases=tuple(layer.bias.numpy() for layer in layers),
@@ -72,6 +78,7 @@ def export(layers: Sequence[Dense], activation: Literal["sigmoid", "tanh"]) -> D
 
 
 def adam_moments(gradient: tf.Tensor, first: tf.Tensor, second: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Adam's running means of the gradient and of its square, after one more gradient."""
     return first + (gradient - first) * (1 - BETA_1), second + (tf.square(gradient) - second) * (1 - BETA_2)
 
 
@@ -81,12 +88,14 @@ def adam_move(first: tf.Tensor, second: tf.Tensor, rate: tf.Tensor) -> tf.Tensor
 
 
 def update_moments(first: Dense, second: Dense, gradient: Dense) -> None:
+    """Update both of a layer's moments in place."""
     for slope, *moments in zip(gradient, first, second, strict=True):
         for moment, values in zip(moments, adam_moments(slope, *moments), strict=True):
             moment.assign(values)
 
 
 def move_by_moments(layer: Dense, first: Dense, second: Dense, rate: tf.Tensor) -> None:
+    """Take a layer's Adam step in place."""
     for values, own_first, own_second in zip(layer, first, second, strict=True):
         values.assign_sub(adam_move(own_first, own_second, rate))
 

@@ -41,6 +41,7 @@ class RiskScale(Fitted):
 
     @classmethod
     def fit(cls, layers: tuple[str, ...], training: Floats, survival: Survival | None) -> Self:
+        """``training`` holds the training patients' scores, (patients,)."""
         quantiles = np.percentile(training, PERCENTILES)
         return cls(layers=layers, quantiles=quantiles, mean=float(training.mean()), survival=survival)
 

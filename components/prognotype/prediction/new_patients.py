@@ -1,4 +1,4 @@
-"""From the files of new samples to their calls: all of ``prognotype predict`` but its words."""
+"""Reads new samples and scores them with a saved model."""
 
 import posixpath
 from collections import Counter
@@ -16,7 +16,7 @@ from prognotype.core.errors import InputError
 from prognotype.core.study import LayerSpec
 from prognotype.prediction.clinical import read_covariates
 from prognotype.prediction.saved import SavedModel, has_model, open_model
-from prognotype.prediction.scoring import require_layers, score_samples
+from prognotype.prediction.scorer import require_layers, score_samples
 from prognotype.readers.ids import KnownIds, parse_barcode, patient_id
 from prognotype.readers.omics.new_samples import NewSamples, read_new_samples
 from prognotype.readers.omics.scales import check_scale
@@ -56,7 +56,7 @@ def predict_files(
         for name in saved.card.features
         if name in layers
     }
-    notes += [f"Layer {name}: {note}" for name, own in read.items() for note in own.notes]
+    notes += [f"Layer {name}: {note}" for name, new in read.items() for note in new.notes]
     samples, joined = _join(read)
     if partial := int(np.sum(~np.all([layer.present for layer in joined.values()], axis=0))):
         notes.append(f"{counted(partial, 'sample')} of {len(samples):,} had no values in some of the files.")
@@ -117,22 +117,22 @@ def _join(read: Mapping[str, NewSamples]) -> tuple[Names, dict[str, Layer]]:
     """Every sample of any file, under its name in the first that has it, and each layer in that order."""
     labels: dict[str, str] = {}
     keys = {}
-    for name, own in read.items():
-        own_keys = _sample_keys(own.samples.tolist())
+    for name, new in read.items():
+        sample_keys = _sample_keys(new.samples.tolist())
         keys[name] = [
-            known or key for known, key in zip(KnownIds(labels).match(own_keys), own_keys, strict=True)
+            known or key for known, key in zip(KnownIds(labels).match(sample_keys), sample_keys, strict=True)
         ]
         if labels and labels.keys().isdisjoint(keys[name]):
             raise InputError(
-                f"Layer {name}: none of its samples, such as {listing(own.samples[:3])}, is in the other "
+                f"Layer {name}: none of its samples, such as {listing(new.samples[:3])}, is in the other "
                 f"layers, which have {listing(list(labels.values())[:3])}. Use the same ids in every file."
             )
-        for key, label in zip(keys[name], own.samples, strict=True):
+        for key, label in zip(keys[name], new.samples, strict=True):
             labels.setdefault(key, label)
     layers = {}
-    for name, own in read.items():
+    for name, new in read.items():
         rows = pd.Index(keys[name]).get_indexer(list(labels))
-        layers[name] = replace(own.layer, values=own.layer.values[rows])
+        layers[name] = replace(new.layer, values=new.layer.values[rows])
         layers[name].values[rows < 0] = np.nan
     return np.array(list(labels.values()), dtype=object), layers
 

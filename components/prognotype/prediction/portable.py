@@ -4,7 +4,6 @@ Subtypes go through the L1 logistic classifier of Guo et al. (2020), and a risk 
 regression. Both learn from the method's calls of its training patients, and see no outcome.
 """
 
-from dataclasses import dataclass
 from itertools import combinations
 from typing import Self
 
@@ -14,7 +13,7 @@ import pandas as pd
 from prognotype.core.arrays import Floats, Integers, Mask
 from prognotype.core.cohort import Profiles, has_layer
 from prognotype.core.fitted import Calls, Features, Fitted
-from prognotype.prediction.scores import Scores
+from prognotype.transforms.feature_scores import EveryFeature
 
 RIDGE_PENALTY = 1.0
 FOLDS = 5
@@ -31,23 +30,8 @@ class Linear(Fitted):
     intercepts: Floats
 
     def apply(self, inputs: Floats) -> Floats:
+        """Outputs, (patients, outputs), from ``inputs``, (patients, inputs)."""
         return inputs @ self.weights + self.intercepts
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """The training patients' normal scores of the chosen features, which several methods may share."""
-
-    recipe: Scores
-    matrix: Floats
-    usable: Mask
-
-    @classmethod
-    def of(cls, training: Profiles) -> Self:
-        recipe = Scores.fit(training)
-        features, flagged = recipe.apply(training)
-        measured = np.any([has_layer(values) for values in features.layers.values()], axis=0)
-        return cls(recipe, _side_by_side(features), ~flagged & measured)
 
 
 class Portable(Fitted):
@@ -56,7 +40,7 @@ class Portable(Fitted):
     Without a ``score``, a patient's risk is that of their subtype in ``subtype_risks``.
     """
 
-    recipe: Scores
+    recipe: EveryFeature
     k: int
     subtypes: Integers
     subtype_risks: Floats
@@ -64,9 +48,12 @@ class Portable(Fitted):
     score: Linear | None
 
     @classmethod
-    def fit(cls, inputs: Inputs, calls: Calls) -> Self:
-        """``calls`` are the method's own, of the patients of ``inputs``."""
-        x, calls = inputs.matrix[inputs.usable], calls.take(inputs.usable)
+    def fit(cls, training: Profiles, calls: Calls) -> Self:
+        """``training`` has the signature's features, and ``calls`` are the method's own of those patients."""
+        recipe = EveryFeature.fit(training)
+        features, flagged = recipe.apply(training)
+        usable = ~flagged & np.any([has_layer(values) for values in features.layers.values()], axis=0)
+        x, calls = _side_by_side(features)[usable], calls.take(usable)
         subtypes = np.unique(calls.subtype)
         pairs = list(combinations(subtypes, 2))
         weights, intercepts = np.zeros((x.shape[1], len(pairs))), np.zeros(len(pairs))
@@ -75,12 +62,12 @@ class Portable(Fitted):
             weights[:, column], intercepts[column] = l1_logistic(x[rows], calls.subtype[rows] == higher)
         has_score = len(np.unique(calls.risk)) > calls.k
         return cls(
-            recipe=inputs.recipe,
+            recipe=recipe,
             k=calls.k,
             subtypes=subtypes,
             subtype_risks=np.array([calls.risk[calls.subtype == subtype].mean() for subtype in subtypes]),
             contests=Linear(weights=weights, intercepts=intercepts),
-            score=ridge(x, calls.risk, _input_scales(inputs.recipe)) if has_score else None,
+            score=ridge(x, calls.risk, _input_scales(recipe)) if has_score else None,
         )
 
     def assign(self, profiles: Profiles) -> tuple[Calls, Floats]:
@@ -88,7 +75,7 @@ class Portable(Fitted):
         return self.call(self.recipe.apply(profiles)[0])
 
     def call(self, features: Features) -> tuple[Calls, Floats]:
-        """The subtype that does best in its worst contest, with its probability there as the confidence."""
+        """One against one: the subtype with the highest minimum log odds, and those odds' probability."""
         x = _side_by_side(features)
         odds = np.full((len(x), len(self.subtypes), len(self.subtypes)), np.inf)
         lower, higher = np.triu_indices(len(self.subtypes), 1)
@@ -130,13 +117,13 @@ def l1_logistic(x: Floats, high: Mask) -> tuple[Floats, float]:
     strength, best = STRENGTHS[1], np.inf
     if (count := min(FOLDS, high.sum(), (~high).sum())) > 1:
         splits = StratifiedKFold(count, shuffle=True, random_state=0).split(x, high)
-        folds = [(own, other, _candidates(x[own], high[own])) for own, other in splits]
+        folds = [(fitting, scored, _candidates(x[fitting], high[fitting])) for fitting, scored in splits]
         for trial in STRENGTHS:
             loss = 0.0
-            for own, other, columns in folds:
-                weights, intercept = _l1_fit(x[np.ix_(own, columns)], high[own], trial)
-                odds = x[np.ix_(other, columns)] @ weights + intercept
-                loss += np.logaddexp(0, np.where(high[other], -odds, odds)).sum()
+            for fitting, scored, columns in folds:
+                weights, intercept = _l1_fit(x[np.ix_(fitting, columns)], high[fitting], trial)
+                odds = x[np.ix_(scored, columns)] @ weights + intercept
+                loss += np.logaddexp(0, np.where(high[scored], -odds, odds)).sum()
             # The loss has one minimum along the path, and weaker penalties are the slow ones to fit.
             if loss >= best:
                 break
@@ -172,7 +159,7 @@ def _side_by_side(features: Features) -> Floats:
     return np.nan_to_num(np.hstack([*features.layers.values(), features.covariates], dtype=np.float64))
 
 
-def _input_scales(recipe: Scores) -> Floats:
+def _input_scales(recipe: EveryFeature) -> Floats:
     """Each layer gets a total variance of about 1, so that one penalty suits any number of features."""
     widths = [len(kept.features) for kept in recipe.filters.values()]
     return np.concatenate(

@@ -12,7 +12,7 @@ from prognotype.artifacts.other_cohorts import PROSPECTIVE
 from prognotype.core.arrays import Mask
 from prognotype.core.errors import InputError
 from prognotype.prediction.saved import CARD, open_model
-from prognotype.prediction.scoring import describe_use, require_layers, score_samples
+from prognotype.prediction.scorer import describe_use, require_layers, score_samples
 from prognotype.readers.ids import KnownIds
 from prognotype.storage.addresses import local_copy, store_of
 
@@ -36,8 +36,8 @@ def freeze_first_run(writer: ArtifactWriter, result: str) -> None:
     for file in [*source.glob("*.parquet"), source / CARD]:
         shutil.copyfile(file, writer.path(f"{FOLDER}/model/{file.name}"))
     calls = pd.read_parquet(io.BytesIO(content))
-    own = calls[(calls["method"] == saved.card.method) & (calls["role"] == "apparent")]
-    writer.table(f"{FOLDER}/calls", own[["seed", "patient", "risk"]])
+    apparent = calls[(calls["method"] == saved.card.method) & (calls["role"] == "apparent")]
+    writer.table(f"{FOLDER}/calls", apparent[["seed", "patient", "risk"]])
 
 
 def call_newcomers(source: CohortArtifact) -> dict[str, pd.DataFrame]:
@@ -70,6 +70,8 @@ def call_newcomers(source: CohortArtifact) -> dict[str, pd.DataFrame]:
 
 def _renamed(risk: pd.Series, earlier: pd.DataFrame, remaining: set[str]) -> Mask:
     """A newcomer with the very score that was a vanished patient's alone is that patient under a new id."""
-    own = earlier[~earlier.duplicated(["seed", "risk"], keep=False) & ~earlier["seed"].fillna(0).astype(bool)]
-    gone = own.loc[~own["patient"].isin(remaining), "risk"].to_numpy()
+    unique = earlier[
+        ~earlier.duplicated(["seed", "risk"], keep=False) & ~earlier["seed"].fillna(0).astype(bool)
+    ]
+    gone = unique.loc[~unique["patient"].isin(remaining), "risk"].to_numpy()
     return np.asarray((np.abs(risk.to_numpy()[:, None] - gone) < SAME_RISK).any(axis=1))

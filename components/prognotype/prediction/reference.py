@@ -9,7 +9,7 @@ from prognotype.core.arrays import Floats, Mask, Names
 from prognotype.core.cohort import Imputation, Layer, has_layer
 from prognotype.core.fitted import Fitted
 from prognotype.core.kinds import SCALES, Kind, Scale
-from prognotype.prediction.scores import FEWEST_TO_SCALE, Scoring, within_cohort
+from prognotype.transforms.feature_scores import FEWEST_TO_SCALE, FeatureScores, within_cohort
 from prognotype.transforms.filters import ROUNDING
 from prognotype.transforms.imputation import observed_mean
 
@@ -47,19 +47,21 @@ class Limits(Fitted):
 
 
 class Reference(Fitted):
+    """One layer of the training cohort, as quantiles of the model's features and limits on a sample."""
+
     kind: Kind
     scale: Scale
     max_missing: float
     impute: Imputation
     features: Names
-    scoring: Scoring
+    scoring: FeatureScores
     limits: Limits
 
     @classmethod
-    def fit(cls, values: Floats, layer: Layer, features: Names) -> Self:
-        """``values`` are the training patients' ``features``. ``layer`` tells their kind and scale."""
-        values = values[has_layer(values)]
-        scoring = Scoring.fit(values, layer)
+    def fit(cls, training: Layer) -> Self:
+        """``training`` has the model's features only."""
+        layer = training.take(training.present)
+        values, features, scoring = layer.values, layer.features, FeatureScores.fit(layer)
         outside, lopsided, level = _oddities(scoring, values)
         worst = float(outside.max())
         limits = Limits(
@@ -72,7 +74,7 @@ class Reference(Fitted):
         about = {key: getattr(layer, key) for key in ("kind", "scale", "max_missing", "impute")}
         return cls(**about, features=features, scoring=scoring, limits=limits)
 
-    def taking_any_possible(self) -> Self:
+    def without_outlier_limits(self) -> Self:
         """For values that mean the same in any cohort, where an unusual sample is news and no mistake."""
         return self.model_copy(update={"limits": Limits(outside=1, lopsided=1, level=None)})
 
@@ -104,14 +106,15 @@ class Reference(Fitted):
         layer = Layer(self.kind, self.scale, self.features, values, self.max_missing, self.impute)
         return Checked(self._with_neutral(layer, offered), np.where(present, coverage, np.nan), reasons)
 
-    def rescale(self, values: Floats, layer: Layer) -> tuple[Floats, Mask]:
+    def rescale(self, layer: Layer) -> tuple[Floats, Mask]:
         """Give each feature its training distribution, keeping the samples' order on it.
 
         Also returns the features that can be ranked: those that vary, among enough samples.
         """
+        values = layer.values
         ranked = np.count_nonzero(~np.isnan(values), axis=0) >= FEWEST_TO_SCALE // 2
         ranked &= np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
-        scores = within_cohort(values, layer)
+        scores = within_cohort(layer)
         gaps = np.isnan(scores if layer.impute == "minimum" else values) | ~ranked
         return np.where(gaps, np.float32(np.nan), self.scoring.invert(np.nan_to_num(scores))), ranked
 
@@ -136,9 +139,9 @@ class Reference(Fitted):
         return replace(layer, values=values.astype(np.float32))
 
 
-def _oddities(scoring: Scoring, values: Floats) -> tuple[Floats, Floats, Floats]:
+def _oddities(scoring: FeatureScores, values: Floats) -> tuple[Floats, Floats, Floats]:
     """Per sample, the three measures of ``Limits``, over the features that it has."""
-    knots, values = scoring.normal_scores.knots, scoring.at_usual_depth(values)
+    knots, values = scoring.normal_scores.knots, scoring.comparable(values)
     observed = np.maximum(np.count_nonzero(~np.isnan(values), axis=1), 1)
     middle = knots[len(knots) // 2]
     outside = np.count_nonzero((values < knots[0]) | (values > knots[-1]), axis=1)

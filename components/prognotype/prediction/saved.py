@@ -14,13 +14,13 @@ import pandas as pd
 from pydantic import ValidationError
 
 from prognotype import __version__
-from prognotype.artifacts.cohort import Layout
+from prognotype.artifacts.cohort import FileLayout
 from prognotype.artifacts.fitted import read_one, write_fitted
 from prognotype.artifacts.folder import file_digest
 from prognotype.core.errors import InputError
 from prognotype.core.fitted import Fitted
 from prognotype.core.plan import Record
-from prognotype.methods.model import Model
+from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.registry import method_types
 from prognotype.prediction.calibration import RiskScale
 from prognotype.prediction.portable import Portable
@@ -37,7 +37,10 @@ GENES_FILE = "genes.parquet"
 
 
 class Card(Record):
-    """``horizons`` are days by name. ``cohort`` is a checksum that the models of one run share."""
+    """What a model is, and what it needs of a new patient.
+
+    ``horizons`` are days by name. ``cohort`` is a checksum that the models of one run share.
+    """
 
     method: str
     portable: bool
@@ -51,7 +54,7 @@ class Card(Record):
     needs_every_layer: bool
     covariates: tuple[str, ...]
     horizons: dict[str, float]
-    layout: Layout
+    layout: FileLayout
 
 
 class Training(Fitted):
@@ -63,32 +66,38 @@ class Training(Fitted):
 
 @dataclass(frozen=True)
 class SavedModel:
-    """``genes`` has the other names of the model's genes."""
+    """All that is needed to call a new patient. ``genes`` has the other names of the model's genes."""
 
     address: str
     card: Card
-    model: Model | Portable
+    model: Ensemble | Portable
     training: Training
     genes: GeneTable
 
-
-def complete_model(folder: Path, card: Card, training: Training, genes: GeneTable) -> None:
-    """Add the rest to a folder that holds the fitted model, the card last."""
-    write_fitted(folder / TRAINING_FILE, [training])
-    names = pd.DataFrame(sorted(genes.symbols.items()), columns=["name", "symbol"], dtype="string")
-    names.to_parquet(folder / GENES_FILE, index=False)
-    content = {"format": FORMAT, "format_version": FORMAT_VERSION, "prognotype_version": __version__}
-    content["model"] = card.model_dump(mode="json")
-    content["files"] = {path.name: file_digest(path) for path in sorted(folder.glob("*.parquet"))}
-    content["sha256"] = _checksum(content)
-    (folder / CARD).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+    def write(self, folder: Path) -> None:
+        """Write the model's files, the card last."""
+        folder.mkdir(parents=True, exist_ok=True)
+        if isinstance(self.model, Portable):
+            write_fitted(folder / PORTABLE_FILE, [self.model])
+        else:
+            self.model.write(folder, method_types()[self.card.method])
+        write_fitted(folder / TRAINING_FILE, [self.training])
+        names = pd.DataFrame(sorted(self.genes.symbols.items()), columns=["name", "symbol"], dtype="string")
+        names.to_parquet(folder / GENES_FILE, index=False)
+        content = {"format": FORMAT, "format_version": FORMAT_VERSION, "prognotype_version": __version__}
+        content["model"] = self.card.model_dump(mode="json")
+        content["files"] = {path.name: file_digest(path) for path in sorted(folder.glob("*.parquet"))}
+        content["sha256"] = _checksum(content)
+        (folder / CARD).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
 
 
 def has_model(address: str) -> bool:
+    """Whether the folder holds a saved model."""
     return store_of(address).read(f"{address}/{CARD}") is not None
 
 
 def read_card(address: str) -> Card:
+    """A model's description, without reading its weights."""
     return Card.model_validate(_checked_card(address)["model"])
 
 
@@ -112,10 +121,10 @@ def open_model(address: str) -> SavedModel:
     return SavedModel(address, card, model, training, genes)
 
 
-def _read_model(folder: Path, card: Card) -> Model | Portable:
+def _read_model(folder: Path, card: Card) -> Ensemble | Portable:
     if card.portable:
         return read_one(folder / PORTABLE_FILE, Portable)
-    return Model.read(folder, method_types()[card.method])
+    return Ensemble.read(folder, method_types()[card.method])
 
 
 def _model_folder(address: str) -> str:

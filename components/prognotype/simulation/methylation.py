@@ -36,6 +36,8 @@ class ArrayScenario:
 
 @dataclass(frozen=True)
 class SimulatedArray:
+    """A cohort, and the names of its planted sites."""
+
     cohort: Cohort
     differential: Names
     prognostic: Names

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from prognotype.artifacts.cohort import Layout, write_cohort, write_patients
+from prognotype.artifacts.cohort import FileLayout, write_cohort, write_patients
 from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.artifacts.schemas import conform
 from prognotype.core.plan import Plan, RunOptions
@@ -64,7 +64,7 @@ def ingest(
 
 
 def _write_layout(writer: ArtifactWriter, study: Study) -> None:
-    layout = Layout(
+    layout = FileLayout(
         scales={name: layer.scale for name, layer in study.layers.items()},
         id_column=study.clinical.id,
         covariate_columns=study.clinical.covariates,

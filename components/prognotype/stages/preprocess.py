@@ -22,30 +22,31 @@ Fitter = Callable[[Profiles, dict[str, Layer]], Recipe[Any]]
 
 
 def preprocess(cohort: Path, out: Path) -> None:
+    """Write the features artifact: each distinct recipe, fitted once on each split."""
     writer = ArtifactWriter(out, "preprocess", [cohort])
     source = CohortArtifact(cohort)
     # Validation looks for separate groups among the components, whichever methods run.
-    recipes: dict[type[Recipe[Any]], Fitter] = {Components: lambda training, _: Components.fit(training)}
+    recipes: dict[str, Fitter] = {Components.name: lambda training, _: Components.fit(training)}
     for method in map(planned_method, source.plan.methods):
-        recipes.setdefault(method.recipe, method.fit_recipe)
+        recipes.setdefault(method.recipe_key, method.fit_recipe)
     prepare = partial(_prepare, writer, source, recipes)
     list(side_by_side(prepare, source.splits, source.profiles.cells))
-    writer.finish({"recipes": [kind.name for kind in recipes]})
+    writer.finish({"recipes": list(recipes)})
 
 
 def _prepare(
-    writer: ArtifactWriter, source: CohortArtifact, recipes: dict[type[Recipe[Any]], Fitter], split: Split
+    writer: ArtifactWriter, source: CohortArtifact, recipes: dict[str, Fitter], split: Split
 ) -> None:
     training = source.profiles if split.is_full else source.profiles.take(split.training)
     normals = _training_normals(source, split)
-    for kind, fit in recipes.items():
+    for key, fit in recipes.items():
         recipe = fit(training, normals)
-        if kind.reduces:
+        if recipe.reduces:
             features, flagged = recipe.apply(source.profiles)
             reduced = CohortFeatures(features=features, flagged=flagged)
-            write_fitted(writer.path(features_file(kind.name, split)), [reduced])
-        if split.is_full or not kind.reduces:
-            write_fitted(writer.path(recipe_file(kind.name, split)), [recipe])
+            write_fitted(writer.path(features_file(key, split)), [reduced])
+        if split.is_full or not recipe.reduces:
+            write_fitted(writer.path(recipe_file(key, split)), [recipe])
 
 
 def _training_normals(source: CohortArtifact, split: Split) -> dict[str, Layer]:

@@ -16,9 +16,9 @@ from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.artifacts.subtypes import fit_key
 from prognotype.core.plan import Replicate
 from prognotype.core.splits import Split
-from prognotype.methods.base import Encoder, Job, Method
+from prognotype.methods.base import Job, Method
+from prognotype.methods.ensemble import RECIPE_FILE
 from prognotype.methods.fitting import Request, fit_and_encode, shuffles_across_cohort, shuffles_of
-from prognotype.methods.model import RECIPE_FILE
 from prognotype.methods.registry import planned_method
 from prognotype.transforms.recipe import Recipe
 
@@ -41,7 +41,7 @@ def train(
     total = sum(len(_members(source, method, planned, split)) for split in source.splits)
     tables: dict[str, list[pd.DataFrame]] = defaultdict(list)
     if 0 in planned.seeds:
-        whole_cohort = recipe_file(method.recipe.name, source.splits[0])
+        whole_cohort = recipe_file(method.recipe_key, source.splits[0])
         shutil.copyfile(features / whole_cohort, writer.path(RECIPE_FILE))
 
     def fits() -> Iterator[EncodedFit]:
@@ -49,7 +49,7 @@ def train(
         for done, (request, fit, trained) in enumerate(fit_and_encode(method, requests), start=1):
             is_kept = fit.split == 0 and fit.shuffle == 0 and (method.stacks_seeds or fit.seed == 0)
             if trained and is_kept:
-                _keep(writer, method, request.job, trained.encoder)
+                write_fitted(writer.path(encoder_file(fit.seed)), [trained.encoder])
             # The shuffles of the permutation test are many, and only their calls matter.
             if trained and (fit.split == 0 or fit.shuffle == 0):
                 for name, table in trained.tables.items():
@@ -62,14 +62,6 @@ def train(
     for name, parts in tables.items():
         writer.table(f"{EXTRA}/{name}", pd.concat(parts, ignore_index=True))
     writer.finish({"replicate": replicate, "device": device})
-
-
-def _keep(writer: ArtifactWriter, method: Method[Any], job: Job, encoder: Encoder) -> None:
-    if job.recipe is not None:
-        recipe, encoder = method.for_saving(job.recipe, encoder)
-        if recipe is not job.recipe:
-            write_fitted(writer.path(RECIPE_FILE), [recipe])
-    write_fitted(writer.path(encoder_file(job.seed)), [encoder])
 
 
 def _keyed(
@@ -121,7 +113,7 @@ def _cohort_features(
 ) -> tuple[CohortFeatures, Recipe[Any] | None]:
     kind = method.recipe
     if kind.reduces:
-        return read_features(folder, kind.name, split), None
-    recipe = read_one(folder / recipe_file(kind.name, split), kind)
+        return read_features(folder, method.recipe_key, split), None
+    recipe = read_one(folder / recipe_file(method.recipe_key, split), kind)
     features, flagged = recipe.apply(source.profiles)
     return CohortFeatures(features=features, flagged=flagged), recipe

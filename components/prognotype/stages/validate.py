@@ -6,16 +6,16 @@ from threadpoolctl import threadpool_limits
 
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.findings import Findings
-from prognotype.artifacts.folder import ArtifactWriter, read_table
+from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.evaluation.accuracy import horizon_tables
 from prognotype.evaluation.apparent import apparent_tables
 from prognotype.evaluation.clinical import label_tables
 from prognotype.evaluation.comparison import added_value, concordance_tables
 from prognotype.evaluation.displays import display_tables
-from prognotype.evaluation.external import judge_cohorts
 from prognotype.evaluation.failures import failed_fits, replicate_outcomes
 from prognotype.evaluation.hazards import hazard_ratios
 from prognotype.evaluation.method_tables import method_tables
+from prognotype.evaluation.other_cohorts import validate_in_other_cohorts
 from prognotype.evaluation.run import Run
 from prognotype.evaluation.separation import separation
 from prognotype.evaluation.stability import stability
@@ -42,7 +42,7 @@ def validate(cohort: Path, features: Path, subtypes: Path, out: Path) -> None:
         **label_tables(run),
         **apparent_tables(run),
         **method_tables(study, subtypes, run.held_out),
-        **judge_cohorts(study, read_table(subtypes, "other_cohorts"), read_table(subtypes, "other_calls")),
+        **validate_in_other_cohorts(study, subtypes / "models"),
     }
     writer.tables(tables | display_tables(run, tables))
     Findings(verdict=verdict, separation=structure, added_value=added_value(run)).write(out)

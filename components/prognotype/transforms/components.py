@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Layer
-from prognotype.transforms.normal_scores import LibrarySize, NormalScores
-from prognotype.transforms.recipe import LayerStep, Recipe
+from prognotype.transforms.feature_scores import FeatureScores
+from prognotype.transforms.recipe import Recipe
 
 COMPONENTS = 128
 # Past this many patients and features, the Gram matrix costs more than a randomised decomposition.
@@ -20,50 +20,40 @@ LARGEST_GRAM = 1500
 NEGLIGIBLE = 1e-5
 
 
-class Project(LayerStep):
-    """``floor`` fills gaps that mean low abundance. The layer's total variance is about 1."""
+class PrincipalComponents(FeatureScores):
+    """Principal components of the normal scores, scaled so that the layer's total variance is about 1.
 
-    library_size: LibrarySize | None
-    floor: Floats | None
-    normal_scores: NormalScores
+    ``centre`` is (features,), and ``loadings`` (features, components).
+    """
+
     centre: Floats
     loadings: Floats
+    logs_counts: bool = True
+    floors_before_depth: bool = True
 
     @classmethod
-    def fit(cls, values: Floats, layer: Layer) -> Self:
-        library_size = LibrarySize.fit(values) if layer.scale == "counts" else None
-        floor = np.fmin.reduce(values, axis=0) if layer.impute == "minimum" else None
-        values = _comparable(values, library_size, floor)
-        normal_scores = NormalScores.fit(values)
-        scores = normal_scores.apply(values)
+    def fit(cls, layer: Layer) -> Self:
+        scoring = FeatureScores.fit(layer)
+        scores = scoring.apply(layer.values)
         centre = scores.mean(axis=0)
         scores -= centre
-        loadings = principal_axes(scores, COMPONENTS) / np.float32(np.sqrt(values.shape[1]))
-        return cls(
-            library_size=library_size,
-            floor=floor,
-            normal_scores=normal_scores,
-            centre=centre,
-            loadings=loadings,
-        )
+        loadings = principal_axes(scores, COMPONENTS) / np.float32(np.sqrt(scores.shape[1]))
+        return cls(**dict(scoring), centre=centre, loadings=loadings)
 
     def apply(self, values: Floats) -> Floats:
-        values = _comparable(values, self.library_size, self.floor)
-        scores = self.normal_scores.apply(values) - self.centre
-        scores[np.isnan(values)] = 0
+        scores = super().apply(values) - self.centre
+        if self.floor is None:
+            scores[np.isnan(values)] = 0
         return scores @ self.loadings
 
 
-class Components(Recipe[Project]):
+class Components(Recipe[PrincipalComponents]):
+    """The leading principal components of each layer, (patients, 128)."""
+
     name = "components"
-    step = Project
+    step = PrincipalComponents
     reduces = True
-
-
-def _comparable(values: Floats, library_size: LibrarySize | None, floor: Floats | None) -> Floats:
-    if floor is not None:
-        values = np.where(np.isnan(values), floor, values)
-    return np.log1p(library_size.apply(values)) if library_size else values
+    keeps_layers_apart = True
 
 
 def principal_axes(centred: Floats, count: int) -> Floats:

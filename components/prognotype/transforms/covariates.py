@@ -21,13 +21,14 @@ class Covariate(Fitted):
 
     @classmethod
     def fit(cls, values: pd.Series) -> Self:
+        """Learn a covariate's levels from the training patients."""
         if not isinstance(values.dtype, pd.CategoricalDtype):
             return cls(levels=None, ordered=False)
         levels = values.cat.categories if values.cat.ordered else sorted(values.dropna().unique(), key=str)
         return cls(levels=tuple(map(str, levels)), ordered=bool(values.cat.ordered))
 
     def apply(self, values: pd.Series) -> Floats:
-        """A level that training never saw is a gap."""
+        """The covariate's columns, (patients, 1 or levels). A level that training never saw is a gap."""
         if self.levels is None:
             return values.to_numpy(dtype=float)[:, None]
         rank = pd.Index(self.levels).get_indexer(values.astype(object).map(str, na_action="ignore"))[:, None]
@@ -47,6 +48,7 @@ class CovariateCoding(Fitted):
 
     @classmethod
     def fit(cls, table: pd.DataFrame) -> Self:
+        """Learn each covariate's levels, mean and standard deviation."""
         covariates = {str(name): Covariate.fit(values) for name, values in table.items()}
         columns = _columns(covariates, table)
         centre = observed_mean(columns, axis=0)
@@ -57,6 +59,7 @@ class CovariateCoding(Fitted):
         return cls(covariates=covariates, centre=np.nan_to_num(centre), scale=scale)
 
     def apply(self, table: pd.DataFrame) -> Floats:
+        """The design matrix, (patients, columns)."""
         columns = _columns(self.covariates, table.reindex(columns=list(self.covariates)))
         return np.clip(np.nan_to_num((columns - self.centre) / self.scale), -LIMIT, LIMIT)
 

@@ -13,8 +13,10 @@ from prognotype.transforms.recipe import LayerStep, Recipe
 
 
 class AsMeasured(LayerStep):
+    """Leaves the values as they are."""
+
     @classmethod
-    def fit(cls, values: Floats, layer: Layer) -> Self:
+    def fit(cls, layer: Layer) -> Self:
         return cls()
 
     def apply(self, values: Floats) -> Floats:
@@ -46,6 +48,7 @@ class DifferentialSites(Recipe[AsMeasured]):
     def screened(
         cls, training: Profiles, layer: str, normals: Layer | None, largest_q: float, least_difference: float
     ) -> Self:
+        """Keep the sites whose moderated t against normal tissue passes both thresholds."""
         from prognotype.statistics.moderated_t import moderated_t
 
         tumours = training.layers[layer]

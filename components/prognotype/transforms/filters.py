@@ -3,7 +3,6 @@
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from prognotype.core.arrays import Floats, Mask, Names
 from prognotype.core.cohort import Layer, has_layer
@@ -35,10 +34,7 @@ class FeatureFilter(Fitted):
 
     def select(self, layer: Layer) -> Floats:
         """The kept features of any cohort, found by name. One that the cohort lacks is a column of gaps."""
-        columns = pd.Index(layer.features).get_indexer(self.features)
-        values = layer.values.take(columns, axis=1)
-        values[:, columns < 0] = np.nan
-        return values
+        return layer.select(self.features).values
 
     def flagged(self, values: Floats) -> Mask:
         """Who has the layer, but lacks too many of the selected features."""

@@ -27,6 +27,7 @@ class KnnImputer(Fitted):
 
     @classmethod
     def fit(cls, values: Floats) -> Self:
+        """Find the neighbours of each feature with gaps in ``values``, (patients, features)."""
         gaps = np.isnan(values).mean(axis=0)
         donors = np.flatnonzero(gaps <= MAX_FEATURE_GAPS)
         targets = np.flatnonzero(gaps[donors] > 0)
@@ -38,6 +39,7 @@ class KnnImputer(Fitted):
         )
 
     def apply(self, values: Floats) -> Floats:
+        """``values`` with every gap filled."""
         gaps = np.isnan(values)
         if not gaps.any():
             return values

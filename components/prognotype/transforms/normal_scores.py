@@ -26,15 +26,24 @@ class NormalScores(Fitted):
 
     @classmethod
     def fit(cls, values: Floats) -> Self:
+        """Learn the knots, (17, features), from ``values``, (patients, features)."""
         return cls(knots=quantiles(values, np.array([NormalDist().cdf(score) for score in KNOT_SCORES])))
 
     def apply(self, values: Floats) -> Floats:
+        """Scores from -2.5 to 2.5, (patients, features)."""
         scores = np.empty(values.shape, dtype=np.float32)
         width = max(64, CELLS_PER_BLOCK // max(len(values), 1))
         for start in range(0, values.shape[1], width):
             block = slice(start, start + width)
             scores[:, block] = _climb(np.ascontiguousarray(values[:, block]), self.knots[:, block])
         return scores
+
+    def invert(self, scores: Floats) -> Floats:
+        """The training values that have these scores, (patients, features)."""
+        place = np.interp(scores, KNOT_SCORES, np.arange(len(KNOT_SCORES)))
+        below = np.minimum(place.astype(int), len(KNOT_SCORES) - 2)
+        low, high = (np.take_along_axis(self.knots, below + step, axis=0) for step in (0, 1))
+        return (low + (high - low) * (place - below)).astype(np.float32)
 
 
 def _climb(values: Floats, knots: Floats) -> Floats:
@@ -57,9 +66,11 @@ class LibrarySize(Fitted):
 
     @classmethod
     def fit(cls, counts: Floats) -> Self:
+        """Learn each feature's mean count from ``counts``, (patients, features)."""
         return cls(typical=np.nan_to_num(observed_mean(counts, axis=0)))
 
     def apply(self, counts: Floats) -> Floats:
+        """Total-count normalisation: the counts at the training cohort's mean depth."""
         observed = ~np.isnan(counts)
         depth = counts.sum(axis=1, where=observed, dtype=np.float64)
         expected = np.broadcast_to(self.typical, counts.shape).sum(axis=1, where=observed, dtype=np.float64)

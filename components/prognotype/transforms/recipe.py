@@ -1,6 +1,7 @@
 """A recipe turns profiles into model input. It is fitted on training patients and never sees survival."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -17,8 +18,8 @@ class LayerStep(Fitted):
 
     @classmethod
     @abstractmethod
-    def fit(cls, values: Floats, layer: Layer) -> Self:
-        """Learn from ``values``. ``layer`` only tells their kind and scale."""
+    def fit(cls, layer: Layer) -> Self:
+        """Learn from the training patients' filtered features, whose names and genes the layer has."""
 
     @abstractmethod
     def apply(self, values: Floats) -> Floats:
@@ -31,13 +32,16 @@ Step = TypeVar("Step", bound=LayerStep)
 class Recipe(Fitted, Generic[Step]):
     """Filters each layer, then applies a step to it. A layer that leaves nothing to learn from is left out.
 
-    A recipe that ``reduces`` the data to a few columns has its output stored, in place of its state.
+    A recipe that ``reduces`` the data to a few columns has its output stored, in place of its state. One
+    that ``keeps_layers_apart`` gives each layer input of its own, so that a model can do without a layer.
     """
 
     name: ClassVar[str]
     step: ClassVar[type[LayerStep]]
     count_zeros: ClassVar[bool] = True
     reduces: ClassVar[bool] = False
+    keeps_layers_apart: ClassVar[bool] = False
+    uses_omics: ClassVar[bool] = True
 
     filters: dict[str, FeatureFilter]
     steps: dict[str, Step]
@@ -45,17 +49,17 @@ class Recipe(Fitted, Generic[Step]):
 
     @classmethod
     def fit(cls, training: Profiles) -> Self:
-        layers = cls.used_layers(training)
-        filters = {
-            name: FeatureFilter.fit(layer, count_zeros=cls.count_zeros) for name, layer in layers.items()
-        }
+        """Fit the filters, each layer's step and the coding of the covariates."""
+        layers = training.layers if cls.uses_omics else {}
+        filters = {name: cls.filter(layer) for name, layer in layers.items()}
         selected = {name: kept.select(layers[name]) for name, kept in filters.items()}
         flagged = _flagged(filters, selected, len(training))
         steps = {}
         for name, values in selected.items():
             fitting = ~flagged & has_layer(values)
             if fitting.sum() > 1:
-                steps[name] = cls.step.fit(values[fitting], layers[name])
+                kept = replace(layers[name], features=filters[name].features, values=values[fitting])
+                steps[name] = cls.step.fit(kept)
         return cls(
             filters={name: filters[name] for name in steps},
             steps=steps,
@@ -63,8 +67,9 @@ class Recipe(Fitted, Generic[Step]):
         )
 
     @classmethod
-    def used_layers(cls, profiles: Profiles) -> dict[str, Layer]:
-        return profiles.layers
+    def filter(cls, layer: Layer) -> FeatureFilter:
+        """The features of a layer that this recipe would use."""
+        return FeatureFilter.fit(layer, count_zeros=cls.count_zeros)
 
     def apply(self, profiles: Profiles) -> tuple[Features, Mask]:
         """Everyone's features, and who has too many gaps to be fitted on."""
@@ -74,6 +79,7 @@ class Recipe(Fitted, Generic[Step]):
         return features, _flagged(self.filters, selected, len(profiles))
 
     def select(self, name: str, profiles: Profiles) -> Floats:
+        """One layer's kept features, (patients, features). All gaps if the profiles lack the layer."""
         if name in profiles.layers:
             return self.filters[name].select(profiles.layers[name])
         return np.full((len(profiles), len(self.filters[name].features)), np.nan, dtype=np.float32)
@@ -96,9 +102,8 @@ def _flagged(filters: dict[str, FeatureFilter], selected: dict[str, Floats], pat
 
 
 class CovariatesOnly(Recipe[LayerStep]):
+    """The coded covariates, and no omics."""
+
     name = "covariates"
     reduces = True
-
-    @classmethod
-    def used_layers(cls, profiles: Profiles) -> dict[str, Layer]:
-        return {}
+    uses_omics = False

@@ -17,9 +17,9 @@ class Impute(LayerStep):
     minimum: Floats
 
     @classmethod
-    def fit(cls, values: Floats, layer: Layer) -> Self:
-        imputer = KnnImputer.fit(values) if layer.impute == "knn" else None
-        return cls(imputer=imputer, minimum=np.nan_to_num(np.fmin.reduce(values, axis=0)))
+    def fit(cls, layer: Layer) -> Self:
+        imputer = KnnImputer.fit(layer.values) if layer.impute == "knn" else None
+        return cls(imputer=imputer, minimum=np.nan_to_num(np.fmin.reduce(layer.values, axis=0)))
 
     def apply(self, values: Floats) -> Floats:
         filled = self.imputer.apply(values) if self.imputer else values
@@ -27,14 +27,16 @@ class Impute(LayerStep):
 
 
 class ImputeAndRange(LayerStep):
+    """Imputation, then min-max scaling."""
+
     impute: Impute
     low: Floats
     span: Floats
 
     @classmethod
-    def fit(cls, values: Floats, layer: Layer) -> Self:
-        impute = Impute.fit(values, layer)
-        filled = impute.apply(values)
+    def fit(cls, layer: Layer) -> Self:
+        impute = Impute.fit(layer)
+        filled = impute.apply(layer.values)
         return cls(impute=impute, low=filled.min(axis=0), span=_divisor(np.ptp(filled, axis=0)))
 
     def apply(self, values: Floats) -> Floats:
@@ -42,15 +44,17 @@ class ImputeAndRange(LayerStep):
 
 
 class Standardise(LayerStep):
+    """Log2(x + 1) of abundances, the median for gaps, then z-scores."""
+
     logged: bool
     fill: Floats
     mean: Floats
     deviation: Floats
 
     @classmethod
-    def fit(cls, values: Floats, layer: Layer) -> Self:
+    def fit(cls, layer: Layer) -> Self:
         logged = layer.scale_traits.is_unlogged
-        values = _log2p1(values) if logged else values
+        values = _log2p1(layer.values) if logged else layer.values
         fill = quantiles(values, np.array([0.0 if layer.impute == "minimum" else 0.5]))[0]
         filled = np.where(np.isnan(values), fill, values)
         deviation = np.where(np.ptp(filled, axis=0) > 0, filled.std(axis=0), 0)

@@ -33,6 +33,8 @@ class DenoisingSettings(AutoencoderSettings):
 
 
 class Codes(Encoder):
+    """The encoding layers, and the clusters' centroids, (k, bottleneck)."""
+
     layers: DenseStack
     centroids: Floats
 
@@ -44,11 +46,14 @@ Settings = TypeVar("Settings", bound=AutoencoderSettings)
 
 
 class Autoencoder(Unsupervised[Settings]):
+    """An autoencoder of the joined layers, then k-means on its bottleneck."""
+
     encoder_type = Codes
     trains_network = True
     is_random = True
 
     def train(self, values: Floats, noise: float, seed: int) -> tuple[Trained, Choice]:
+        """Fit to ``values``, (patients, features), with Gaussian ``noise`` of this SD on the input."""
         from prognotype.networks import denoising_autoencoder as network
 
         settings = self.settings
@@ -63,6 +68,8 @@ class Autoencoder(Unsupervised[Settings]):
 
 
 class PlainAutoencoder(Autoencoder[AutoencoderSettings]):
+    """The comparator without noise."""
+
     name = "ae-plain"
     summary = "Autoencoder of the z-scored layers, then k-means at the k with the best silhouette"
     settings_type = AutoencoderSettings
@@ -72,6 +79,8 @@ class PlainAutoencoder(Autoencoder[AutoencoderSettings]):
 
 
 class DenoisingAutoencoder(Autoencoder[DenoisingSettings]):
+    """The paper's method, which learns to restore its input from a noisy copy."""
+
     name = "dae"
     summary = "Denoising autoencoder of the z-scored layers, then k-means at the k with the best silhouette"
     settings_type = DenoisingSettings

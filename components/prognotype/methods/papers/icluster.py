@@ -30,6 +30,8 @@ class IClusterSettings(KRange):
 
 
 class ICluster(Unsupervised[IClusterSettings]):
+    """iCluster (Shen et al. 2009), fitted by expectation-maximisation."""
+
     name = "icluster"
     summary = "Sparse latent factors shared by the z-scored layers, then k-means at the best silhouette"
     settings_type = IClusterSettings

@@ -25,6 +25,8 @@ class KernelSettings(KRange):
 
 
 class KernelProjection(Encoder):
+    """Kernel components as a linear function of the similarity to ``landmarks``, (landmarks, features)."""
+
     landmarks: Floats
     gamma: float
     weights: Floats
@@ -37,6 +39,8 @@ class KernelProjection(Encoder):
 
 
 class KernelPcaKMeans(Unsupervised[KernelSettings]):
+    """Kernel PCA with a radial basis function, then k-means."""
+
     name = "kpca-kmeans"
     summary = "Kernel principal components of the z-scored layers, then k-means at the best silhouette"
     settings_type = KernelSettings
@@ -67,6 +71,7 @@ class KernelPcaKMeans(Unsupervised[KernelSettings]):
 
 
 def rbf(left: Floats, right: Floats, gamma: float) -> Floats:
+    """The radial basis function kernel between the rows of two matrices, (left, right)."""
     left, right = left.astype(np.float64), right.astype(np.float64)
     lengths = np.einsum("ij,ij->i", left, left)[:, None] + np.einsum("ij,ij->i", right, right)
     return np.asarray(np.exp(-gamma * (lengths - 2 * left @ right.T)))

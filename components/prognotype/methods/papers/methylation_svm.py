@@ -14,6 +14,7 @@ from prognotype.core.fitted import Calls, Embedding, Features
 from prognotype.core.plan import Record
 from prognotype.core.splits import Split
 from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
+from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.papers.site_funnel import Sites, site_tables
 from prognotype.statistics.linear_svm import PAIRS, linear_svm, vote
 from prognotype.statistics.survival_classes import CLASSES, NO_CLASS, class_sizes, survival_classes
@@ -65,12 +66,16 @@ class Margins(Encoder):
 
 
 class PairwiseVote(Subtyper):
+    """The class that wins most of the three one-against-one contests."""
+
     def assign(self, embedding: Embedding) -> Calls:
         assert embedding.risk is not None
         return Calls(vote(embedding.codes), embedding.risk, len(CLASSES))
 
 
 class MethylationSvm(Method[SvmSettings]):
+    """A linear support vector machine of short, intermediate and long survival."""
+
     name = "methylation-svm"
     summary = "A linear SVM of three survival classes, on sites chosen by elimination and forward selection"
     paper = "dong2019"
@@ -130,15 +135,18 @@ class MethylationSvm(Method[SvmSettings]):
     def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
         return PairwiseVote()
 
-    def for_saving(self, recipe: Recipe[Any], encoder: Encoder) -> tuple[Recipe[Any], Encoder]:
+    def for_saving(self, model: Ensemble) -> Ensemble:
         """A new patient needs only the chosen sites."""
-        assert isinstance(encoder, Margins)
-        ((layer, kept),) = recipe.filters.items()
-        columns = np.sort(encoder.columns)
+        (member,), ((layer, kept),) = model.members, model.recipe.filters.items()
+        columns = np.sort(member.encoder.columns)
         chosen = kept.model_copy(update={"features": kept.features[columns]})
-        return (
-            recipe.model_copy(update={"filters": {layer: chosen}, "screen": None}),
-            encoder.model_copy(update={"columns": np.searchsorted(columns, encoder.columns)}),
+        encoder = member.encoder.model_copy(
+            update={"columns": np.searchsorted(columns, member.encoder.columns)}
+        )
+        return Ensemble(
+            model.recipe.model_copy(update={"filters": {layer: chosen}, "screen": None}),
+            (member.model_copy(update={"encoder": encoder}),),
+            model.vote,
         )
 
     def _layer(self, profiles: Profiles) -> str:

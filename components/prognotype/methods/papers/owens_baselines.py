@@ -16,6 +16,8 @@ from prognotype.transforms.scaling import UnitLength
 
 
 class BaselineSettings(Record):
+    """The defaults are the paper's. ``unit_p`` is the Cox filter on the bottleneck's units."""
+
     hidden: int = Field(500, ge=1, le=10_000)
     bottleneck: int = Field(100, ge=1, le=10_000)
     epochs: int = Field(10, ge=1, le=100_000)
@@ -28,6 +30,8 @@ class BaselineSettings(Record):
 
 
 class Baseline(Method[BaselineSettings]):
+    """A tanh autoencoder trained one patient at a time, then k-means on its prognostic units."""
+
     paper = "owens2021"
     settings_type = BaselineSettings
     recipe = UnitLength
@@ -63,12 +67,16 @@ class Baseline(Method[BaselineSettings]):
 
 
 class CrossEntropyBaseline(Baseline):
+    """The paper's BCE model."""
+
     name = "ae-bce"
     summary = "Autoencoder with a cross-entropy loss, a Cox filter on its units, then k-means"
     loss = "bce"
 
 
 class SquaredErrorBaseline(Baseline):
+    """The paper's MSE model."""
+
     name = "ae-mse"
     summary = "Autoencoder with a squared-error loss, a Cox filter on its units, then k-means"
     loss = "mse"

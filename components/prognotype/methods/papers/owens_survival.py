@@ -43,6 +43,8 @@ class Bottleneck(Encoder):
 
 
 class OwensAutoencoder(Method[SurvivalSettings]):
+    """A sigmoid autoencoder trained on the full batch. Each subclass weighs the losses."""
+
     paper = "owens2021"
     settings_type = SurvivalSettings
     recipe = MinMax
@@ -83,12 +85,16 @@ class OwensAutoencoder(Method[SurvivalSettings]):
 
 
 class ReconstructionClustering(OwensAutoencoder):
+    """The paper's RC model."""
+
     name = "ae-rc"
     summary = "Autoencoder trained for reconstruction and clustering"
     clustering_weight = 0.75
 
 
 class ReconstructionSurvival(OwensAutoencoder):
+    """The paper's RS model."""
+
     name = "ae-rs"
     summary = "Autoencoder trained for reconstruction and survival, then k-means"
     trains_on_survival = True
@@ -97,6 +103,8 @@ class ReconstructionSurvival(OwensAutoencoder):
 
 
 class ReconstructionSurvivalClustering(OwensAutoencoder):
+    """The paper's RSC model, its main result."""
+
     name = "ae-rsc"
     summary = "Autoencoder trained for reconstruction, survival and clustering"
     trains_on_survival = True

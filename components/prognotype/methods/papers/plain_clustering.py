@@ -13,6 +13,8 @@ from prognotype.methods.partitions import (
 
 
 class PlainKMeans(Unsupervised[KRange]):
+    """K-means on every feature."""
+
     name = "kmeans"
     summary = "K-means on the z-scored layers, at the k with the best silhouette"
     settings_type = KRange
@@ -24,6 +26,8 @@ class PlainKMeans(Unsupervised[KRange]):
 
 
 class Hierarchical(Unsupervised[KRange]):
+    """Agglomerative clustering with Ward's linkage."""
+
     name = "hierarchical"
     summary = "Ward's clustering of the z-scored layers, cut at the k with the best silhouette"
     settings_type = KRange

@@ -33,6 +33,7 @@ class Sites:
 def site_tables(
     recipe: DifferentialSites, sites: Sites, classes: Integers, *, whole_cohort: bool
 ) -> dict[str, pd.DataFrame]:
+    """One fit's tables: the sites left by each step, those chosen, and the selections' curves."""
     screen = recipe.screen
     assert screen is not None
     ((layer, kept),) = recipe.filters.items()
@@ -51,8 +52,8 @@ def site_tables(
     }
     if sites.curves:
         tables["site_selection_curves"] = pd.concat(
-            pd.DataFrame({"selection": name, "sites": found.sizes, "accuracy": found.accuracy})
-            for name, found in sites.curves.items()
+            pd.DataFrame({"selection": name, "sites": curve.sizes, "accuracy": curve.accuracy})
+            for name, curve in sites.curves.items()
         ).reset_index(drop=True)
     if whole_cohort:
         tables["prognostic_sites"] = about.iloc[sites.prognostic]

@@ -23,6 +23,8 @@ class SparseSettings(KRange):
 
 
 class SparseKMeans(Unsupervised[SparseSettings]):
+    """Sparse k-means (Witten and Tibshirani 2010)."""
+
     name = "sparse-kmeans"
     summary = "Sparse k-means on the z-scored layers, at the k with the best silhouette"
     settings_type = SparseSettings

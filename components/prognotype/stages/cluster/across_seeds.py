@@ -1,6 +1,5 @@
-"""Joins the replicates, takes the consensus over seeds, and completes the saved and portable models."""
+"""Joins the replicates, takes the consensus over seeds, and saves the models."""
 
-import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -9,13 +8,10 @@ import pandas as pd
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.folder import ArtifactWriter, read_manifest, read_table
 from prognotype.artifacts.schemas import SUBTYPE_TABLES, conform
-from prognotype.artifacts.subtypes import SubtypeRows, fit_key
-from prognotype.core.fitted import Calls
+from prognotype.artifacts.subtypes import SubtypeRows, calls_of, fit_key
 from prognotype.core.splits import Split
-from prognotype.evaluation.accuracy import horizons
 from prognotype.methods.consensus import Vote
-from prognotype.prediction.other_cohorts import call_other_cohorts
-from prognotype.prediction.run_models import RunModels
+from prognotype.stages.cluster.models import save_models
 
 
 def consensus(cohort: Path, replicates: list[Path], out: Path) -> None:
@@ -44,21 +40,8 @@ def consensus(cohort: Path, replicates: list[Path], out: Path) -> None:
     for name in sorted({path.stem for replicate in replicates for path in replicate.glob("extra/*.parquet")}):
         parts = [path for replicate in replicates for path in replicate.glob(f"extra/{name}.parquet")]
         writer.table(f"extra/{name}", pd.concat(map(pd.read_parquet, parts), ignore_index=True))
-    for replicate in replicates:
-        if (replicate / "models").exists():
-            shutil.copytree(replicate / "models", out / "models", dirs_exist_ok=True)
-    _finish_models(writer, source, tables)
+    save_models(writer, source, replicates, tables["predictions"], tables["layer_risks"])
     writer.finish()
-
-
-def _finish_models(writer: ArtifactWriter, source: CohortArtifact, tables: dict[str, pd.DataFrame]) -> None:
-    """Complete the saved models, and call the patients of other cohorts, whose outcomes stay unread."""
-    supported = horizons(source.outcome).loc[lambda table: table["reason"].isna()]
-    days = dict(zip(supported["horizon"], supported["day"], strict=True))
-    models = RunModels(source, writer.folder / "models", tables["predictions"], tables["layer_risks"], days)
-    models.complete()
-    for name, table in call_other_cohorts(models).items():
-        writer.table(name, table)
 
 
 def _in_planned_order(source: CohortArtifact, replicates: list[Path]) -> list[Path]:
@@ -72,9 +55,8 @@ def _in_planned_order(source: CohortArtifact, replicates: list[Path]) -> list[Pa
 
 def _add_consensus(rows: SubtypeRows, method: str, split: Split, seeds: pd.DataFrame) -> None:
     """``seeds`` has each successful seed's rows for the whole cohort, in the cohort's order."""
-    fits = [fit for _, fit in seeds.groupby("seed")]
-    calls = [Calls(fit["subtype"].to_numpy(), fit["risk"].to_numpy(), int(fit["k"].iloc[0])) for fit in fits]
-    flagged = fits[0]["flagged"].to_numpy()
+    calls = [calls_of(fit) for _, fit in seeds.groupby("seed")]
+    flagged = seeds["flagged"].to_numpy()[: len(calls[0].risk)]
     vote = Vote.fit([seed.take(split.fitting_rows(flagged)) for seed in calls])
     agreed, confidence = vote.apply(calls)
     rows.add_predictions(fit_key(method, None, split), split, agreed, flagged, confidence)

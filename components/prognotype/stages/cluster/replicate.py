@@ -14,11 +14,9 @@ from prognotype.artifacts.folder import ArtifactWriter, read_manifest
 from prognotype.artifacts.schemas import SUBTYPE_TABLES
 from prognotype.artifacts.subtypes import SubtypeRows, fit_key
 from prognotype.core.errors import FitFailure
-from prognotype.core.fitted import Calls
 from prognotype.methods.base import Method, Subtyper
-from prognotype.methods.consensus import Vote
+from prognotype.methods.ensemble import MEMBERS_FILE, RECIPE_FILE, member_type
 from prognotype.methods.fitting import shuffles_across_cohort, shuffles_of
-from prognotype.methods.model import MEMBERS_FILE, RECIPE_FILE, VOTE_FILE, member_type
 from prognotype.methods.registry import planned_method
 from prognotype.methods.subtypers import NearestCentroid, scan_k
 from prognotype.statistics.silhouette import silhouette
@@ -30,7 +28,7 @@ YARDSTICK_SHUFFLES = 20
 # The arrays are small, so threads would only wait on each other, and their order would change k-means' sums.
 @threadpool_limits.wrap(limits=1)
 def cluster(cohort: Path, embeddings: Path, out: Path) -> None:
-    """Write one replicate's subtype tables, and its model if it holds the first seed."""
+    """Write one replicate's subtype tables, and the full-cohort fits that a saved model will keep."""
     writer = ArtifactWriter(out, "cluster", [cohort, embeddings])
     source = CohortArtifact(cohort)
     settings = read_manifest(embeddings).settings
@@ -42,22 +40,22 @@ def cluster(cohort: Path, embeddings: Path, out: Path) -> None:
         rows.add_history(fit_key(method.name, fit.seed, split), fit.history)
         shared = shuffles_of(source.plan, method.name, split, fit.seed)
         for shuffle in [fit.shuffle] if method.trains_on_survival else shared:
-            found = _cluster_fit(source, method, fit, shuffle, rows, settings["device"])
-            if found and split.is_full and shuffle == 0 and (embeddings / encoder_file(fit.seed)).exists():
-                kept[fit.seed] = found
+            subtyper = _cluster_fit(source, method, fit, shuffle, rows, settings["device"])
+            if subtyper and split.is_full and shuffle == 0 and (embeddings / encoder_file(fit.seed)).exists():
+                kept[fit.seed] = subtyper
     for name in SUBTYPE_TABLES:
         writer.table(name, rows.table(name))
-    if (embeddings / EXTRA).exists():
-        shutil.copytree(embeddings / EXTRA, out / EXTRA, copy_function=shutil.copyfile)
+    for file in [*embeddings.glob(f"{EXTRA}/*"), *embeddings.glob(RECIPE_FILE)]:
+        shutil.copyfile(file, writer.path(file.relative_to(embeddings).as_posix()))
     if kept:
-        _write_model(writer, method, embeddings, kept)
+        _write_members(writer, method, embeddings, kept)
     writer.finish(settings)
 
 
 def _cluster_fit(
     source: CohortArtifact, method: Method[Any], fit: EncodedFit, shuffle: int, rows: SubtypeRows, device: str
-) -> tuple[Subtyper, Calls] | None:
-    """Add one fit's rows. Return its subtyper and its calls of the training patients, unless it failed."""
+) -> Subtyper | None:
+    """Add one fit's rows. Return its subtyper, unless it failed."""
     split = source.splits[fit.split]
     key = fit_key(method.name, fit.seed, split)
     fitting = split.fitting_rows(fit.flagged)
@@ -94,11 +92,11 @@ def _cluster_fit(
             "shuffled_training", len(fitting), shuffle=shuffle, patient=patients, subtype=subtypes, **key
         )
     rows.add("fits", shuffle=shuffle, k=calls.k, silhouette=score, units=space.shape[1], device=device, **key)
-    return subtyper, calls.take(fitting)
+    return subtyper
 
 
-def _write_model(
-    writer: ArtifactWriter, method: Method[Any], embeddings: Path, kept: dict[int, tuple[Subtyper, Calls]]
+def _write_members(
+    writer: ArtifactWriter, method: Method[Any], embeddings: Path, subtypers: dict[int, Subtyper]
 ) -> None:
     members = (
         member_type(type(method))(
@@ -106,9 +104,6 @@ def _write_model(
             encoder=read_one(embeddings / encoder_file(seed), method.encoder_type),
             subtyper=subtyper,
         )
-        for seed, (subtyper, _) in kept.items()
+        for seed, subtyper in subtypers.items()
     )
-    folder = f"models/{method.name}"
-    write_fitted(writer.path(f"{folder}/{MEMBERS_FILE}"), members)
-    write_fitted(writer.path(f"{folder}/{VOTE_FILE}"), [Vote.fit([calls for _, calls in kept.values()])])
-    shutil.copyfile(embeddings / RECIPE_FILE, writer.path(f"{folder}/{RECIPE_FILE}"))
+    write_fitted(writer.path(MEMBERS_FILE), members)

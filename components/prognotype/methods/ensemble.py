@@ -1,12 +1,13 @@
 """A method fitted on the full cohort, in the form that is saved and that assigns new patients."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from prognotype.artifacts.fitted import read_fitted, read_one
+from prognotype.artifacts.fitted import read_fitted, read_one, write_fitted
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Profiles
 from prognotype.core.fitted import Calls, Features, Fitted
@@ -29,6 +30,10 @@ class Member(Fitted, Generic[E, S]):
     encoder: E
     subtyper: S
 
+    def call(self, features: Features) -> Calls:
+        """This seed's subtype and risk for each patient."""
+        return self.subtyper.assign(self.encoder.encode(features))
+
 
 def member_type(method: type[Method[Any]]) -> type[Member[Any, Any]]:
     """The class that stores a method's members, and reads them back."""
@@ -37,24 +42,40 @@ def member_type(method: type[Method[Any]]) -> type[Member[Any, Any]]:
 
 
 @dataclass(frozen=True)
-class Model:
+class Ensemble:
+    """A fitted recipe, the members that read its features, and the vote that joins their calls."""
+
     recipe: Recipe[Any]
     members: tuple[Member[Any, Any], ...]
     vote: Vote
 
     @classmethod
-    def read(cls, folder: Path, method: type[Method[Any]]) -> "Model":
+    def of(cls, recipe: Recipe[Any], members: Sequence[Member[Any, Any]], training: Profiles) -> "Ensemble":
+        """Join members that were fitted to the ``training`` patients."""
+        if len(members) == 1:
+            return cls(recipe, tuple(members), Vote(voters=(0,)))
+        features, flagged = recipe.apply(training)
+        return cls(recipe, tuple(members), Vote.fit([one.call(features.take(~flagged)) for one in members]))
+
+    @classmethod
+    def read(cls, folder: Path, method: type[Method[Any]]) -> "Ensemble":
+        """Read the three files that ``write`` makes."""
         return cls(
             read_one(folder / RECIPE_FILE, method.recipe),
             tuple(read_fitted(folder / MEMBERS_FILE, member_type(method))),
             read_one(folder / VOTE_FILE, Vote),
         )
 
+    def write(self, folder: Path, method: type[Method[Any]]) -> None:
+        """Write the recipe, the members and the vote."""
+        write_fitted(folder / RECIPE_FILE, [self.recipe])
+        write_fitted(folder / MEMBERS_FILE, (member_type(method)(**dict(member)) for member in self.members))
+        write_fitted(folder / VOTE_FILE, [self.vote])
+
     def assign(self, profiles: Profiles) -> tuple[Calls, Floats]:
         """Each patient's call, and the share of the seeds that made it."""
         return self.call(self.recipe.apply(profiles)[0])
 
     def call(self, features: Features) -> tuple[Calls, Floats]:
-        return self.vote.apply(
-            [member.subtyper.assign(member.encoder.encode(features)) for member in self.members]
-        )
+        """As ``assign``, from features that the recipe has already made."""
+        return self.vote.apply([member.call(features) for member in self.members])

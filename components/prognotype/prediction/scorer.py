@@ -1,6 +1,11 @@
-"""Calls new samples with a saved model, or says why not."""
+"""The one scorer: calls samples with a saved model, or says why not.
+
+``predict``, external and prospective cohorts and the estimator all come here, so one rule decides who
+gets a call.
+"""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,16 +15,17 @@ from prognotype.core.cohort import Layer, Profiles
 from prognotype.core.errors import InputError
 from prognotype.prediction.reference import Checked, Reference
 from prognotype.prediction.saved import SavedModel, has_model
-from prognotype.prediction.scores import FEWEST_TO_SCALE
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.readers.omics.matching import match_features
 from prognotype.readers.problems import listing, quoted
 from prognotype.transforms.covariates import LIMIT, CovariateCoding
+from prognotype.transforms.feature_scores import FEWEST_TO_SCALE
 
 NO_FEATURES = "the model found no feature to tell patients apart"
 
 
 def require_layers(saved: SavedModel, given: list[str]) -> None:
+    """Refuse layers that the model does not know, or too few for it."""
     card, needed = saved.card, list(saved.card.features)
     if unknown := [name for name in given if name not in card.layout.scales]:
         raise InputError(
@@ -54,13 +60,15 @@ def score_samples(
         for name, reference in saved.training.references.items()
         if name in profiles.layers
     }
-    for found in (*_layer_reasons(saved, checked), _covariate_reasons(saved, profiles.covariates)):
-        reasons = np.where(pd.isna(reasons), found, reasons)
-    coverage = pd.DataFrame({name: own.coverage for name, own in checked.items()}, range(len(profiles)))
+    for failed in (*_layer_reasons(saved, checked), _covariate_reasons(saved, profiles.covariates)):
+        reasons = np.where(pd.isna(reasons), failed, reasons)
+    coverage = pd.DataFrame({name: check.coverage for name, check in checked.items()}, range(len(profiles)))
     used = [tuple(coverage.columns[row]) for row in coverage.notna().to_numpy(dtype=bool)]
 
     called = np.flatnonzero(pd.isna(reasons))
-    fit = Profiles(profiles.patients, {name: own.layer for name, own in checked.items()}, profiles.covariates)
+    fit = Profiles(
+        profiles.patients, {name: check.layer for name, check in checked.items()}, profiles.covariates
+    )
     table = _calls(saved, fit.take(called), [used[row] for row in called]).set_axis(called)
     table = table.reindex(range(len(profiles))).astype({"subtype": "Int64"})
     table.insert(0, "sample", profiles.patients)
@@ -74,17 +82,23 @@ def score_samples(
 
 def describe_use(saved: SavedModel, profiles: Profiles) -> dict[str, object]:
     """The model's layers that a cohort has, how many of their features it has, and the share that makes."""
-    found = {
+    by_layer = {
         name: match_features(reference.features, profiles.layers[name].features, saved.genes) >= 0
         for name, reference in saved.training.references.items()
         if name in profiles.layers
     }
-    matched = np.concatenate([np.zeros(0, dtype=bool), *found.values()])
-    share = matched.mean() if found else np.nan
-    return {"layers": ", ".join(found), "features": matched.sum(), "share": share, "k": saved.card.subtypes}
+    matched = np.concatenate([np.zeros(0, dtype=bool), *by_layer.values()])
+    share = matched.mean() if by_layer else np.nan
+    return {
+        "layers": ", ".join(by_layer),
+        "features": matched.sum(),
+        "share": share,
+        "k": saved.card.subtypes,
+    }
 
 
 def horizon_column(name: str) -> str:
+    """The column of event-free probabilities at a horizon such as "3 years"."""
     return f"event_free_{name.replace(' ', '_')}"
 
 
@@ -101,7 +115,7 @@ def _check(name: str, reference: Reference, layer: Layer, genes: GeneTable, coho
                 f"{quoted(name)} has {count}."
             )
         values[~cohort] = np.nan
-        values, offered = reference.rescale(values, layer)
+        values, offered = reference.rescale(replace(layer, features=reference.features, values=values))
     checked = reference.check(values, offered)
     blank = layer.present & np.isnan(checked.coverage)
     checked.coverage[blank], checked.reasons[blank] = 0, "too few of the model's features (none)"
@@ -111,12 +125,12 @@ def _check(name: str, reference: Reference, layer: Layer, genes: GeneTable, coho
 def _layer_reasons(saved: SavedModel, checked: Mapping[str, Checked]) -> list[Names]:
     """A layer that is unfit is never just dropped: the call would silently rest on less than was given."""
     reasons = []
-    for name, own in checked.items():
-        lacks = np.isnan(own.coverage) & saved.card.needs_every_layer
-        found = np.where(lacks, "the model needs this layer, and the sample lacks it", own.reasons)
-        reasons.append(np.array([reason and f"{name}: {reason}" for reason in found], dtype=object))
+    for name, check in checked.items():
+        lacks = np.isnan(check.coverage) & saved.card.needs_every_layer
+        failed = np.where(lacks, "the model needs this layer, and the sample lacks it", check.reasons)
+        reasons.append(np.array([reason and f"{name}: {reason}" for reason in failed], dtype=object))
     if saved.card.features:
-        none = np.all([np.isnan(own.coverage) for own in checked.values()], axis=0)
+        none = np.all([np.isnan(check.coverage) for check in checked.values()], axis=0)
         reasons.append(np.where(none, "too few of the model's features (none)", np.array(None)))
     elif not saved.card.covariates:
         reasons.append(np.array(NO_FEATURES, dtype=object))
@@ -132,8 +146,8 @@ def _covariate_reasons(saved: SavedModel, table: pd.DataFrame) -> Names:
     table, start = table.reindex(columns=list(coding.covariates)), 0
     for name, covariate in coding.covariates.items():
         columns = covariate.apply(table[name])
-        own = slice(start, start := start + columns.shape[1])
-        far = np.abs((columns - coding.centre[own]) / coding.scale[own]) > 2 * LIMIT
+        part = slice(start, start := start + columns.shape[1])
+        far = np.abs((columns - coding.centre[part]) / coding.scale[part]) > 2 * LIMIT
         reasons[far.any(axis=1)] = f"{name}: the value is far off the training scale"
         unknown = np.isnan(columns).all(axis=1) & table[name].notna().to_numpy()
         reasons[unknown] = f"{name}: no training patient had this value"
@@ -151,6 +165,8 @@ def _calls(saved: SavedModel, profiles: Profiles, used: list[tuple[str, ...]]) -
     calls, confidence = saved.model.assign(profiles)
     risk: Floats = calls.risk
     table = table.assign(subtype=calls.subtype, risk=risk, confidence=confidence)
+    if calls.probabilities is not None:
+        table[[f"probability_{subtype}" for subtype in range(calls.k)]] = calls.probabilities
     for scale in saved.training.risk_scales:
         rows = np.array([layers == scale.layers for layers in used])
         table.loc[rows, "percentile"] = scale.percentile(risk[rows])

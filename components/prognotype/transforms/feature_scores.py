@@ -1,0 +1,72 @@
+"""Normal scores of every feature: the scale on which layers, cohorts and platforms are compared."""
+
+from typing import Self
+
+import numpy as np
+
+from prognotype.core.arrays import Floats
+from prognotype.core.cohort import Layer
+from prognotype.transforms.normal_scores import LibrarySize, NormalScores
+from prognotype.transforms.recipe import LayerStep, Recipe
+
+# With fewer samples, a patient's place in the cohort says more about the others than about the patient.
+FEWEST_TO_SCALE = 20
+
+
+class FeatureScores(LayerStep):
+    """Counts are brought to one depth and logged, then each feature gets its normal score (rank-based
+    inverse normal transform).
+
+    ``floor``, (features,), fills gaps that mean low abundance. Any other gap scores 0. Models saved by
+    release 0.1 did not always log counts, or fill gaps after scaling, so the two flags record what was done.
+    """
+
+    library_size: LibrarySize | None
+    floor: Floats | None
+    normal_scores: NormalScores
+    logs_counts: bool = False
+    floors_before_depth: bool = False
+
+    @classmethod
+    def fit(cls, layer: Layer) -> Self:
+        library_size = LibrarySize.fit(layer.values) if layer.scale_traits.varies_with_depth else None
+        values = np.log1p(library_size.apply(layer.values)) if library_size else layer.values
+        floor = np.fmin.reduce(values, axis=0) if layer.impute == "minimum" else None
+        normal_scores = NormalScores.fit(_filled(values, floor))
+        return cls(library_size=library_size, floor=floor, normal_scores=normal_scores, logs_counts=True)
+
+    def apply(self, values: Floats) -> Floats:
+        if self.floors_before_depth:
+            return self.normal_scores.apply(self.comparable(_filled(values, self.floor)))
+        return self.normal_scores.apply(_filled(self.comparable(values), self.floor))
+
+    def comparable(self, values: Floats) -> Floats:
+        """The values on the scale of the normal scores' knots, with their gaps left in."""
+        if self.library_size is None:
+            return values
+        scaled = self.library_size.apply(values)
+        return np.log1p(scaled) if self.logs_counts else scaled
+
+    def invert(self, scores: Floats) -> Floats:
+        """The training values that have these scores. Counts are at the usual depth."""
+        values = self.normal_scores.invert(scores)
+        return np.expm1(values) if self.library_size and self.logs_counts else values
+
+
+class EveryFeature(Recipe[FeatureScores]):
+    """The normal score of every feature that passes the filter."""
+
+    name = "normal-scores"
+    step = FeatureScores
+
+
+def within_cohort(layer: Layer) -> Floats:
+    """Scores against the cohort's own distribution, (samples, features). NaN for a sample without values."""
+    present, scores = layer.present, np.full(layer.values.shape, np.nan, dtype=np.float32)
+    if present.any():
+        scores[present] = FeatureScores.fit(layer.take(present)).apply(layer.values[present])
+    return scores
+
+
+def _filled(values: Floats, floor: Floats | None) -> Floats:
+    return values if floor is None else np.where(np.isnan(values), floor, values)
