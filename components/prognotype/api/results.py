@@ -20,6 +20,7 @@ class Result(StoredResult):
 
     @property
     def report(self) -> Path:
+        """A path on this machine to ``report.html``."""
         return local_copy(f"{self.address}/report.html")
 
     def model(self, method: str | None = None) -> Model:

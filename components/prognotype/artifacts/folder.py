@@ -21,7 +21,10 @@ Tables = dict[str, pd.DataFrame]
 
 
 class Manifest(Record):
-    """``inputs`` and ``files`` map names to SHA-256 digests. ``earlier_seconds`` times earlier stages."""
+    """What an artifact holds, and how it was made.
+
+    ``inputs`` and ``files`` map names to SHA-256 digests. ``earlier_seconds`` times earlier stages.
+    """
 
     product: str = "prognotype"
     format_version: int = FORMAT_VERSION
@@ -35,6 +38,7 @@ class Manifest(Record):
 
     @property
     def all_seconds(self) -> dict[str, float]:
+        """The seconds of this stage and of each before it."""
         step = f"{self.stage} {self.settings.get('replicate', '')}".strip()
         return self.earlier_seconds | {step: self.seconds}
 
@@ -45,6 +49,7 @@ class Manifest(Record):
 
 
 def file_digest(path: Path) -> str:
+    """A file's SHA-256, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -62,11 +67,13 @@ class ArtifactWriter:
         folder.mkdir(parents=True, exist_ok=True)
 
     def path(self, name: str) -> Path:
+        """Where a file of that name goes. Its folder is made."""
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
     def table(self, name: str, table: pd.DataFrame) -> None:
+        """Write a table as Parquet, without its index."""
         table.to_parquet(self.path(f"{name}.parquet"), index=False)
 
     def tables(self, tables: Tables) -> None:
@@ -74,15 +81,13 @@ class ArtifactWriter:
         for name, table in tables.items():
             self.table(name, table)
 
-    def manifest(
-        self, settings: Mapping[str, Any] | None, inputs: Mapping[str, str] | None = None
-    ) -> Manifest:
+    def manifest(self, settings: Mapping[str, Any], inputs: Mapping[str, str] | None = None) -> Manifest:
         """The manifest of what has been written so far."""
         files = sorted(path for path in self.folder.rglob("*") if path.is_file())
         return Manifest(
             stage=self._stage,
             inputs={**self._inputs, **(inputs or {})},
-            settings=dict(settings or {}),
+            settings=dict(settings),
             software={"prognotype": __version__, "python": platform.python_version()}
             | {name: library.version for name in LIBRARIES for library in distributions(name=name)},
             files={path.relative_to(self.folder).as_posix(): file_digest(path) for path in files},
@@ -94,13 +99,13 @@ class ArtifactWriter:
         self, settings: Mapping[str, Any] | None = None, inputs: Mapping[str, str] | None = None
     ) -> None:
         """Write the manifest, which makes the artifact exist."""
-        manifest = self.manifest(settings, inputs)
         draft = self.folder / f"{MANIFEST}.partial"
-        draft.write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+        draft.write_text(self.manifest(settings or {}, inputs).model_dump_json(indent=2), encoding="utf-8")
         draft.replace(self.folder / MANIFEST)
 
 
 def read_manifest(folder: Path) -> Manifest:
+    """The manifest of a finished artifact."""
     return Manifest.model_validate_json((folder / MANIFEST).read_bytes())
 
 
@@ -113,4 +118,5 @@ def is_whole(folder: Path) -> bool:
 
 
 def read_table(folder: Path, name: str) -> pd.DataFrame:
+    """An artifact's table, named without ``.parquet``."""
     return pd.read_parquet(folder / f"{name}.parquet")

@@ -32,10 +32,8 @@ def _describe_subtypes(
     settings = study.plan.biology
     tests = [compare(one, pair, settings) for one in layers for pair in labels.contrasts(one.layer.present)]
     if not tests:
-        reason = (
-            f"{study.plan.primary} did not find two groups of at least {SMALLEST_COMPARED_GROUP} patients"
-        )
-        return stack(tables, skipped("biomarkers", reason))
+        reason = f"did not find two groups of at least {SMALLEST_COMPARED_GROUP} patients"
+        return stack(tables, skipped("biomarkers", f"{study.plan.primary} {reason}"))
     tables = stack(tables, *tests)
     tables = stack(tables, module_tables(layers, labels, tables["differential"], study.patients, settings))
 

@@ -27,13 +27,10 @@ def rank_biomarkers(
     table = _evidence(tables, measured.name, selection)
     is_stable = table["selection_frequency"] > STABLE_SHARE
     table["leads"] = table["differential"] & (is_stable | table["selection_frequency"].isna())
-    table = table[
-        table["effect"].notna() & (is_stable | table[["robust", "differential", "hub"]].any(axis=1))
-    ]
-    table = table.sort_values(
-        ["leads", "selection_frequency", "p", "feature"], ascending=[False, False, True, True]
-    )
-    table = table.reset_index(drop=True)
+    has_evidence = is_stable | table[["robust", "differential", "hub"]].any(axis=1)
+    table = table[table["effect"].notna() & has_evidence]
+    ascending = {"leads": False, "selection_frequency": False, "p": True, "feature": True}
+    table = table.sort_values(list(ascending), ascending=list(ascending.values()), ignore_index=True)
     values = measured.of_features(table["feature"])
     shortlist = _distinct(values) if measured.is_copy_number else range(SHORTLIST)
     return table.join(median_split(values, outcome, even_ties=measured.is_copy_number)).assign(

@@ -27,9 +27,7 @@ def heatmap(measured: Measured, ranked: pd.DataFrame, subtypes: Integers, source
     rows = by[subtypes != LEFT_OUT].sort_values(list(by), kind="stable").index.to_numpy()
     values = pd.DataFrame(measured.of_features(shortlist["feature"])[rows], dtype=float)
     scores = ((values - values.mean()) / values.std()).to_numpy().T
-    order = (
-        leaves_list(linkage(np.nan_to_num(scores), "average")) if len(scores) > 1 else np.arange(len(scores))
-    )
+    order = leaves_list(linkage(np.nan_to_num(scores), "average")) if len(scores) > 1 else slice(None)
     patients = pd.DataFrame({"patient": source.patients[rows], "subtype": subtypes[rows]})
     cells = shortlist[NAMES].iloc[order].merge(patients, how="cross")
     return {"heatmap": cells.assign(z_score=scores[order].ravel())}

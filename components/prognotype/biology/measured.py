@@ -19,10 +19,11 @@ SWITCHED_ON_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Measured:
-    """``genes`` has each tested feature's name, ``key`` and ``symbol``, and is sorted by name.
+    """The features of one layer that are tested.
 
-    ``values`` is every patient by those features, and ``columns`` their places in ``layer``.
-    ``passes_filter`` marks those that the 20% filter of Owens et al. keeps.
+    ``genes`` has each one's name, ``key`` and ``symbol``, and is sorted by name. ``values`` is (patients,
+    features), and ``columns`` has their places in ``layer``. ``passes_filter`` marks those that the 20%
+    filter of Owens et al. keeps.
     """
 
     name: str
@@ -34,6 +35,7 @@ class Measured:
 
     @classmethod
     def of(cls, name: str, layer: Layer, genes: pd.DataFrame) -> Self:
+        """Choose a layer's testable features. ``genes`` has a row for each of its features."""
         filtered = pd.Index(layer.features).isin(FeatureFilter.fit(layer).features)
         columns = np.flatnonzero(filtered | _is_switch(layer))
         columns = columns[np.argsort(layer.features[columns], kind="stable")]
@@ -42,17 +44,23 @@ class Measured:
 
     @property
     def is_copy_number(self) -> bool:
+        """Whether neighbouring genes rise and fall as one."""
         return self.layer.kind_traits.in_segments
 
     def as_read(self) -> Floats:
+        """The tested features on the layer's own scale, (patients, features)."""
         return self.layer.values.take(self.columns, axis=1)
 
     def of_features(self, features: pd.Series) -> Floats:
+        """The values of the named features, (patients, features)."""
         return self.values[:, pd.Index(self.genes["feature"]).get_indexer(features)]
 
 
 def comparable(layer: Layer, columns: Integers) -> Floats:
-    """Abundances become log2, counts at an equal depth first. Z-scores are clipped."""
+    """Some columns of a layer, (patients, columns), on a scale fit for tests of means.
+
+    Abundances become log2, counts at an equal depth first. Z-scores are clipped.
+    """
     values = layer.values.take(columns, axis=1)
     if layer.scale == "zscore":
         return np.clip(values, -LARGEST_Z, LARGEST_Z, out=values)
@@ -73,9 +81,6 @@ def _is_switch(layer: Layer) -> Mask:
     """The filter on zeros would drop the clearest kind of marker: a gene that only one subtype expresses."""
     if not layer.scale_traits.is_unlogged or layer.kind_traits.gap_is_low:
         return np.zeros(len(layer.features), dtype=bool)
-    on = (layer.values >= layer.scale_traits.clearly_on).sum(
-        axis=0
-    ) >= SWITCHED_ON_SHARE * layer.present.sum()
-    return np.asarray(
-        on & pd.Index(layer.features).isin(FeatureFilter.fit(layer, count_zeros=False).features)
-    )
+    on = (layer.values >= layer.scale_traits.clearly_on).sum(axis=0)
+    has_few_gaps = pd.Index(layer.features).isin(FeatureFilter.fit(layer, count_zeros=False).features)
+    return np.asarray((on >= SWITCHED_ON_SHARE * layer.present.sum()) & has_few_gaps)

@@ -26,7 +26,7 @@ NETWORK_PATIENTS = 20
 def module_tables(
     layers: list[Measured], labels: Labels, tests: pd.DataFrame, patients: Names, settings: BiologySettings
 ) -> Tables:
-    """The network is that of the first mRNA layer. It is built without the subtypes."""
+    """WGCNA of the first mRNA layer, built without the subtypes. ``tests`` is the table ``differential``."""
     measured = next((one for one in layers if one.layer.kind == "mrna"), None)
     if measured is None:
         return skipped("modules", "the study has no mRNA layer")
@@ -35,9 +35,8 @@ def module_tables(
         return skipped("modules", "the patients with mRNA do not fall into two subtypes")
     rows = contrasts[0].group | contrasts[0].rest
     if rows.sum() < NETWORK_PATIENTS:
-        return skipped(
-            "modules", f"only {rows.sum()} patients have mRNA, and correlations need {NETWORK_PATIENTS}"
-        )
+        reason = f"only {rows.sum()} patients have mRNA, and correlations need {NETWORK_PATIENTS}"
+        return skipped("modules", reason)
     columns = _network_genes(measured.values[rows], measured.layer.scale, settings.network_genes)
     if len(columns) < 2 * settings.smallest_module:
         reason = f"only {len(columns)} genes vary, too few for two modules of {settings.smallest_module}"

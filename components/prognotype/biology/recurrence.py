@@ -34,7 +34,10 @@ class Selection:
 
     @classmethod
     def of(cls, measured: Measured, labels: Labels, outcome: Outcome, *, as_read: bool) -> Self:
-        """``as_read`` tests the values as they were read, as Owens et al. do."""
+        """Select the tenth of the features with the smallest ANOVA p, in every fit.
+
+        ``as_read`` tests the values as they were read, as Owens et al. do.
+        """
         genes, values = measured.genes, measured.values
         if as_read:
             genes, values = genes[measured.passes_filter], measured.as_read()[:, measured.passes_filter]

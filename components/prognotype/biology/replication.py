@@ -39,10 +39,10 @@ def replicate(biomarkers: pd.DataFrame, external: Mapping[str, StoredPatients]) 
 
 
 def judge(tests: pd.DataFrame) -> pd.DataFrame:
-    """A candidate splits survival in the study. ``nominal`` is the rule of Owens et al., with a direction.
+    """Mark the external tests that replicate a candidate: a feature that splits survival in the study.
 
-    That passes 1 in 40 of the features that mean nothing, in each cohort. ``replicated`` therefore corrects
-    for all candidates and cohorts together.
+    ``nominal`` is the rule of Owens et al., with a direction. That passes 1 in 40 of the features that mean
+    nothing, in each cohort, so ``replicated`` corrects for all candidates and cohorts together.
     """
     candidate = tests["study_p"] < ALPHA
     agrees = np.sign(tests["hazard_ratio"] - 1) == np.sign(tests["study_hazard_ratio"] - 1)

@@ -1,77 +1,53 @@
 """The tables of the robustness artifact. Each has all its columns even when its part was skipped."""
 
+from functools import partial
+
 import pandas as pd
 
 from prognotype.artifacts.folder import Tables
 from prognotype.artifacts.schemas import Schema, conform
 
 
-def _typed(kind: str, *columns: str) -> Schema:
-    return dict.fromkeys(columns, kind)
+def _typed(kind: str, names: str) -> Schema:
+    return dict.fromkeys(names.split(), kind)
 
 
-_FEATURE = _typed("object", "layer", "feature", "symbol")
-_MEDIAN_SPLIT = _typed("float64", "hazard_ratio", "logrank_p", "logrank_q")
+_text, _counts, _numbers, _flags = (partial(_typed, kind) for kind in ("object", "int64", "float64", "bool"))
+_FEATURE = _text("layer feature symbol")
+_MEDIAN_SPLIT = _numbers("hazard_ratio logrank_p logrank_q")
 
 TABLES: dict[str, Schema] = {
-    "robust_counts": _typed("object", "method", "layer") | _typed("int64", "runs", "threshold", "features"),
-    "robust_features": {"method": "object"}
-    | _FEATURE
-    | _typed("int64", "runs_selected", "runs")
-    | _typed("bool", "robust", "novel")
-    | _typed("float64", "best_anova_p", "selection_frequency")
-    | _MEDIAN_SPLIT,
-    "robust_overlap": _typed("object", "layer", "method", "other_method") | {"shared": "int64"},
-    "stable_counts": {"layer": "object"} | _typed("int64", "shuffle", "folds", "features"),
-    "differential": _FEATURE
-    | {"subtype": "int64"}
-    | _typed("float64", "effect", "p", "q")
-    | {"differential": "bool"},
-    "differential_counts": _typed("object", "layer", "test", "unit")
-    | {"least_effect": "float64"}
-    | _typed("int64", "subtype", "patients", "others", "features", "up", "down"),
-    "biomarkers": {"rank": "int64"}
-    | _FEATURE
-    | {"direction": "object", "subtype": "int64", "effect": "float64", "unit": "object"}
-    | _typed("float64", "p", "q", "selection_frequency", "shuffled_frequency")
-    | _typed("bool", "differential", "robust", "novel")
-    | {"module": "object", "gene_significance": "float64"}
-    | _typed("bool", "hub", "differential_hub")
-    | _MEDIAN_SPLIT
-    | {"external_cohorts": "int64", "replicated": "boolean", "replicated_in": "object", "shortlist": "bool"},
-    "replication": _FEATURE
-    | {"cohort": "object"}
-    | _typed("int64", "patients", "events")
-    | _MEDIAN_SPLIT
-    | _typed("bool", "candidate", "same_direction", "nominal", "replicated"),
-    "modules": _FEATURE
-    | {"module": "object"}
-    | _typed("float64", "membership", "gene_significance")
-    | _typed("bool", "hub", "differential")
-    | {"leaf": "int64"},
-    "module_significance": {"module": "object"}
-    | _typed("int64", "genes", "hubs", "differential_hubs")
-    | _typed("float64", "gene_significance", "standard_error"),
-    "module_correlations": {"module": "object", "subtype": "int64"} | _typed("float64", "correlation", "p"),
-    "eigengenes": _typed("object", "patient", "module") | {"eigengene": "float64"},
-    "soft_power": {"power": "int64"}
-    | _typed("float64", "r_squared", "mean_connectivity")
-    | _typed("bool", "scale_free", "chosen"),
-    "dendrogram": _typed("float64", "height", "left", "left_height", "right", "right_height"),
-    "enrichment": _typed("object", "layer", "list", "collection", "gene_set")
-    | _typed("int64", "overlap", "list_size", "set_size", "background")
-    | _typed("float64", "fold_enrichment", "p", "q", "ease", "ease_q")
-    | {"genes": "object"},
-    "gene_mapping": _typed("object", "layer", "collection")
-    | _typed("int64", "features", "mapped", "annotated")
-    | _typed("float64", "mapped_share", "annotated_share")
-    | {"tested": "bool"},
-    "heatmap": _FEATURE | {"patient": "object", "subtype": "int64", "z_score": "float64"},
-    "feature_curves": _FEATURE
-    | {"level": "object", "day": "float64"}
-    | _typed("int64", "at_risk", "events", "censored")
-    | _typed("float64", "survival", "lower", "upper"),
-    "biology_skipped": _typed("object", "part", "reason"),
+    "robust_counts": _text("method layer") | _counts("runs threshold features"),
+    "robust_features": (_text("method") | _FEATURE | _counts("runs_selected runs") | _flags("robust novel"))
+    | (_numbers("best_anova_p selection_frequency") | _MEDIAN_SPLIT),
+    "robust_overlap": _text("layer method other_method") | _counts("shared"),
+    "stable_counts": _text("layer") | _counts("shuffle folds features"),
+    "differential": _FEATURE | _counts("subtype") | _numbers("effect p q") | _flags("differential"),
+    "differential_counts": (_text("layer test unit") | _numbers("least_effect"))
+    | _counts("subtype patients others features up down"),
+    "biomarkers": (_counts("rank") | _FEATURE | _text("direction") | _counts("subtype") | _numbers("effect"))
+    | (_text("unit") | _numbers("p q selection_frequency shuffled_frequency"))
+    | (_flags("differential robust novel") | _text("module") | _numbers("gene_significance"))
+    | (_flags("hub differential_hub") | _MEDIAN_SPLIT | _counts("external_cohorts"))
+    | {"replicated": "boolean", "replicated_in": "object", "shortlist": "bool"},
+    "replication": (_FEATURE | _text("cohort") | _counts("patients events") | _MEDIAN_SPLIT)
+    | _flags("candidate same_direction nominal replicated"),
+    "modules": (_FEATURE | _text("module") | _numbers("membership gene_significance"))
+    | (_flags("hub differential") | _counts("leaf")),
+    "module_significance": (_text("module") | _counts("genes hubs differential_hubs"))
+    | _numbers("gene_significance standard_error"),
+    "module_correlations": _text("module") | _counts("subtype") | _numbers("correlation p"),
+    "eigengenes": _text("patient module") | _numbers("eigengene"),
+    "soft_power": _counts("power") | _numbers("r_squared mean_connectivity") | _flags("scale_free chosen"),
+    "dendrogram": _numbers("height left left_height right right_height"),
+    "enrichment": (_text("layer list collection gene_set") | _counts("overlap list_size set_size background"))
+    | (_numbers("fold_enrichment p q ease ease_q") | _text("genes")),
+    "gene_mapping": (_text("layer collection") | _counts("features mapped annotated"))
+    | (_numbers("mapped_share annotated_share") | _flags("tested")),
+    "heatmap": _FEATURE | _text("patient") | _counts("subtype") | _numbers("z_score"),
+    "feature_curves": (_FEATURE | _text("level") | _numbers("day") | _counts("at_risk events censored"))
+    | _numbers("survival lower upper"),
+    "biology_skipped": _text("part reason"),
 }
 
 

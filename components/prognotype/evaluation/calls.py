@@ -15,14 +15,17 @@ def with_rows(table: pd.DataFrame, patients: Names) -> pd.DataFrame:
 
 
 def consensus(predictions: pd.DataFrame, role: str) -> pd.DataFrame:
+    """The consensus calls over seeds whose role is ``held_out``, ``training`` or ``apparent``."""
     return predictions[predictions["seed"].isna() & (predictions["role"] == role)]
 
 
 def of_method(table: pd.DataFrame, method: str) -> pd.DataFrame:
+    """One method's rows."""
     return table[table["method"] == method]
 
 
 def first_repeat(calls: pd.DataFrame) -> pd.DataFrame:
+    """The rows of repeat 0, in which each patient is held out once."""
     return calls[calls["repeat"].isin([0])]
 
 

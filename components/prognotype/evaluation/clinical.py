@@ -40,6 +40,7 @@ def clinical_variables(covariates: pd.DataFrame, descriptors: pd.DataFrame) -> p
 
 
 def survival_curves(labels: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
+    """The Kaplan-Meier curve of each subtype, as a row per subtype and day."""
     curves = [
         kaplan_meier(outcome.take(members["row"].to_numpy())).assign(subtype=subtype)[CURVE]
         for subtype, members in labels.groupby("subtype")
@@ -60,9 +61,7 @@ def characteristics(labels: pd.DataFrame, variables: pd.DataFrame) -> pd.DataFra
             values = group[name].dropna()
             if isinstance(values.dtype, pd.CategoricalDtype):
                 counts = values.value_counts(sort=False).items()
-                rows += [
-                    (name, str(level), subtype, count, np.nan, np.nan, np.nan) for level, count in counts
-                ]
+                rows += [(name, str(level), subtype, count, *[np.nan] * 3) for level, count in counts]
             else:
                 rows.append((name, None, subtype, len(values), *values.quantile([0.5, 0.25, 0.75])))
     return pd.DataFrame(rows, columns=CHARACTERISTICS).astype({"subtype": "Int64"})

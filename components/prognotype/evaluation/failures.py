@@ -21,9 +21,7 @@ def replicate_outcomes(plan: Plan, fits: pd.DataFrame) -> pd.DataFrame:
     """A row per replicate, on the observed outcomes. It has ``failed`` when none of those fits survived."""
     rows = []
     for replicate in plan.replicates:
-        observed = of_method(
-            fits[fits["seed"].isin(replicate.seeds) & (fits["shuffle"] == 0)], replicate.method
-        )
+        observed = of_method(fits, replicate.method).query("seed in @replicate.seeds and shuffle == 0")
         reasons = observed["failure"].dropna()
         devices = ", ".join(sorted(observed["device"].dropna().unique()))
         rows.append(

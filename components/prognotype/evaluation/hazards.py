@@ -17,9 +17,8 @@ RARE_LEVEL = 5
 HAZARD_RATIOS = (
     {"model": "object", "covariate": "object", "subtype": "Int64", "contrast": "object"}
     | {"patients": "int64", "events": "int64"}
-    | dict.fromkeys(
-        ["hazard_ratio", "lower", "upper", "p", "proportional_p", "model_proportional_p"], "float64"
-    )
+    | dict.fromkeys(["hazard_ratio", "lower", "upper", "p"], "float64")
+    | {"proportional_p": "float64", "model_proportional_p": "float64"}
 )
 
 
@@ -39,9 +38,9 @@ def hazard_ratios(labels: pd.DataFrame, covariates: pd.DataFrame, outcome: Outco
     The adjusted model takes the patients who have every covariate. ``proportional_p`` tests the contrast's
     whole term, and ``model_proportional_p`` all terms at once.
     """
-    models = {"unadjusted": covariates.iloc[:, :0]} | (
-        {"adjusted": covariates} if covariates.shape[1] else {}
-    )
+    models = {"unadjusted": covariates.iloc[:, :0]}
+    if covariates.shape[1]:
+        models["adjusted"] = covariates
     parts = []
     for model, variables in models.items():
         complete = labels[variables.notna().all(axis=1).to_numpy()[labels["row"]]]

@@ -31,10 +31,11 @@ RIDGE = 0.01
 
 
 def project(training: Floats, subtypes: Integers, held_out: Floats) -> Floats | None:
-    """Held-out patients' places on the axis, in training standard deviations from the training mean.
+    """Held-out patients' places on the discriminant axis, in training SDs from the training mean.
 
-    The mean, unlike a subtype's centre, is the same point wherever a fold made its cut, so that pooling
-    folds opens no false valley. A gap counts as the mean. None if the subtypes give no axis.
+    ``training`` and ``held_out`` are (patients, components). The mean, unlike a subtype's centre, is the same
+    point wherever a fold made its cut, so that pooling folds opens no false valley. A gap counts as the mean.
+    None if the subtypes give no axis.
     """
     centre = np.nansum(training, axis=0) / np.maximum(np.sum(~np.isnan(training), axis=0), 1)
     training, held_out = (np.nan_to_num(rows - centre).astype(np.float64) for rows in (training, held_out))

@@ -31,14 +31,17 @@ class PermutationTest:
 
     @property
     def p(self) -> float:
+        """The one-sided permutation p of the subtypes."""
         return _permutation_p(self.z)
 
     @property
     def risk_p(self) -> float:
+        """The one-sided permutation p of the uncut risk score."""
         return _permutation_p(self.risk_z)
 
     @property
     def verdict(self) -> Literal["prognostic", "not_shown"]:
+        """Prognostic if the subtypes' p is below 0.05."""
         return "prognostic" if self.p < ALPHA else "not_shown"
 
 

@@ -24,6 +24,8 @@ MOST_STEPS = 500
 
 @dataclass(frozen=True)
 class Curve:
+    """One group's Kaplan-Meier table, with its name and colour."""
+
     name: str
     colour: str
     table: pd.DataFrame
@@ -31,10 +33,8 @@ class Curve:
 
 def survival_figure(panels: dict[str, pd.DataFrame], endpoint: str, noun: str) -> Figure:
     """A panel for each title, with a curve for each subtype in its table."""
-    subtypes = [dict(list(table.groupby("subtype"))) for table in panels.values()]
-    curves = [
-        [Curve(f"{upper_first(noun)} {n}", colour(n), tables[n]) for n in tables] for tables in subtypes
-    ]
+    subtypes, name = [dict(list(table.groupby("subtype"))) for table in panels.values()], upper_first(noun)
+    curves = [[Curve(f"{name} {n}", colour(n), tables[n]) for n in tables] for tables in subtypes]
     lines = max(title.count("\n") + 1 for title in panels) + ceil(max(map(len, curves)) / LEGEND_COLUMNS)
     figure, plots = _draw(curves, wrapped(upper_first(endpoint)), (3.7, 2.7), 1.05, 0.15 + lines * LINE)
     for plot, title, tables in zip(plots, panels, subtypes, strict=True):

@@ -34,6 +34,8 @@ STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 9.5,
+    "image.aspect": "auto",
+    "image.interpolation": "none",
     "legend.frameon": False,
     "figure.dpi": RASTER_DPI,
     "figure.constrained_layout.use": True,
@@ -51,6 +53,7 @@ def house_style() -> Iterator[None]:
 
 
 def colour(subtype: int) -> str:
+    """A subtype's colour, the same in every figure."""
     return SUBTYPE_COLOURS[subtype % len(SUBTYPE_COLOURS)]
 
 
@@ -75,9 +78,8 @@ def panel_grid(
     for panel in range(count):
         row, column = divmod(panel, columns)
         corner = (column * width + margins.left, (rows - row - 1) * height + margins.below)
-        plots.append(
-            figure.add_axes(tuple(np.array([*corner, *size]) / np.tile(figure.get_size_inches(), 2)))
-        )
+        shares = np.array([*corner, *size]) / np.tile(figure.get_size_inches(), 2)
+        plots.append(figure.add_axes(tuple(shares)))
     return figure, plots
 
 

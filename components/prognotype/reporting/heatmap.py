@@ -49,16 +49,11 @@ def heatmap_figure(scores: pd.DataFrame, clinical: pd.DataFrame, noun: str) -> F
     for name, cells in layers.items():
         values = cells["z_score"].to_numpy().reshape(-1, len(subtypes))
         plot = strip(len(values), GAP)
-        image = plot.imshow(
-            values, SCALE, aspect="auto", interpolation="none", vmin=-LARGEST_Z, vmax=LARGEST_Z
-        )
-        plot.set_yticks(
-            range(len(values)), [shortened(label, 22) for label in cells["label"][:: len(subtypes)]]
-        )
+        image = plot.imshow(values, SCALE, vmin=-LARGEST_Z, vmax=LARGEST_Z)
+        names = [shortened(label, 22) for label in cells["label"][:: len(subtypes)]]
+        plot.set_yticks(range(len(values)), names)
         plot.set_title(shortened(name, 70), loc="left", pad=3, y=1)
-        plot.vlines(
-            np.flatnonzero(np.diff(subtypes)) + 0.5, -0.5, len(values) - 0.5, color=INK, linewidth=0.8
-        )
+        plot.vlines(np.flatnonzero(np.diff(subtypes)) + 0.5, -0.5, len(values) - 0.5, color=INK, lw=0.8)
     key = figure.add_axes(((LEFT + PANEL + 0.3) / WIDTH, 0.45 / height, 1.6 / WIDTH, 0.1 / height))
     figure.colorbar(image, key, orientation="horizontal", label="z-score", ticks=[-LARGEST_Z, 0, LARGEST_Z])
     return figure
@@ -89,9 +84,7 @@ def _quarters(column: pd.Series) -> pd.Series:
 
 def _draw_bar(plot: Axes, name: str, column: pd.Series, colours: list) -> None:
     # A gap has the code -1, and so takes the last colour.
-    plot.imshow(
-        to_rgba_array([*colours, "white"])[column.cat.codes][None], aspect="auto", interpolation="none"
-    )
+    plot.imshow(to_rgba_array([*colours, "white"])[column.cat.codes][None])
     plot.set_yticks([0], [shortened(name, 22)])
     width = LEGEND_CHARACTERS // len(colours) - 4
     plot.legend(

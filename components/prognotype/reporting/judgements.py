@@ -26,10 +26,8 @@ def against_chance(c: Row) -> str:
     """What a C and its interval say, as the end of a sentence."""
     if c["lower"] <= CHANCE_C and abs(c["c_index"] - CHANCE_C) <= NEAR_CHANCE:
         return "near 0.5, which is chance"
-    words = side(
-        c["lower"], c["upper"], "better than", "no better than", "not clearly different from", CHANCE_C
-    )
-    return f"{words} chance (0.5)"
+    words = "better than", "no better than", "not clearly different from"
+    return f"{side(c['lower'], c['upper'], *words, null=CHANCE_C)} chance (0.5)"
 
 
 JUDGEMENTS = (significant, rivals, side, against_chance)

@@ -36,6 +36,8 @@ WORKS = {
 
 
 class References:
+    """The works cited so far in one report."""
+
     def __init__(self) -> None:
         self.cited: list[str] = []
 

@@ -11,6 +11,7 @@ SMALLEST_P = 1e-300
 
 
 def number(value: float | None, digits: int = 2, sign: str = "") -> str:
+    """A number to fixed decimals, or a dash for a gap. ``sign='+'`` shows a plus too."""
     if value is None or math.isnan(value):
         return ABSENT
     extreme = abs(value) >= 1e5
@@ -29,12 +30,9 @@ def p_value(p: float | None) -> str:
 
 
 def p_is(p: float) -> str:
+    """ "p = 0.012", on one line."""
     text = p_value(p)
-    return (
-        f"p\N{NO-BREAK SPACE}{text}"
-        if text.startswith("<")
-        else f"p\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{text}"
-    )
+    return "\N{NO-BREAK SPACE}".join(["p", text] if text.startswith("<") else ["p", "=", text])
 
 
 def estimate(row: Mapping[str, Any], key: str, digits: int = 2, sign: str = "", prefix: str = "") -> str:
@@ -52,6 +50,7 @@ def span(lowest: float | None, highest: float | None, kind: str = "number") -> s
 
 
 def percent(share: float | None) -> str:
+    """A share from 0 to 1 as a whole percentage."""
     return ABSENT if share is None else f"{share:.0%}"
 
 
@@ -61,10 +60,12 @@ def commas(value: object) -> object:
 
 
 def counted(count: int, noun: str) -> str:
+    """ "1 patient", "1,200 patients"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(items: Iterable[str]) -> str:
+    """ "a, b and c"."""
     *most, last = list(items) or [""]
     return f"{', '.join(most)} and {last}" if most else last
 
@@ -75,6 +76,7 @@ def upper_first(text: str) -> str:
 
 
 def shortened(text: object, width: int) -> str:
+    """Text on one line, cut to ``width`` characters."""
     words = " ".join(str(text).split())
     return words if len(words) <= width else words[: width - 1] + ELLIPSIS
 

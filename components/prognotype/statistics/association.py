@@ -13,7 +13,7 @@ RANDOM_TABLES = 4999
 
 @dataclass(frozen=True)
 class Association:
-    """``effect`` and ``p`` are NaN where the groups or the variable do not vary."""
+    """A test's name, an effect size from 0 to 1, and p. Both are NaN where nothing varies."""
 
     test: str
     effect: float = np.nan
@@ -21,7 +21,7 @@ class Association:
 
 
 def categorical_association(groups: Integers, levels: Integers) -> Association:
-    """Pearson's test, and Cramér's V with Bergsma's correction for the number of levels."""
+    """Pearson's chi-square test of two codings (patients,), and Cramér's V with Bergsma's correction."""
     counts = stats.contingency.crosstab(groups, levels).count
     n, (rows, columns) = len(groups), counts.shape
     if min(rows, columns) < 2 or max(rows, columns) == n:
@@ -38,7 +38,7 @@ def categorical_association(groups: Integers, levels: Integers) -> Association:
 
 
 def numeric_association(groups: Integers, values: Floats) -> Association:
-    """The Kruskal-Wallis test, and the root of the share of rank variance that the groups explain."""
+    """The Kruskal-Wallis test of ``values`` (patients,), and the root of the explained rank variance."""
     samples = [values[groups == group] for group in np.unique(groups)]
     if not 2 <= len(samples) < len(values) or np.ptp(values) == 0:
         return Association("Kruskal-Wallis")

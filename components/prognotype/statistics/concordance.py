@@ -10,12 +10,12 @@ DRAWS = 1000
 
 
 def harrell_c(risk: Floats, outcome: Outcome) -> float:
-    """The share of comparable pairs in which the earlier event has the higher risk. NaN without any pair."""
+    """Harrell's C of ``risk`` (patients,): the share of comparable pairs in order. NaN without any pair."""
     return float(weighted_c(risk, outcome, np.ones((1, len(outcome))))[0])
 
 
 def patient_weights(patients: int) -> Floats:
-    """A row of ones, and then ``DRAWS`` rows of exponential weights, each of which resamples the patients."""
+    """Bayesian bootstrap weights, (draws + 1, patients). Row 0 is the observed sample."""
     weights = np.random.default_rng(0).exponential(size=(1 + DRAWS, patients))
     weights[0] = 1
     return weights
@@ -24,9 +24,10 @@ def patient_weights(patients: int) -> Floats:
 def weighted_c(
     risk: Floats, outcome: Outcome, weights: Floats, event_weights: Floats | None = None
 ) -> Floats:
-    """Harrell's C under each row of ``weights`` (draws by patients); a pair weighs the product of its two.
+    """Harrell's C under each row of ``weights`` (draws, patients), as (draws,).
 
-    ``event_weights`` multiplies that again, by the patient whose event came first.
+    A pair weighs the product of its two weights. ``event_weights`` (patients,) multiplies that again, by the
+    patient whose event came first.
     """
     leading = weights if event_weights is None else weights * event_weights
     concordant, comparable = np.zeros((2, len(weights)))

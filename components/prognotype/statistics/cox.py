@@ -19,14 +19,14 @@ UNFINISHED_STEP = 1e-3
 
 
 def score_test(x: Floats, outcome: Outcome) -> Floats:
-    """The score-test p of each column of ``x`` (patients by columns). It is 1 for a constant column."""
+    """The Cox score-test p of each column of ``x`` (patients, columns). It is 1 for a constant column."""
     risk_sets = _RiskSets(outcome)
     parts = [_score_p(risk_sets, z) for z, _ in _standard_blocks(x, risk_sets)]
     return np.concatenate(parts)
 
 
 def univariate_cox(x: Floats, outcome: Outcome) -> pd.DataFrame:
-    """A row per column of ``x``: the hazard ratio per unit, its 95% Wald interval, and both p-values.
+    """A Cox model per column of ``x`` (patients, columns): hazard ratio per unit, 95% Wald interval, p.
 
     ``diverged`` marks a likelihood without a finite maximum: trust only ``score_p`` there. A constant
     column has a hazard ratio of 1 and an unbounded interval.

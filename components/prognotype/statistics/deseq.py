@@ -23,7 +23,7 @@ def are_counts(values: Floats) -> bool:
 
 
 def deseq(counts: Floats, in_group: Mask) -> pd.DataFrame:
-    """Compare the samples (rows) in a group with the rest, by DESeq2's Wald test.
+    """DESeq2's Wald test of a group against the rest, from raw ``counts`` (samples, genes).
 
     Returns a row per gene: ``difference`` (the unshrunk log2 fold change), ``p`` and ``q``. As in R, ``p`` is
     NaN for a gene with an outlier that cannot be replaced, and ``q`` for one with too few counts. Raises

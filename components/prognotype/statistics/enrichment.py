@@ -13,13 +13,13 @@ from prognotype.core.arrays import Floats
 from prognotype.statistics.multiplicity import q_values
 
 # One shared gene is no pattern. Sets that could never share more are not tested.
-FEWEST_GENES = 2
+SMALLEST_OVERLAP = 2
 
 
 def hypergeometric_p(
     overlap: ArrayLike, list_size: ArrayLike, set_size: ArrayLike, background: ArrayLike
 ) -> Floats:
-    """The chance of an overlap at least this large, if the list were drawn at random from the background."""
+    """One-sided Fisher's exact test: the chance of so large an overlap. All four are counts of genes."""
     return np.asarray(hypergeom.sf(np.subtract(overlap, 1), background, set_size, list_size))
 
 
@@ -38,10 +38,10 @@ class Collection:
 
     @classmethod
     def of(cls, sets: Mapping[str, Iterable[str]], measured: Iterable[str]) -> Self:
-        """``measured`` are all the genes that could have been on a list."""
+        """Cut ``sets`` down to ``measured``: all the genes that could have been on a list."""
         eligible = frozenset(measured)
         cut = {name: eligible.intersection(genes) for name, genes in sets.items()}
-        testable = {name: genes for name, genes in cut.items() if len(genes) >= FEWEST_GENES}
+        testable = {name: genes for name, genes in cut.items() if len(genes) >= SMALLEST_OVERLAP}
         return cls(testable, frozenset().union(*cut.values()))
 
     def enrich(self, genes: Iterable[str]) -> pd.DataFrame:
@@ -52,7 +52,7 @@ class Collection:
         """
         listed = self.background.intersection(genes)
         shared = [listed & members for members in self.sets.values()]
-        overlap = np.array([len(found) for found in shared], dtype=int)
+        overlap = np.array([len(common) for common in shared], dtype=int)
         set_size = np.array([len(members) for members in self.sets.values()], dtype=int)
         # Far fewer pairs of counts occur than there are sets, and a tail probability is slow.
         pairs, pair = np.unique([overlap, set_size], axis=1, return_inverse=True)
@@ -63,6 +63,6 @@ class Collection:
             | {"list_size": len(listed), "set_size": set_size, "background": len(self.background)}
             | {"fold_enrichment": overlap * len(self.background) / (set_size * max(len(listed), 1))}
             | {"p": p, "q": q_values(p), "ease": ease, "ease_q": q_values(ease)}
-            | {"genes": pd.Series([", ".join(sorted(found)) for found in shared], dtype=object)}
+            | {"genes": pd.Series([", ".join(sorted(common)) for common in shared], dtype=object)}
         )
-        return table[overlap >= FEWEST_GENES].sort_values(["p", "gene_set"], ignore_index=True)
+        return table[overlap >= SMALLEST_OVERLAP].sort_values(["p", "gene_set"], ignore_index=True)

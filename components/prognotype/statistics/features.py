@@ -11,7 +11,7 @@ from prognotype.statistics.logrank import two_group_logrank
 from prognotype.statistics.multiplicity import q_values
 
 CELLS_PER_BLOCK = 2**18
-FEWEST_COLUMNS = 256
+NARROWEST_BLOCK = 256
 LEFT_OUT = -1
 TOP_SHARE = 0.1
 LARGEST_P = 0.005
@@ -19,15 +19,16 @@ ROUNDING = 1e-12
 
 
 def anova_p(values: Floats, labellings: Integers) -> Floats:
-    """The one-way ANOVA p of each column under each row of ``labellings``. A constant column gets 1.
+    """One-way ANOVA p-values, (labellings, features). A constant feature gets 1.
 
-    A labelling may mark patients as ``LEFT_OUT``, so that all folds are tested in one pass over the matrix.
+    ``values`` is (patients, features) and ``labellings`` (labellings, patients). A labelling may mark
+    patients as ``LEFT_OUT``, so that all folds are tested in one pass over the matrix.
     """
     members = (labellings[:, None] == np.arange(labellings.max(initial=0) + 1)[:, None]).astype(np.float64)
     included, stacked = members.sum(axis=1), members.reshape(-1, len(values))
     sizes, shape = stacked.sum(axis=1, keepdims=True), (*members.shape[:2], -1)
     p = np.empty((len(labellings), values.shape[1]))
-    width = max(FEWEST_COLUMNS, CELLS_PER_BLOCK // max(len(values), len(stacked)))
+    width = max(NARROWEST_BLOCK, CELLS_PER_BLOCK // max(len(values), len(stacked)))
 
     def test(start: int) -> None:
         block = values[:, start : start + width].astype(np.float64)
@@ -58,18 +59,19 @@ def _f_test(sums: Floats, counts: Floats, squares: Floats) -> Floats:
 
 
 def top_features(p: Floats) -> Mask:
-    """Per row, the tenth of the features with the smallest p, if below 0.005. Earlier ones win ties."""
+    """Per row of ``p`` (fits, features), the smallest tenth, if below 0.005. Earlier features win ties."""
     selected = np.zeros(p.shape, dtype=bool)
-    for own, chosen in zip(p, selected, strict=True):
-        passing = np.flatnonzero(own < LARGEST_P)
-        chosen[passing[np.argsort(own[passing], kind="stable")[: round(TOP_SHARE * len(own))]]] = True
+    for row, chosen in zip(p, selected, strict=True):
+        passing = np.flatnonzero(row < LARGEST_P)
+        chosen[passing[np.argsort(row[passing], kind="stable")[: round(TOP_SHARE * len(row))]]] = True
     return selected
 
 
 def above_median(values: Floats, *, even_ties: bool = False) -> Mask:
-    """Patients at a column's median count as low, or with ``even_ties`` join the smaller side.
+    """Which of ``values`` (patients, features) lie above their feature's median.
 
-    In called copy number most patients are at the median, and a loss would otherwise be no split at all.
+    Patients at the median count as low, or with ``even_ties`` join the smaller side. In called copy number
+    most patients are at the median, and a loss would otherwise be no split at all.
     """
     # Gaps sort last. Nothing lies between the two middle values, so either can stand for the median.
     counts = (~np.isnan(values)).sum(axis=0)
@@ -79,7 +81,7 @@ def above_median(values: Floats, *, even_ties: bool = False) -> Mask:
 
 
 def median_split(values: Floats, outcome: Outcome, *, even_ties: bool = False) -> pd.DataFrame:
-    """Per column, the patients above its median against the rest.
+    """The log-rank test of each column of ``values`` (patients, features), split at its median.
 
     Returns the ``patients`` with a value, how many are ``high``, ``hazard_ratio``, ``logrank_p``, and
     ``logrank_q``, which corrects for the number of columns.

@@ -1,6 +1,7 @@
 """Accuracy at a time horizon, weighted by the inverse chance of still being followed.
 
-``reference`` holds the outcomes from which censoring is learnt: the training patients'.
+``reference`` holds the outcomes from which censoring is learnt: the training patients'. A horizon is in days,
+and risks, probabilities and weights are (patients,).
 """
 
 import numpy as np
@@ -12,8 +13,9 @@ from prognotype.statistics.concordance import weighted_c
 
 
 def censoring_weights(outcome: Outcome, reference: Outcome, horizon: float) -> Floats:
-    """1/G(t-) for an event by the horizon, 1/G(horizon) past it, and 0 for a patient censored by then.
+    """Inverse probability of censoring weights (IPCW).
 
+    They are 1/G(t-) for an event by the horizon, 1/G(horizon) past it, and 0 for a patient censored by then.
     G is the Kaplan-Meier curve of censoring, in which an event precedes a censoring of the same day.
     Every weight is NaN if the reference's follow-up has run out by the horizon.
     """
@@ -28,13 +30,13 @@ def censoring_weights(outcome: Outcome, reference: Outcome, horizon: float) -> F
 
 
 def uno_c(risk: Floats, outcome: Outcome, reference: Outcome, horizon: float) -> float:
-    """Concordance over the events by the horizon, freed of the censoring pattern (Uno et al. 2011)."""
+    """Uno's C: concordance over the events by the horizon, freed of censoring (Uno et al. 2011)."""
     weights = censoring_weights(outcome, reference, horizon) * (outcome.time <= horizon)
     return float(weighted_c(risk, outcome, np.ones((1, len(outcome))), weights**2)[0])
 
 
 def dynamic_auc(risk: Floats, outcome: Outcome, reference: Outcome, horizon: float) -> float:
-    """The chance that a patient with an event by the horizon outscores one without (Uno et al. 2007)."""
+    """The cumulative/dynamic AUC: the chance that an event by the horizon outscores none (Uno 2007)."""
     cases, controls = outcome.event & (outcome.time <= horizon), outcome.time > horizon
     if not (cases.any() and controls.any()):
         return np.nan
@@ -45,7 +47,7 @@ def dynamic_auc(risk: Floats, outcome: Outcome, reference: Outcome, horizon: flo
 
 
 def brier_score(probability: Floats, outcome: Outcome, reference: Outcome, horizon: float) -> float:
-    """The mean squared error of each patient's ``probability`` of an event by the horizon (Graf 1999)."""
+    """The Brier score: the mean squared error of the ``probability`` of an event by the horizon."""
     errors = (probability - (outcome.time <= horizon)) ** 2
     return float(np.mean(censoring_weights(outcome, reference, horizon) * errors))
 

@@ -7,7 +7,7 @@ from prognotype.core.cohort import Outcome
 
 
 def kaplan_meier(outcome: Outcome) -> pd.DataFrame:
-    """A row for day 0 and for each day on which a follow-up ended, with a 95% log-log interval."""
+    """The Kaplan-Meier estimate with its 95% log-log interval, at day 0 and each day a follow-up ended."""
     fit = KaplanMeierFitter().fit(outcome.time, outcome.event)
     counts, interval = fit.event_table, fit.confidence_interval_.to_numpy()
     return pd.DataFrame(

@@ -18,20 +18,24 @@ NOISE_FLOOR = 0.01
 
 @dataclass(frozen=True)
 class Factors:
-    """``loadings`` are features by factors, and ``noise`` is each feature's own variance."""
+    """A factor model: ``loadings`` (features, factors), and each feature's ``noise`` variance."""
 
     loadings: Floats
     noise: Floats
 
     def posterior(self) -> tuple[Floats, Floats]:
-        """The axes that give a patient's expected factors, and the covariance about them."""
+        """The axes (features, factors) that give a patient's expected factors, and their covariance."""
         precise = self.loadings / self.noise[:, None]
         covariance = np.linalg.inv(np.eye(precise.shape[1]) + self.loadings.T @ precise)
         return precise @ covariance, covariance
 
 
 def sparse_factors(values: Floats, start: Floats, penalties: Floats) -> Factors | None:
-    """EM from the factors ``start``, patients by factors. None if a factor loses all of its features."""
+    """Fit iCluster's model by EM. None if a factor loses all of its features.
+
+    ``values`` is centred (patients, features), ``start`` the first factors (patients, factors), and
+    ``penalties`` each feature's soft threshold.
+    """
     patients = len(values)
     variances = np.einsum("ij,ij->j", values, values).astype(np.float64) / patients
     expected = start

@@ -15,7 +15,10 @@ FAR_APART = -1e9
 
 
 def linear_svm(values: Floats, classes: Integers, cost: float) -> tuple[Floats, Floats]:
-    """The weights, features by pairs, and the offsets. ``classes`` must hold each of 0, 1 and 2."""
+    """The weights (features, pairs) and offsets (pairs,) for ``values`` (patients, features).
+
+    ``classes`` must hold each of 0, 1 and 2. ``cost`` is the SVM's C.
+    """
     (duals,), (offsets,) = _solve(values @ values.T, classes, cost)
     return values.T @ duals, offsets
 
@@ -51,10 +54,10 @@ def _solve(kernel: Floats, classes: Integers, cost: float) -> tuple[Floats, Floa
     labels = (classes + CLASS_COUNT * np.arange(problems)[:, None]).ravel()
     with config_context(assume_finite=True, skip_parameter_validation=True):
         svm = SVC(C=cost, kernel=_as_given).fit(kernel, labels)
-    problem, own = np.divmod(labels[svm.support_], CLASS_COUNT)
-    rows = CLASS_COUNT * problem + COEFFICIENT_ROW[:, own]
+    problem, label = np.divmod(labels[svm.support_], CLASS_COUNT)
+    rows = CLASS_COUNT * problem + COEFFICIENT_ROW[:, label]
     duals = np.zeros((len(labels), len(PAIRS)))
-    duals[svm.support_] = (svm.dual_coef_[rows, np.arange(len(own))] * IN_PAIR[:, own]).T
+    duals[svm.support_] = (svm.dual_coef_[rows, np.arange(len(label))] * IN_PAIR[:, label]).T
     first, second = np.triu_indices(CLASS_COUNT * problems, 1)
     offsets = svm.intercept_[first // CLASS_COUNT == second // CLASS_COUNT]
     return duals.reshape(problems, len(classes), len(PAIRS)), offsets.reshape(problems, len(PAIRS))
@@ -66,9 +69,9 @@ def _as_given(kernel: Floats, _: Floats) -> Floats:
 
 
 def vote(margins: Floats) -> Integers:
-    """The class that wins most of its pairs. A positive margin favours the lower class of its pair.
+    """One-against-one voting on ``margins`` (..., pairs): the class that wins most of its pairs.
 
-    A three-way tie goes to class 0, as in libsvm.
+    A positive margin favours the lower class of its pair. A three-way tie goes to class 0, as in libsvm.
     """
     winners = np.where(margins > 0, PAIRS[:, 0], PAIRS[:, 1])
     return np.asarray((winners[..., None] == np.arange(CLASS_COUNT)).sum(axis=-2).argmax(axis=-1))

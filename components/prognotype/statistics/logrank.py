@@ -14,14 +14,14 @@ NO_VARIANCE = 1e-12
 
 
 def observed_expected(groups: Integers, outcome: Outcome, k: int) -> tuple[Floats, Floats]:
-    """The events in groups 0 to k - 1, and those expected if all groups shared one hazard."""
+    """The log-rank observed and expected events, each (k,), of ``groups`` (patients,) from 0 to k - 1."""
     members = groups[:, None] == np.arange(k)
     times = _EventTimes.of(outcome)
     return members[outcome.event].sum(axis=0, dtype=float), times.events @ times.means(members)
 
 
 def logrank_p(groups: Integers, outcome: Outcome) -> float:
-    """The p of the log-rank test across all groups present. It is 1 where there is nothing to compare."""
+    """The log-rank p across all of ``groups`` (patients,). It is 1 where there is nothing to compare."""
     members = groups[:, None] == np.unique(groups)
     times = _EventTimes.of(outcome)
     shares = times.means(members)
@@ -35,7 +35,7 @@ def logrank_p(groups: Integers, outcome: Outcome) -> float:
 
 
 def two_group_logrank(high: Mask, outcome: Outcome, counted: Mask | None = None) -> pd.DataFrame:
-    """A row per column of ``high`` (patients by splits): the high group against the rest.
+    """The log-rank test of the high group against the rest, per column of ``high`` (patients, splits).
 
     ``hazard_ratio`` is the ratio of the groups' observed/expected events, NaN if a group is empty.
     ``counted`` marks the patients in each split, where that is not everyone.
@@ -45,9 +45,9 @@ def two_group_logrank(high: Mask, outcome: Outcome, counted: Mask | None = None)
     width = max(1, CELLS_PER_BLOCK // len(high))
     parts = []
     for start in range(0, max(high.shape[1], 1), width):
-        own = counted[:, start : start + width]
-        block = high[:, start : start + width] & own
-        at_risk, events = times.sums(own), times.event_sums(own)
+        present = counted[:, start : start + width]
+        block = high[:, start : start + width] & present
+        at_risk, events = times.sums(present), times.event_sums(present)
         share = times.sums(block) / np.maximum(at_risk, 1)
         observed, expected = block[outcome.event].sum(axis=0), (events * share).sum(axis=0)
         variance = (_spread(events, at_risk) * share * (1 - share)).sum(axis=0)
@@ -62,9 +62,10 @@ def two_group_logrank(high: Mask, outcome: Outcome, counted: Mask | None = None)
 
 
 def trend_z(score: Floats, outcome: Outcome, strata: Integers) -> float:
-    """The stratified log-rank test for trend: positive when a higher score goes with earlier events.
+    """The z of the stratified log-rank test for trend in ``score`` (patients,).
 
-    It is 0 where no stratum has both an event and a score that varies.
+    It is positive when a higher score goes with earlier events, and 0 where no stratum has both an event and
+    a score that varies.
     """
     excess = variance = 0.0
     for stratum in np.unique(strata):

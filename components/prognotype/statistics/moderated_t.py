@@ -36,7 +36,7 @@ def moderated_t(group: Floats, reference: Floats) -> pd.DataFrame:
 
 
 def variance_prior(variances: Floats, df: Integers) -> tuple[float, float]:
-    """The degrees of freedom and scale of the variances' prior, from the moments of their logarithms."""
+    """The degrees of freedom and scale of the prior of ``variances`` (features,): limma's ``fitFDist``."""
     if len(variances) < 2:
         return 0.0, 0.0
     variances = np.maximum(variances, VARIANCE_FLOOR * (np.median(variances) or 1))

@@ -9,7 +9,7 @@ from prognotype.core.arrays import Floats
 
 @dataclass(frozen=True)
 class Pooled:
-    """``heterogeneity`` is I squared: the share of the estimates' spread that is beyond chance."""
+    """A pooled estimate and its standard error. ``heterogeneity`` is I squared, from 0 to 1."""
 
     value: float
     error: float
@@ -17,7 +17,7 @@ class Pooled:
 
 
 def random_effects(values: Floats, errors: Floats) -> Pooled:
-    """The inverse-variance mean, with DerSimonian and Laird's (1986) variance between cohorts."""
+    """DerSimonian and Laird's random-effects mean of ``values`` (cohorts,) with standard ``errors``."""
     weights = errors**-2.0
     q = np.sum(weights * (values - np.average(values, weights=weights)) ** 2)
     excess = max(0.0, q - (len(values) - 1)) if len(values) > 1 else 0.0

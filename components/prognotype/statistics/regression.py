@@ -20,7 +20,10 @@ DIVERGED_ERROR = 10.0
 
 @dataclass(frozen=True)
 class CoxFit:
-    """Both are NaN for a column that has no finite estimate. ``predictor`` is each patient's log hazard."""
+    """A Cox model's log hazard ratios and standard errors (columns,), NaN without a finite estimate.
+
+    ``predictor`` is each patient's log relative hazard.
+    """
 
     coefficients: Floats
     errors: Floats
@@ -36,7 +39,10 @@ class CoxFit:
 
 
 def fit_cox(design: Floats, outcome: Outcome, strata: Integers) -> CoxFit:
-    """Fit with Efron's ties. A column that earlier columns and the strata determine gets no estimate."""
+    """A stratified Cox model of ``design`` (patients, columns), with Efron's ties.
+
+    A column that earlier columns and the strata determine gets no estimate.
+    """
     coefficients, errors = np.full((2, design.shape[1]), np.nan)
     unfitted = CoxFit(coefficients, errors, np.zeros(len(design)))
     free = _independent_columns(design, strata)
@@ -62,7 +68,7 @@ def fit_cox(design: Floats, outcome: Outcome, strata: Integers) -> CoxFit:
 def proportional_hazards_p(
     design: Floats, fit: CoxFit, outcome: Outcome, strata: Integers, terms: list[Mask]
 ) -> Floats:
-    """For each set of columns, the p that its effect does not drift with Kaplan-Meier time.
+    """The Grambsch-Therneau p of each term, a mask of columns, against drift with Kaplan-Meier time.
 
     This is the exact score test of R's ``cox.zph``. lifelines has only the older approximation, which
     ignores how risk sets change and misleads under strata.

@@ -12,7 +12,10 @@ TOLERANCE = 1e-8
 
 @threadpool_limits.wrap(limits=1)
 def ridge_cox(x: Floats, outcome: Outcome, penalty: float) -> Floats:
-    """The coefficients that minimise the summed Breslow loss plus ``penalty / 2`` times their squares."""
+    """Ridge Cox coefficients for ``x`` (patients, columns), in log hazard per unit.
+
+    They minimise the summed Breslow loss plus ``penalty / 2`` times their squares.
+    """
     order = np.argsort(-outcome.time, kind="stable")
     x, time, event = x[order].astype(np.float64), -outcome.time[order], outcome.event[order]
     # Latest first, so each event's risk set is the rows up to its end.

@@ -4,15 +4,18 @@ import numpy as np
 
 from prognotype.core.arrays import Floats, Integers
 
-MOST_PATIENTS = 1000
+SAMPLE_SIZE = 1000
 
 
 def silhouette(points: Floats, labels: Integers) -> float:
-    """NaN where it is undefined. In a larger cohort it is that of a fixed sample of 1,000 patients."""
+    """The mean silhouette width of ``points`` (patients, dimensions), from -1 to 1. NaN where undefined.
+
+    In a cohort of over 1,000 patients it is that of a fixed sample of 1,000.
+    """
     # Imported here so that assigning a new patient starts quickly.
     from sklearn.metrics import silhouette_score
 
-    rows = np.sort(np.random.default_rng(0).permutation(len(labels))[:MOST_PATIENTS])
+    rows = np.sort(np.random.default_rng(0).permutation(len(labels))[:SAMPLE_SIZE])
     points, labels = points[rows], labels[rows]
     if not (np.isfinite(points).all() and 1 < len(np.unique(labels)) < len(labels)):
         return np.nan

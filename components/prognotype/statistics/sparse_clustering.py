@@ -20,7 +20,7 @@ BOUNDS = 10
 
 @dataclass(frozen=True)
 class SparseClusters:
-    """``objective`` is the weighted between-cluster sum of squares."""
+    """Labels (patients,), weights (features,), and the weighted between-cluster sum of squares."""
 
     labels: Integers
     weights: Floats
@@ -28,7 +28,7 @@ class SparseClusters:
 
 
 def sparse_kmeans(values: Floats, start: Integers, bound: float) -> SparseClusters:
-    """From the clusters ``start``, with weights of unit L2 length that sum to at most ``bound``."""
+    """Sparse k-means from the labels ``start``. The weights have unit L2 length and L1 up to ``bound``."""
     labels, between = start, between_squares(values, start)
     weights = bounded_weights(between, bound)
     for _ in range(ROUNDS - 1):
@@ -46,7 +46,7 @@ def sparse_kmeans(values: Floats, start: Integers, bound: float) -> SparseCluste
 def gap_statistics(
     values: Floats, k: int, permutations: int, random: np.random.Generator
 ) -> dict[float, float]:
-    """For each candidate bound, the log objective less its mean with every feature shuffled by itself."""
+    """The gap statistic of each candidate bound: the log objective less its mean on shuffled features."""
     bounds = np.geomspace(SMALLEST_BOUND, max(SMALLEST_BOUND, 0.9 * np.sqrt(len(values))), BOUNDS)
 
     def objectives(data: Floats) -> Floats:
@@ -74,7 +74,10 @@ def between_squares(values: Floats, labels: Integers) -> Floats:
 
 
 def bounded_weights(between: Floats, bound: float) -> Floats:
-    """Soft-threshold as little as the bound allows. Features that tie for the lead are never parted."""
+    """Feature weights (features,): ``between``, soft-thresholded as little as the L1 bound allows.
+
+    Features that tie for the lead are never parted.
+    """
     leaders = between == between.max()
     if leaders.sum() >= bound**2:
         return np.asarray(leaders / np.sqrt(leaders.sum()))
@@ -89,7 +92,7 @@ def bounded_weights(between: Floats, bound: float) -> Floats:
 
 
 def first_clusters(gram: Floats, k: int, random: np.random.Generator) -> Integers:
-    """The best of several k-means, each started from k patients drawn at random."""
+    """The best of several k-means on ``gram`` (patients, patients), each from k random patients."""
     gram = gram.astype(np.float64)
 
     def one_start() -> Integers:

@@ -19,4 +19,5 @@ def survival_classes(outcome: Outcome, high_days: float, low_days: float) -> Int
 
 
 def class_sizes(classes: Integers) -> Integers:
+    """The patients in the low, intermediate and high class, (3,)."""
     return np.bincount(classes[classes != NO_CLASS], minlength=len(CLASSES))

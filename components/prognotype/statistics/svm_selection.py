@@ -24,7 +24,7 @@ FIRST_HEAT, LATER_HEATS = 6, 30
 
 @dataclass(frozen=True)
 class Fold:
-    """``penalty`` is what one wrong call adds to the error, which makes every fold count alike."""
+    """An inner fold's rows. ``penalty`` is what one wrong call costs, which makes every fold count alike."""
 
     training: Integers
     test: Integers
@@ -42,21 +42,24 @@ class Task:
 
     @classmethod
     def of(cls, values: Floats, classes: Integers, folds: int, cost: float, seed: int) -> Self:
+        """Draw stratified inner folds for ``values`` (patients, features)."""
         splits = list(StratifiedKFold(folds, shuffle=True, random_state=seed).split(values, classes))
         unit = lcm(*(len(test) for _, test in splits))
         inner = tuple(Fold(training, test, unit // len(test)) for training, test in splits)
         return cls(values.astype(np.float64), classes, inner, cost)
 
     def accuracy(self, errors: Integers) -> Floats:
+        """The mean accuracy over folds, from errors summed over them."""
         return 1 - errors / sum(fold.penalty * len(fold.test) for fold in self.folds)
 
     def error(self, fold: Fold, margins: Floats) -> Integers:
+        """A fold's wrong calls times its penalty, from ``margins`` (..., test patients, pairs)."""
         return np.asarray(fold.penalty * (vote(margins) != self.classes[fold.test]).sum(axis=-1))
 
 
 @dataclass(frozen=True)
 class Selection:
-    """``order`` has the features, best first, and ``accuracy`` is that of the first so many of ``sizes``."""
+    """A path of feature sets: ``accuracy[i]`` is that of the first ``sizes[i]`` features of ``order``."""
 
     order: Integers
     sizes: Integers
@@ -78,7 +81,7 @@ def elimination_sizes(features: int, share: float, singly_from: int) -> Integers
 
 @threadpool_limits.wrap(limits=1)
 def eliminate(task: Task, sizes: Integers) -> Selection:
-    """Each inner fold eliminates for itself, to score each size. All the patients then give the order."""
+    """SVM-RFE. Each inner fold eliminates for itself, to score each size; all patients give the order."""
     parallel = Parallel(_workers(task), max_nbytes=None)
     errors = np.sum(parallel(delayed(_errors_by_size)(task, fold, sizes) for fold in task.folds), axis=0)
     last_step, importance = np.zeros((2, task.values.shape[1]))
@@ -164,8 +167,8 @@ def _race(task: Task, kernel: Floats, candidates: Integers, current: Integers) -
             if not running.size:
                 break
         for place in running:
-            if (found := (errors[place].sum(), candidates[place])) < best:
-                best, best_errors = found, errors[place]
+            if (standing := (errors[place].sum(), candidates[place])) < best:
+                best, best_errors = standing, errors[place]
     return _Race(int(best[1]), best_errors, excess)
 
 

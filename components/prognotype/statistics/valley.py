@@ -22,7 +22,10 @@ NULL_DRAWS = 1999
 
 @dataclass(frozen=True)
 class Valley:
-    """``depth`` is the drop in the square root of a window's count, from the lower shoulder."""
+    """A valley's position on the sample's scale, its depth and its Monte Carlo p.
+
+    ``depth`` is the drop in the square root of a window's count, from the lower shoulder.
+    """
 
     position: float
     depth: float
@@ -30,7 +33,7 @@ class Valley:
 
 
 def find_valley(values: Floats) -> Valley:
-    """The deepest valley of a sample, and the chance of one as deep where there is a single peak."""
+    """The deepest valley of ``values`` (patients,), and the chance of one as deep under a single peak."""
     ordered, trimmed = np.sort(values), int(TRIM * len(values))
     span = ordered[trimmed], ordered[-1 - trimmed]
     if span[0] == span[1]:

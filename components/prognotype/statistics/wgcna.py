@@ -21,7 +21,7 @@ CELLS_PER_BLOCK = 2**16
 
 @dataclass(frozen=True)
 class Network:
-    """``modules`` labels each gene: 1 is the largest module, and 0 is none.
+    """A co-expression network. ``modules`` labels each gene: 1 is the largest module, and 0 is none.
 
     ``eigengenes`` is samples by modules, from module 1. ``tree`` is the genes' SciPy linkage. ``fits`` has
     the scale-free ``r_squared`` and ``mean_connectivity`` of each ``power`` tried.
@@ -35,7 +35,7 @@ class Network:
 
 
 def find_modules(values: Floats, smallest: int = 30, merge_height: float = 0.25) -> Network:
-    """From samples by genes to modules. Every gene must vary; a gap is taken as the gene's mean."""
+    """WGCNA of ``values`` (samples, genes). Every gene must vary; a gap is taken as the gene's mean."""
     genes = standardise(values)
     similarity = genes.T @ genes
     np.abs(similarity, out=similarity)
@@ -86,7 +86,7 @@ def _power_law_fit(connectivity: Floats) -> float:
 
 
 def topological_overlap(adjacency: Floats) -> Floats:
-    """The share of their neighbours that two genes have in common. ``adjacency`` has a zero diagonal."""
+    """The topological overlap matrix (TOM) of ``adjacency`` (genes, genes), whose diagonal is zero."""
     connectivity = adjacency.sum(axis=1)
     # NumPy computes half of a matrix's product with its own transpose, and mirrors it.
     overlap = adjacency @ adjacency.T
@@ -98,13 +98,16 @@ def topological_overlap(adjacency: Floats) -> Floats:
 
 
 def eigengenes(genes: Floats, modules: Integers) -> Floats:
-    """Each module's first principal component of its standardised genes, signed to follow their mean."""
-    found = np.empty((len(genes), modules.max()))
+    """Module eigengenes, (samples, modules), of standardised ``genes`` (samples, genes).
+
+    Each is its module's first principal component, signed to follow the genes' mean.
+    """
+    components = np.empty((len(genes), modules.max()))
     for module in range(1, modules.max() + 1):
         members = genes[:, modules == module]
         leading = _leading_component(members)
-        found[:, module - 1] = leading * np.copysign(1, leading @ members.mean(axis=1))
-    return found
+        components[:, module - 1] = leading * np.copysign(1, leading @ members.mean(axis=1))
+    return components
 
 
 def _leading_component(members: Floats) -> Floats:

@@ -10,6 +10,7 @@ ORDER = 0
 
 
 def build(result: StoredResult, figures: Figures) -> Row:
+    """The survival curves, and the numbers behind each answer."""
     plan, curves = result.plan, result.table("survival_curves")
     figure = None
     if len(curves):

@@ -10,6 +10,7 @@ ORDER = 90
 
 
 def build(result: StoredResult, figures: Figures) -> Row | None:
+    """Each method's in-sample results, if any fit to the whole cohort succeeded."""
     methods = result.rows("apparent")
     if not any(row["runs"] for row in methods):
         return None

@@ -20,6 +20,7 @@ MOST_VOLCANOES = 12
 
 
 def build(result: StoredResult, figures: Figures) -> Row:
+    """The shortlist and its figures, or the reason why there is none."""
     if reason := skipped(result, "biomarkers"):
         return {"reason": reason}
     biomarkers, counts = labelled(result.table("biomarkers")), result.table("differential_counts")

@@ -13,6 +13,7 @@ ORDER = 60
 
 
 def build(result: StoredResult, figures: Figures) -> Row | None:
+    """Each horizon's accuracies and the calibration plot, if anybody was held out."""
     if result.table("c_index")["c_index"].isna().all():
         return None
     horizons, accuracy = result.table("horizons"), result.table("horizon_accuracy")

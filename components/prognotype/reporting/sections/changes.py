@@ -9,5 +9,6 @@ ORDER = 10
 
 
 def build(result: StoredResult, figures: Figures) -> Row | None:
+    """The earlier runs and this one. A local run has no such section."""
     summary = result.summary
     return {"earlier": summary["earlier_runs"], "now": run_record(summary)} if summary["run_number"] else None

@@ -18,6 +18,7 @@ MEASURES = {
 
 
 def build(result: StoredResult, figures: Figures) -> Row | None:
+    """Each method's cluster scores, if one of Guo's methods ran."""
     if all(method.paper != "guo2020" for method in result.plan.methods) or not result.rows("scores_by_k"):
         return None
     scores, whole = result.table("cluster_scores"), result.table("scores_by_k")

@@ -14,15 +14,13 @@ LEVELS_SHOWN = 6
 
 
 def build(result: StoredResult, figures: Figures) -> Row:
+    """The patient flow, the layers and the clinical tables."""
     summary, labels = result.summary, result.table("patient_subtypes")
     groups = [{"subtype": None, "patients": summary["patients"], "events": summary["events"]}]
     groups += records(
         labels.groupby("subtype", as_index=False).agg(patients=("event", "size"), events=("event", "sum"))
     )
-    calls = result.table("predictions")
-    first_repeat = calls[
-        (calls["method"] == result.plan.primary) & calls["seed"].isna() & calls["repeat"].isin([0])
-    ]
+    calls = result.table("predictions").query("method == @result.plan.primary and seed.isna()")
     tests = {row["variable"]: row for row in result.rows("confounding")}
     variables = [
         {"name": name, "test": tests.get(name), "lines": _lines(table, groups)}
@@ -38,7 +36,7 @@ def build(result: StoredResult, figures: Figures) -> Row:
         "variables": variables,
         "weaker": [name for name, test in tests.items() if significant(test["q"]) and not test["strong"]],
         "unlabelled": summary["patients"] - len(labels),
-        "folds_differ_in_k": first_repeat["k"].nunique() > 1,
+        "folds_differ_in_k": calls.loc[calls["repeat"].isin([0]), "k"].nunique() > 1,
         "flagged": int(labels["flagged"].sum()),
     }
 
@@ -63,19 +61,15 @@ def _by_cohort(result: StoredResult) -> Row | None:
     curves = curves[(curves["source"] == "external") & (curves["method"] == result.plan.primary)]
     if curves.empty:
         return None
-    cohorts = [
-        (result.plan.study_name, result.table("survival_curves")),
-        *curves.groupby("cohort", sort=False),
-    ]
+    cohorts = [(result.plan.study_name, result.table("survival_curves"))]
+    cohorts += curves.groupby("cohort", sort=False)
     subtypes = sorted({subtype for _, rows in cohorts for subtype in rows["subtype"].unique()})
 
-    def size(rows: pd.DataFrame) -> str:
-        return f"{(rows['events'] + rows['censored']).sum():,} ({rows['events'].sum():,})"
+    def cells(curves: pd.DataFrame) -> list[str]:
+        groups = [curves, *(curves[curves["subtype"] == subtype] for subtype in subtypes)]
+        return [f"{(one['events'] + one['censored']).sum():,} ({one['events'].sum():,})" for one in groups]
 
-    lines = [
-        [name, size(rows), *(size(rows[rows["subtype"] == n]) for n in subtypes)] for name, rows in cohorts
-    ]
-    return {"subtypes": subtypes, "lines": lines}
+    return {"subtypes": subtypes, "lines": [[name, *cells(rows)] for name, rows in cohorts]}
 
 
 def _external_tables(result: StoredResult) -> list[Row]:

@@ -15,6 +15,7 @@ ORDER = 30
 
 
 def build(result: StoredResult, figures: Figures) -> Row | None:
+    """The methods from the highest held-out C down, if anybody was held out."""
     ranked = result.table("c_index").sort_values("c_index", ascending=False, kind="stable")
     if ranked["c_index"].isna().all():
         return None

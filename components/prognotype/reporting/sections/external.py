@@ -17,14 +17,14 @@ SHARED_SHOWN = 30
 
 
 def build(result: StoredResult, figures: Figures) -> Row:
+    """Each cohort's estimates and curves, and the pooled ones."""
     primary, rows = result.plan.primary, result.rows("external")
     cohorts = [row for row in rows if row["method"] == primary or row["source"] == "prospective"]
     judged = [row for row in cohorts if row["c_index"] is not None]
     pooled = result.by_method("external_pooled")
-    overall: list[Row] = (
-        [pooled[primary] | {"cohort": "Pooled", "source": "pooled"}] if primary in pooled else []
-    )
-    lines = judged + [row for row in overall if row["cohorts"] > 1]
+    lines = list(judged)
+    if primary in pooled and pooled[primary]["cohorts"] > 1:
+        lines.append(pooled[primary] | {"cohort": "Pooled", "source": "pooled"})
     lines.sort(key=lambda row: row["source"] == "prospective")
     counts = result.table("external_subtypes")
     counts = counts[(counts["method"] == primary) & (counts["source"] == "external")]

@@ -16,6 +16,7 @@ MOST_PANELS = 6
 
 
 def build(result: StoredResult, figures: Figures) -> Row | None:
+    """The counts of recurring features, if any method has a fit to the whole cohort."""
     counts, shared = result.table("robust_counts"), result.table("robust_overlap")
     if counts.empty:
         return None
@@ -44,10 +45,7 @@ def _slashed(counts: pd.Series) -> str:
 def _stable(counts: pd.DataFrame) -> list[Row]:
     rows = []
     for layer, part in counts.groupby("layer", sort=False):
-        observed, shuffled = (
-            part.loc[part["shuffle"] == 0, "features"],
-            part.loc[part["shuffle"] > 0, "features"],
-        )
+        observed, shuffled = (part.query(rule)["features"] for rule in ("shuffle == 0", "shuffle > 0"))
         rows += [
             {"layer": layer, "folds": part["folds"].iloc[0], "observed": count, "shuffles": len(shuffled)}
             | {"median": shuffled.median(), "fewest": shuffled.min(), "most": shuffled.max()}
@@ -78,7 +76,7 @@ def _overlap(shared: pd.DataFrame) -> Figure:
         matrix = counts.to_numpy().reshape(len(methods), -1)
         # Only the light half of the scale is used, so that the counts can be read on it.
         darkest = 2 * max(matrix.max(), 1)
-        plot.imshow(matrix, cmap="Purples", vmin=0, vmax=darkest, interpolation="none", aspect="auto")
+        plot.imshow(matrix, cmap="Purples", vmin=0, vmax=darkest)
         for cell, count in enumerate(counts):
             plot.text(*divmod(cell, len(methods)), str(count), ha="center", va="center", color=INK, size=8)
         plot.set_xticks(range(len(methods)), methods, rotation=40, ha="right", rotation_mode="anchor")

@@ -14,6 +14,7 @@ def adjusted_for(result: StoredResult) -> list[str]:
 
 
 def build(result: StoredResult, figures: Figures) -> Row | None:
+    """The hazard ratios, if the labels are held out."""
     if result.label_role != "held_out":
         return None
     ratios = result.rows("hazard_ratios")

@@ -19,12 +19,13 @@ GENES_SHOWN = 5
 
 
 def build(result: StoredResult, figures: Figures) -> Row | None:
+    """The modules closest to the subtypes, or the reason why there are none."""
     if skipped(result, "biomarkers"):
         return None
     if reason := skipped(result, "modules"):
         return {"reason": reason}
     genes, modules = labelled(result.table("modules")), result.table("module_significance")
-    modules = modules[modules["module"] != "grey"]
+    modules, enrichment = modules[modules["module"] != "grey"], result.table("enrichment")
     shown = modules.sort_values("gene_significance", ascending=False, kind="stable").head(MODULES_SHOWN)
     drawn: Row = {"correlations": None, "significance": None}
     if len(shown):
@@ -40,9 +41,7 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
         "power": records(result.table("soft_power").query("chosen"))[0],
         "hubs": genes["hub"].sum(),
         "both": genes.query("hub and differential").sort_values("gene_significance")["label"].tolist()[::-1],
-        "modules": [
-            row | _portrait(row["module"], genes, result.table("enrichment")) for row in records(shown)
-        ],
+        "modules": [row | _portrait(row["module"], genes, enrichment) for row in records(shown)],
     }
 
 
@@ -73,7 +72,7 @@ def _dendrogram(joins: pd.DataFrame, genes: pd.DataFrame) -> Figure:
     tree.plot(np.column_stack([x, gaps]).ravel(), np.column_stack([*y, gaps]).ravel(), color=INK, lw=0.3)
     tree.set(ylabel="1 \N{MINUS SIGN} topological overlap")
     colours = to_rgba_array([_colour(module) for module in genes.sort_values("leaf")["module"]])
-    bar.imshow(colours[None], aspect="auto", interpolation="none")
+    bar.imshow(colours[None])
     bar.set(xticks=[], yticks=[0], yticklabels=["Module"], xlabel="Genes")
     bar.spines[:].set_visible(False)
     tree.spines["bottom"].set_visible(False)
@@ -82,18 +81,14 @@ def _dendrogram(joins: pd.DataFrame, genes: pd.DataFrame) -> Figure:
 
 def _correlations(result: StoredResult, shown: pd.DataFrame) -> Figure:
     table = result.table("module_correlations")
-    r, p = (
-        table.pivot(index="module", columns="subtype", values=name).loc[shown["module"]]
-        for name in ("correlation", "p")
-    )
+    wide = table.pivot(index="module", columns="subtype").loc[shown["module"]]
+    r, p = wide["correlation"], wide["p"]
     figure = Figure(figsize=(max(4.9, 1.2 + 1.2 * r.shape[1]), 0.6 + 0.24 * len(r)))
     plot = figure.subplots()
-    plot.imshow(r, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto", interpolation="none")
+    plot.imshow(r, cmap="RdBu_r", vmin=-1, vmax=1)
     for (line, column), value in np.ndenumerate(r):
-        text, shade = (
-            f"{number(value)} ({p_value(p.iat[line, column])})",
-            "white" if abs(value) > 0.6 else INK,
-        )
+        text = f"{number(value)} ({p_value(p.iat[line, column])})"
+        shade = "white" if abs(value) > 0.6 else INK
         plot.text(column, line, text, ha="center", va="center", color=shade, fontsize=8)
     plot.set_xticks(range(r.shape[1]), [f"{upper_first(result.noun)} {subtype}" for subtype in r.columns])
     plot.set_yticks(range(len(r)), r.index)

@@ -19,6 +19,7 @@ EASE_LIMIT = 0.1
 
 
 def build(result: StoredResult, figures: Figures) -> Row | None:
+    """The enriched gene sets, or the reason why none were tested."""
     if skipped(result, "biomarkers"):
         return None
     table = result.table("enrichment")

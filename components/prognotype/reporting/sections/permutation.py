@@ -14,6 +14,7 @@ ORDER = 40
 
 
 def build(result: StoredResult, figures: Figures) -> Row | None:
+    """The null distributions, if there was a test."""
     verdict = result.findings.verdict
     if verdict.p is None or verdict.risk_p is None:
         return None

@@ -12,6 +12,7 @@ ORDER = 110
 
 
 def build(result: StoredResult, figures: Figures) -> Row:
+    """The facts of the methods paragraph, the command and the inputs."""
     inputs = result.rows("inputs")
     devices = {device for row in result.rows("replicates") for device in row["device"].split(", ") if device}
     return {

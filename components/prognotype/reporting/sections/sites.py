@@ -19,15 +19,17 @@ SETS_SHOWN = 10
 
 
 def build(result: StoredResult, figures: Figures) -> Row | None:
-    if (
-        "site_funnel" not in result.tables
-        or (fits := result.table("site_funnel").query("shuffle == 0")).empty
-    ):
+    """The funnel of sites and those chosen, if ``methylation-svm`` ran."""
+    if "site_funnel" not in result.tables:
+        return None
+    if (fits := result.table("site_funnel").query("shuffle == 0")).empty:
         return None
     settings = result.plan.method(fits["method"].iloc[0]).settings
     whole, folds = fits[fits["fold"].isna()], fits[fits["fold"].notna()]
     sites = result.table("site_frequency").dropna(subset="step")
     enriched = [row for row in result.rows("site_enrichment") if row["q"] < ALPHA][:SETS_SHOWN]
+    grid = pd.DataFrame([row for row in result.rows("site_differences") if row["shuffle"] == 0])
+    curves = pd.DataFrame(result.rows("site_selection_curves"))
     return {
         "settings": settings,
         "funnel": {step: (_counts(whole[step]), _counts(folds[step])) for step in STEPS},
@@ -41,29 +43,17 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
         "never_again": int((sites["folds_chosen"] == 0).sum()),
         "has_genes": sites["genes"].notna().any(),
         "enrichment": enriched if "site_enrichment" in result.tables else None,
-    } | _figures(result, settings, figures)
+        "differences": figures.save("site_differences", _differences(grid, settings)) if len(grid) else None,
+        "curves": figures.save("site_selection_curves", _curves(curves)) if len(curves) else None,
+    }
 
 
 def _counts(counts: pd.Series) -> str:
-    return (
-        " to ".join(dict.fromkeys(f"{end:,}" for end in (counts.min(), counts.max()))) if len(counts) else ""
-    )
+    ends = (counts.min(), counts.max()) if len(counts) else ()
+    return " to ".join(dict.fromkeys(f"{end:,}" for end in ends))
 
 
-def _figures(result: StoredResult, settings: Row, figures: Figures) -> Row:
-    drawn: Row = {"differences": None, "curves": None}
-    if "site_differences" in result.tables and len(
-        grid := result.table("site_differences").query("shuffle == 0")
-    ):
-        drawn["differences"] = figures.save("site_differences", _differences(grid, settings["difference"]))
-    if "site_selection_curves" in result.tables:
-        drawn["curves"] = figures.save(
-            "site_selection_curves", _curves(result.table("site_selection_curves"))
-        )
-    return drawn
-
-
-def _differences(grid: pd.DataFrame, least: float) -> Figure:
+def _differences(grid: pd.DataFrame, settings: Row) -> Figure:
     figure = Figure(figsize=(5.6, 3.4))
     plot = figure.subplots()
     for passed, cells in grid.groupby("differential"):
@@ -71,7 +61,7 @@ def _differences(grid: pd.DataFrame, least: float) -> Figure:
         size = 5 + 3 * np.round(np.log10(cells["sites"]))
         shade = OTHER_COLOURS[0] if passed else GREY
         plot.scatter(cells["difference"], cells["minus_log10_q"], size, shade, linewidths=0, label=name)
-    for edge in (-least, least):
+    for edge in (-settings["difference"], settings["difference"]):
         plot.axvline(edge, color=INK, linestyle=":", linewidth=1)
     plot.set(xlabel="Mean beta, tumour less normal", ylabel="\N{MINUS SIGN}log10 q")
     figure.legend(loc="outside upper center", ncols=2)

@@ -15,6 +15,7 @@ ROUNDING = 1e-5
 
 
 def build(result: StoredResult, figures: Figures) -> Row | None:
+    """The valley, the embedding and the Rand indices, if any method gave groups."""
     stability = [row for row in result.rows("stability") if row["k"]]
     if not stability:
         return None

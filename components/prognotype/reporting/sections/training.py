@@ -14,6 +14,7 @@ ORDER = 100
 
 
 def build(result: StoredResult, figures: Figures) -> Row | None:
+    """The loss curves and failed fits, if there are any."""
     curves, failures = result.table("training_curves"), result.rows("failed_fits")
     if curves.empty and not failures:
         return None
