@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from prognotype import methods
+from prognotype.artifacts.catalogue import KNOWN_TABLES
 from prognotype.methods.registry import method_types
 from runs import prognotype, small_study
 
@@ -32,6 +33,11 @@ def test_every_link_within_the_manual_leads_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), anchor
+
+
+def test_the_manual_names_every_table_of_the_catalogue():
+    manual = " ".join(page.read_text(encoding="utf-8") for page in PAGES)
+    assert not {name for name in KNOWN_TABLES if not re.search(rf"`(tables/)?{name}[.`]", manual)}
 
 
 def test_the_tutorial_ends_in_calls_for_five_new_patients(tmp_path, monkeypatch):
@@ -59,13 +65,16 @@ def example_method(tmp_path, monkeypatch):
     sys.modules.pop("prognotype.methods.first_component", None)
 
 
-def test_a_method_in_one_new_file_is_run_reported_and_saved(example_method, tmp_path):
+def test_a_method_in_one_new_file_is_run_evaluated_reported_and_saved(example_method, tmp_path):
     study, result, calls = small_study(tmp_path / "study"), tmp_path / "result", tmp_path / "calls.tsv"
     assert not prognotype(
         "run", study, "--out", result, "--methods", example_method, "--repeats=1", "--permutations=20"
     )
     summary = json.loads((result / "summary.json").read_text())
     assert (summary["primary_method"], summary["permutation_p"] > 0) == (example_method, True)
+    events = pd.read_csv(result / "tables/group_events.tsv", sep="\t")
+    assert events[["patients", "events"]].sum().tolist() == [100, summary["events"]]
+    assert summary["group_events"]["0"]["patients"] == events["patients"][0]
     layers = [f"--layer={name}={study.parent / name}.tsv" for name in ("mrna", "mirna", "methylation")]
     assert not prognotype("predict", result, *layers, "--out", calls)
     assert pd.read_csv(calls, sep="\t")["risk"].count() == 100

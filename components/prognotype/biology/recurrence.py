@@ -89,7 +89,7 @@ def recurrence_tables(
     methods = [name for name in labels if name == primary or not method_types()[name].needs_covariates]
     parts, selections = [], []
     for method, measured in product(methods, layers):
-        as_read = study.plan.method(method).paper == "owens2021"
+        as_read = method_types()[method].ranks_features_as_read
         selection = Selection.of(measured, labels[method], study.outcome, as_read=as_read)
         parts.append({"robust_features": selection.recurring().assign(method=method, novel=False)})
         parts.append({"robust_counts": selection.counts().assign(method=method, layer=measured.name)})

@@ -12,9 +12,10 @@ from prognotype.core.plan import Plan
 from prognotype.evaluation.calls import of_method
 from prognotype.evaluation.discrimination import FOLD, Estimate, c_interval, fold_c, gain_interval
 from prognotype.evaluation.run import Run
+from prognotype.methods.registry import method_types
 
+# The model of the covariates alone.
 BASELINE = "clinical-cox"
-COMBINED = "compact-rsc+clinical"
 
 
 def concordance_tables(run: Run) -> Tables:
@@ -49,29 +50,25 @@ def compare_layers(layer_risks: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
 
 
 def added_value(run: Run) -> AddedValue:
-    """Whether omics and covariates together rank held-out patients better than the covariates alone."""
-    gain = gain_interval(
-        of_method(run.held_out, COMBINED), of_method(run.held_out, BASELINE), run.study.outcome
-    )
-    if np.isnan(gain.value):
-        return AddedValue(
-            conclusion="not_tested", reason=_why_untested(run.study.plan, list(run.study.covariates))
-        )
-    return AddedValue(
-        conclusion="adds" if gain.lower > 0 else "not_shown",
-        combined=COMBINED,
-        baseline=BASELINE,
-        gain=gain.value,
-        lower=gain.lower,
-        upper=gain.upper,
-    )
+    """Whether omics and covariates together rank held-out patients better than the covariates alone.
 
-
-def _why_untested(plan: Plan, covariates: list[str]) -> str:
-    if not covariates:
-        return "The study has no covariates to compare with; list them under clinical.covariates."
-    if not {BASELINE, COMBINED} <= {method.name for method in plan.methods}:
-        return f"The comparison needs the methods {BASELINE} and {COMBINED}, which the default preset runs."
-    if not plan.repeats:
-        return "The run held no patients out (--repeats 0)."
-    return f"No fold has comparable held-out patients scored by both {BASELINE} and {COMBINED}."
+    The combined model is the primary method's partner with covariates, or else another's that ran.
+    """
+    kinds, ran = method_types(), [method.name for method in run.study.plan.methods]
+    partners = [partner for name in (*ran, *kinds) if (partner := kinds[name].with_covariates)]
+    combined = next((partner for partner in partners if partner in ran), partners[0])
+    calls, baseline = of_method(run.held_out, combined), of_method(run.held_out, BASELINE)
+    gain = gain_interval(calls, baseline, run.study.outcome)
+    if not np.isnan(gain.value):
+        estimate = {"gain": gain.value, "lower": gain.lower, "upper": gain.upper}
+        conclusion = "adds" if gain.lower > 0 else "not_shown"
+        return AddedValue(conclusion=conclusion, combined=combined, baseline=BASELINE, **estimate)
+    if run.study.covariates.columns.empty:
+        reason = "The study has no covariates to compare with; list them under clinical.covariates."
+    elif not {BASELINE, combined} <= set(ran):
+        reason = f"The comparison needs the methods {BASELINE} and {combined}."
+    elif not run.study.plan.repeats:
+        reason = "The run held no patients out (--repeats 0)."
+    else:
+        reason = f"No fold has comparable held-out patients scored by both {BASELINE} and {combined}."
+    return AddedValue(conclusion="not_tested", reason=reason)

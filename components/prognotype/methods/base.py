@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import pandas as pd
 
+from prognotype.artifacts.cohort import CohortArtifact
+from prognotype.artifacts.folder import Tables
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Layer, Outcome, Profiles
 from prognotype.core.errors import FitFailure
@@ -95,6 +97,12 @@ class Method(ABC, Generic[Settings]):
     transfers_as_is: ClassVar[bool] = False
     # Values of k at which the full-cohort codes are also clustered, for a table that decides nothing.
     scanned_k: ClassVar[tuple[int, ...]] = ()
+    # The method that adds the covariates to this one. Its gain over the covariates alone is the added value.
+    with_covariates: ClassVar[str | None] = None
+    # Its recurring features are chosen from the values as read, not from logs at an equal depth.
+    ranks_features_as_read: ClassVar[bool] = False
+    # Tables of ``evaluate`` that also go into summary.json, as rows under the values of their first column.
+    summary_tables: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -144,3 +152,11 @@ class Method(ABC, Generic[Settings]):
     @abstractmethod
     def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
         """Learn subtypes from the training patients, or raise ``FitFailure``."""
+
+    def evaluate(self, study: CohortArtifact, held_out: pd.DataFrame, tables: Tables) -> Tables:
+        """Further tables for the result folder, made once all fits are done.
+
+        ``held_out`` has this method's consensus calls of held-out patients, and ``tables`` its fits' own
+        tables. In both, ``row`` is a patient's row in ``study``.
+        """
+        return {}

@@ -83,6 +83,7 @@ class Compact(Method[CompactSettings]):
     trains_network = True
     is_random = True
     stacks_seeds = True
+    with_covariates = "compact-rsc+clinical"
     allows_missing_layers = True
 
     def fit(self, job: Job) -> Trained:

@@ -7,6 +7,7 @@ from prognotype import __version__
 from prognotype.artifacts.findings import Findings
 from prognotype.artifacts.folder import FORMAT_VERSION
 from prognotype.artifacts.results import Row, StoredResult
+from prognotype.methods.registry import method_types
 from prognotype.reporting.replication import summarise_replication
 
 RECALLED = "run_number study endpoint patients events primary_method verdict permutation_p".split()  # noqa: SIM905
@@ -17,7 +18,7 @@ def summarise(result: StoredResult, findings: Findings, history: Row | None) -> 
 
     ``history`` is the last run's summary: empty before a pipeline's first run, and None for a local run.
     """
-    plan, outcomes = result.plan, result.table("outcomes")
+    plan, outcomes, kinds = result.plan, result.table("outcomes"), method_types().values()
     summary = {
         "format_version": FORMAT_VERSION,
         "prognotype_version": __version__,
@@ -32,7 +33,7 @@ def summarise(result: StoredResult, findings: Findings, history: Row | None) -> 
         "strong_associations": [row["variable"] for row in result.rows("confounding") if row["strong"]],
         "methods": {method.name: _method(result, method.name) for method in plan.methods},
         **summarise_replication(result),
-        "class_accuracy": _class_accuracy(result),
+        **{name: _by_first_column(result, name) for kind in kinds for name in kind.summary_tables},
         "notes": list(plan.notes),
     }
     return dict(_finite(summary | _series(history)))
@@ -44,10 +45,8 @@ def run_record(summary: Row) -> Row:
     return {key: summary.get(key) for key in RECALLED} | {"held_out_c_index": primary.get("held_out_c_index")}
 
 
-def _class_accuracy(result: StoredResult) -> dict[str, Row] | None:
-    if "class_accuracy" not in result.tables:
-        return None
-    return {row.pop("evaluation"): row for row in result.rows("class_accuracy")}
+def _by_first_column(result: StoredResult, name: str) -> dict[str, Row] | None:
+    return {row.pop(next(iter(row))): row for row in result.rows(name)} or None
 
 
 def _method(result: StoredResult, name: str) -> Row:

@@ -41,7 +41,7 @@ def validate(cohort: Path, features: Path, subtypes: Path, out: Path) -> None:
         **horizon_tables(run),
         **label_tables(run),
         **apparent_tables(run),
-        **method_tables(study, subtypes, run.held_out),
+        **method_tables(run),
         **validate_in_other_cohorts(study, subtypes / "models"),
     }
     writer.tables(tables | display_tables(run, tables))

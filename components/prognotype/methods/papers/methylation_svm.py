@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
+from prognotype.artifacts.cohort import CohortArtifact
+from prognotype.artifacts.folder import Tables
 from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Layer, Outcome, Profiles
 from prognotype.core.errors import FitFailure, InputError
@@ -16,6 +18,7 @@ from prognotype.core.splits import Split
 from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
 from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.papers.site_funnel import Sites, site_tables
+from prognotype.methods.papers.svm_evaluation import judge_classes, site_frequency
 from prognotype.statistics.linear_svm import PAIRS, linear_svm, vote
 from prognotype.statistics.survival_classes import CLASSES, NO_CLASS, class_sizes, survival_classes
 from prognotype.transforms.differential_sites import DifferentialSites
@@ -86,6 +89,7 @@ class MethylationSvm(Method[SvmSettings]):
     trains_on_survival = True
     may_be_constant = True
     transfers_as_is = True
+    summary_tables = ("class_accuracy",)
     # It reads one layer, and checks for itself that everybody has that one.
     allows_missing_layers = True
 
@@ -134,6 +138,14 @@ class MethylationSvm(Method[SvmSettings]):
 
     def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
         return PairwiseVote()
+
+    def evaluate(self, study: CohortArtifact, held_out: pd.DataFrame, tables: Tables) -> Tables:
+        """The classes' accuracy, as published and in the first repeat, and how often each site is chosen."""
+        if "site_funnel" not in tables:
+            return {}
+        calls = held_out[held_out["repeat"] == 0]
+        calls = calls.assign(actual=self._classes(study.outcome)[calls["row"]], predicted=calls["subtype"])
+        return judge_classes(study, calls, tables.get("published_test")) | site_frequency(study, tables)
 
     def for_saving(self, model: Ensemble) -> Ensemble:
         """A new patient needs only the chosen sites."""

@@ -33,6 +33,7 @@ class Baseline(Method[BaselineSettings]):
     """A tanh autoencoder trained one patient at a time, then k-means on its prognostic units."""
 
     paper = "owens2021"
+    ranks_features_as_read = True
     settings_type = BaselineSettings
     recipe = UnitLength
     encoder_type = Bottleneck

@@ -46,6 +46,7 @@ class OwensAutoencoder(Method[SurvivalSettings]):
     """A sigmoid autoencoder trained on the full batch. Each subclass weighs the losses."""
 
     paper = "owens2021"
+    ranks_features_as_read = True
     settings_type = SurvivalSettings
     recipe = MinMax
     encoder_type = Bottleneck

@@ -8,7 +8,7 @@ from lifelines.statistics import logrank_test
 from sklearn.metrics import balanced_accuracy_score
 
 from prognotype.core.cohort import Outcome
-from prognotype.evaluation.survival_classifier import accuracy, confusion, contrasts
+from prognotype.methods.papers.svm_evaluation import accuracy, confusion, contrasts
 from prognotype.statistics.survival_classes import NO_CLASS, survival_classes
 
 

@@ -1,0 +1,120 @@
+"""The classifier of Dong et al., judged as they judged it and on held-out patients."""
+
+from math import erfc, sqrt
+
+import numpy as np
+import pandas as pd
+
+from prognotype.artifacts.cohort import CohortArtifact
+from prognotype.artifacts.folder import Tables
+from prognotype.artifacts.schemas import conform
+from prognotype.core.arrays import Integers
+from prognotype.core.cohort import Outcome
+from prognotype.statistics.survival_classes import CLASSES, NO_CLASS
+
+RESAMPLES = 2000
+# The classes at higher risk, and those they are set against.
+CONTRASTS = {
+    "high against low": ((2,), (0,)),
+    "high against intermediate": ((2,), (1,)),
+    "intermediate against low": ((1,), (0,)),
+    "high against the rest": ((2,), (0, 1)),
+    "the rest against low": ((1, 2), (0,)),
+}
+CONFUSION = {"evaluation": "object", "actual": "object"} | dict.fromkeys(CLASSES[::-1], "int64")
+ACCURACY = {"evaluation": "object", "patients": "int64", "classed": "int64", "correct": "int64"}
+ACCURACY |= dict.fromkeys(["accuracy", "majority_share", "balanced_accuracy", "lower", "upper"], "float64")
+HAZARDS = {"evaluation": "object", "contrast": "object", "patients": "int64", "events": "int64"}
+HAZARDS |= dict.fromkeys(["hazard_ratio", "lower", "upper", "logrank_p"], "float64")
+
+
+def judge_classes(study: CohortArtifact, held_out: pd.DataFrame, published: pd.DataFrame | None) -> Tables:
+    """Confusion tables, accuracies and hazard ratios: as published, on shuffled outcomes, and held out.
+
+    Both tables of calls have ``row``, ``fold``, and the ``actual`` and ``predicted`` class.
+    """
+    evaluations = []
+    for shuffle, calls in () if published is None else published.groupby("shuffle"):
+        outcome = study.shuffled_outcome(shuffle, across_cohort=True)
+        evaluations.append(("published_shuffled" if shuffle else "published", calls, outcome))
+    if len(held_out):
+        evaluations.append(("held_out", held_out, study.outcome))
+    confusions, accuracies, hazards = [], [], []
+    for name, calls, everyone in evaluations:
+        counts = confusion(calls["actual"].to_numpy(), calls["predicted"].to_numpy())
+        table = pd.DataFrame(counts, columns=CLASSES).assign(evaluation=name, actual=CLASSES)
+        confusions.append(table[::-1])
+        accuracies.append(pd.DataFrame([accuracy(counts) | {"evaluation": name, "patients": len(calls)}]))
+        outcome, strata = everyone.take(calls["row"].to_numpy()), calls["fold"].fillna(0).to_numpy(dtype=int)
+        hazards.append(contrasts(calls["predicted"].to_numpy(), outcome, strata).assign(evaluation=name))
+    return {
+        "class_confusion": conform(CONFUSION, confusions),
+        "class_accuracy": conform(ACCURACY, accuracies),
+        "class_contrasts": conform(HAZARDS, hazards),
+    }
+
+
+def confusion(actual: Integers, predicted: Integers) -> Integers:
+    """Actual classes by predicted ones, for the patients who have a class."""
+    classed, k = actual != NO_CLASS, len(CLASSES)
+    return np.bincount(actual[classed] * k + predicted[classed], minlength=k * k).reshape(k, k)
+
+
+def accuracy(counts: Integers) -> dict[str, float]:
+    """Balanced accuracy is the mean of the classes' recalls, and needs patients of each class.
+
+    Its 95% interval resamples the patients within each class.
+    """
+    sizes, correct = counts.sum(axis=1), np.diag(counts)
+    row = {"classed": sizes.sum(), "correct": correct.sum()}
+    if sizes.any():
+        row |= {"accuracy": correct.sum() / sizes.sum(), "majority_share": sizes.max() / sizes.sum()}
+    if sizes.all():
+        resampled = np.random.default_rng(0).binomial(sizes, correct / sizes, (RESAMPLES, len(sizes))) / sizes
+        lower, upper = np.quantile(resampled.mean(axis=1), [0.025, 0.975])
+        row |= {"balanced_accuracy": np.mean(correct / sizes), "lower": lower, "upper": upper}
+    return row
+
+
+def contrasts(predicted: Integers, outcome: Outcome, strata: Integers) -> pd.DataFrame:
+    """The five hazard ratios between predicted classes, with log-rank tests. NaN without both sides."""
+    from prognotype.statistics.logrank import trend_z
+    from prognotype.statistics.regression import fit_cox
+
+    rows = []
+    for name, (worse, better) in CONTRASTS.items():
+        members = np.isin(predicted, worse + better)
+        side, compared = 1.0 * np.isin(predicted[members], worse), outcome.take(members)
+        row = {"contrast": name, "patients": len(compared), "events": compared.event.sum()}
+        if len(np.unique(side)) == 2:
+            row |= fit_cox(side[:, None], compared, strata[members]).table().iloc[0].to_dict()
+            row["logrank_p"] = erfc(abs(trend_z(side, compared, strata[members])) / sqrt(2))
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def site_frequency(study: CohortArtifact, tables: Tables) -> Tables:
+    """Every site that any fit chose, those of the whole cohort first, and the gene sets that those are in."""
+    from prognotype.statistics.enrichment import Collection
+
+    funnel, chosen = (tables[name].query("shuffle == 0") for name in ("site_funnel", "chosen_sites"))
+    genes = study.feature_genes(funnel["layer"].iloc[0] if len(funnel) else "")
+    in_fold = chosen["fold"].notna()
+    final = chosen.loc[~in_fold, ["site", "step", "difference", "q", "cox_p"]].astype({"step": "Int64"})
+    sites = final.merge(chosen[["site"]].drop_duplicates(), on="site", how="outer")
+    names = genes[genes["feature"].isin(sites["site"])].groupby("feature")["gene"].agg(", ".join)
+    sites = sites.assign(
+        genes=sites["site"].map(names).astype(object),
+        folds_chosen=sites["site"].map(chosen.loc[in_fold, "site"].value_counts()).fillna(0).astype(int),
+        folds=funnel["fold"].count(),
+    )
+    sites = sites.sort_values(["step", "folds_chosen", "site"], ascending=[True, False, True])
+    if genes.empty or not study.gene_sets:
+        return {"site_frequency": sites}
+    listed = genes.loc[genes["feature"].isin(final["site"]), "gene"]
+    parts = [
+        Collection.of(sets, genes["gene"]).enrich(listed).assign(collection=name)
+        for name, sets in study.gene_sets.items()
+    ]
+    enrichment = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
+    return {"site_frequency": sites, "site_enrichment": enrichment.sort_values("p", kind="stable")}
