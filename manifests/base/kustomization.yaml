@@ -3,4 +3,3 @@ kind: Kustomization
 resources:
   - service-account.yaml
   - rbac.yaml
-  - pipeline.yaml

@@ -34,3 +34,35 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: prognotype
+---
+# A multi-user server from 2.18 runs pods as this account only for those who may `use` it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: prognotype-user
+rules:
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    resourceNames: [prognotype]
+    verbs: [use]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: prognotype-user
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: prognotype-user
+subjects:
+  # Whoever submits or schedules runs. Put in your own login.
+  - apiGroup: rbac.authorization.k8s.io
+    kind: User
+    name: you@example.org
+  # The namespace's notebooks.
+  - kind: ServiceAccount
+    name: default-editor
+  # The controller starts each scheduled run as itself.
+  - kind: ServiceAccount
+    name: ml-pipeline-scheduledworkflow
+    namespace: kubeflow

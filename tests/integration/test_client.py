@@ -15,7 +15,9 @@ from servers import LoopbackServer, free_port, serving
 pytestmark = pytest.mark.integration
 
 TOKEN = "secret-token"
-STUDY = ["gs://lab/study.yaml", "--output", "gs://lab/runs/"]
+IMAGE = ["--image", "registry.example.org/prognotype:1"]
+STUDY = ["gs://lab/study.yaml", "--output", "gs://lab/runs/", *IMAGE]
+GPU = ["--profile", "gpu", "--gpu-image", "registry.example.org/prognotype-cuda:1"]
 # Each collection's schema, key in a listing, and id field.
 COLLECTIONS = {
     "experiments": (kfp_server_api.V2beta1Experiment, "experiments", "experiment_id"),
@@ -31,6 +33,7 @@ class PipelinesStub(LoopbackServer):
         super().__init__()
         self.kept = {collection: {} for collection in COLLECTIONS}
         self.full = None
+        self.health = {"multi_user": False}
         self.numbers = count(1)
 
     def answer(self, request):
@@ -39,7 +42,7 @@ class PipelinesStub(LoopbackServer):
         if (given := request.headers["Authorization"]) != f"Bearer {TOKEN}":
             request.reply_json(401, {"message": f"unknown: {given}"})
         elif collection == "healthz":
-            request.reply_json(200, {"multi_user": False})
+            request.reply_json(200, self.health)
         elif request.command == "GET":
             (wanted,) = json.loads(parse_qs(url.query)["filter"][0])["predicates"]
             found = [
@@ -78,8 +81,7 @@ def test_submit_sends_the_pipeline_its_parameters_and_who_runs_it(stub, capsys):
         "ae-rs,ae-mse",
         "--repeats",
         0,
-        "--profile",
-        "gpu",
+        *GPU,
         "--set",
         "pipeline_root=gs://lab/r",
     ]
@@ -95,6 +97,53 @@ def test_submit_sends_the_pipeline_its_parameters_and_who_runs_it(stub, capsys):
     spec = ParseDict(run["pipeline_spec"]["pipeline_spec"], PipelineSpec())
     assert "kubernetes" in ParseDict(run["pipeline_spec"]["platform_spec"], PlatformSpec()).platforms
     assert not spec.root.dag.tasks["ingest"].caching_options.enable_cache
+
+
+def sent(stub, command, *arguments):
+    """The body of the request that a command makes, as text."""
+    cron = ["--cron", "0 1 * * *"] if command == "schedule" else []
+    assert prognotype(command, *arguments, *cron, "--host", stub.url) == 0
+    return json.dumps(stub.kept["recurringruns" if cron else "runs"].popitem())
+
+
+@pytest.mark.parametrize("command", ["submit", "schedule"])
+def test_a_run_without_networks_asks_for_no_gpu(stub, command):
+    assert "nvidia.com/gpu" in sent(stub, command, *STUDY, *GPU)
+    request = sent(stub, command, *STUDY, *GPU, "--methods", "pca-kmeans,ridge-cox")
+    assert [word for word in ("nvidia", "accelerator", "cuda") if word in request] == []
+
+
+@pytest.mark.parametrize(
+    ("health", "has_policy", "retries_in_pod"),
+    [
+        ({"tag_name": "2.14.3"}, False, False),
+        ({"tag_name": "2.17.0"}, False, True),
+        ({"tag_name": "2.18.0-rc.1"}, True, False),
+        ({"frontendTagName": "2.16.0", "apiServerTagName": "2.18.0"}, True, False),
+        ({"tag_name": "unknown"}, False, True),
+    ],
+)
+def test_retries_suit_the_release_that_the_server_names(stub, health, has_policy, retries_in_pod):
+    stub.health |= health
+    request = sent(stub, "submit", *STUDY)
+    assert ("POLICY_ALWAYS" in request, "for retry in" in request) == (has_policy, retries_in_pod)
+
+
+@pytest.mark.parametrize("command", [["submit"], ["schedule", "--cron", "0 1 * * *"]])
+@pytest.mark.parametrize(
+    ("images", "named"),
+    [
+        ([], "prognotype:"),
+        (["--image", "REGISTRY/a:1"], "REGISTRY/a"),
+        ([*IMAGE, *GPU[:2]], "prognotype-cuda:"),
+    ],
+)
+def test_an_image_without_a_registry_is_refused_unless_preloaded(stub, capsys, command, images, named):
+    arguments = [*command, "s3://lab/study.yaml", "--output", "minio://lab/runs", "--host", stub.url, *images]
+    assert prognotype(*arguments) == 2
+    assert f"no cluster can pull {named}" in capsys.readouterr().err
+    assert stub.kept["experiments"] == {}
+    assert prognotype(*arguments, "--set", "preloaded=true") == 0
 
 
 def test_scheduling_twice_replaces_that_schedule_and_no_other(stub, capsys):
@@ -143,7 +192,7 @@ def test_a_token_never_leaves_this_machine_unencrypted(stub, capsys, monkeypatch
 
 
 def test_a_path_that_pods_cannot_see_is_refused(stub, capsys):
-    paths = ["/data/study.yaml", "--output", "/data/runs", "--host", stub.url]
+    paths = ["/data/study.yaml", "--output", "/data/runs", "--host", stub.url, *IMAGE]
     assert prognotype("submit", *paths) == 2
     assert "the cluster cannot see this path" in capsys.readouterr().err
     assert prognotype("submit", *paths, "--set", "volume.claim=lab") == 0

@@ -1,15 +1,23 @@
 """The overlays against a real kube-apiserver. No pod runs."""
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from prognotype.kubeflow.profiles import load_profile
 from servers import free_port, started, wait_until
 
 pytestmark = pytest.mark.integration
 OVERLAYS = Path(__file__).parents[2] / "manifests" / "overlays"
+OWN_KINDS = {
+    "cpu": {"Pipeline", "PipelineVersion"},
+    "gpu": {"Pipeline", "PipelineVersion"},
+    "on-premises": set(),
+    "volume": {"PersistentVolumeClaim"},
+}
 
 TEXT, FREE_FORM = {"type": "string"}, {"x-kubernetes-preserve-unknown-fields": True}
 # The fields of Kubeflow's two resources that we set. Its own definitions leave the specs unchecked too.
@@ -69,12 +77,17 @@ def kubectl(tmp_path_factory):
         yield run
 
 
-@pytest.mark.parametrize("overlay", ["cpu", "gpu"])
+@pytest.mark.parametrize("overlay", sorted(path.name for path in OVERLAYS.iterdir()))
 def test_the_server_accepts_the_overlay(kubectl, overlay):
     applied = kubectl("apply", "--dry-run=server", "--kustomize", OVERLAYS / overlay, "--output", "json")
     resources = {item["kind"]: item for item in json.loads(applied.stdout)["items"]}
-    assert set(resources) == {"ServiceAccount", "Role", "RoleBinding", "Pipeline", "PipelineVersion"}
-    assert resources["PipelineVersion"]["spec"]["pipelineName"] == resources["Pipeline"]["metadata"]["name"]
+    assert set(resources) - {"ServiceAccount", "Role", "RoleBinding"} == OWN_KINDS[overlay]
+    on_google = "iam.gke.io" in json.dumps(resources["ServiceAccount"])
+    assert on_google == (overlay in ("cpu", "gpu"))
+    if version := resources.get("PipelineVersion"):
+        assert version["spec"]["pipelineName"] == resources["Pipeline"]["metadata"]["name"]
+    if volume := load_profile("cpu", OVERLAYS / overlay / "profile.yaml").volume:
+        assert volume.claim == resources["PersistentVolumeClaim"]["metadata"]["name"]
 
 
 def test_the_dry_run_would_catch_a_misspelt_field(kubectl):
@@ -95,3 +108,22 @@ def test_the_service_account_may_do_what_a_task_needs_and_little_else(kubectl):
     assert not any(
         map(may, ["get secrets/other", "list secrets", "create pods", "update configmaps/kfp-launcher"])
     )
+
+
+def test_in_a_users_namespace_the_caller_and_the_scheduler_may_use_the_account(kubectl, tmp_path):
+    overlay = shutil.copytree(OVERLAYS.parent, tmp_path / "manifests") / "overlays" / "on-premises"
+    settings = overlay / "kustomization.yaml"
+    settings.write_text(settings.read_text().replace("namespace: kubeflow", "namespace: lab"))
+    kubectl("create", "namespace", "lab")
+    kubectl("apply", "--kustomize", overlay)
+
+    def may_use(user, account="prognotype"):
+        question = ["use", f"serviceaccounts/{account}", "--namespace", "lab", "--as", user]
+        return kubectl("auth", "can-i", *question, check=False).stdout.strip() == "yes"
+
+    scheduler = "system:serviceaccount:kubeflow:ml-pipeline-scheduledworkflow"
+    wait_until(lambda: may_use(scheduler), "the role to take effect", seconds=20)
+    assert may_use("you@example.org")
+    assert may_use("system:serviceaccount:lab:default-editor")
+    assert not may_use("stranger@example.org")
+    assert not may_use(scheduler, account="other")

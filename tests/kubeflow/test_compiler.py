@@ -1,3 +1,4 @@
+import subprocess
 from functools import cache
 from pathlib import Path
 
@@ -15,8 +16,8 @@ every_profile = pytest.mark.parametrize("profile", BUILT_IN)
 
 
 @cache
-def compiled(profile):
-    return next(yaml.safe_load_all(pipeline_yaml(load_profile(profile))))
+def compiled(profile, *settings):
+    return next(yaml.load_all(pipeline_yaml(load_profile(profile, settings=settings)), yaml.CSafeLoader))
 
 
 def dags(spec):
@@ -123,6 +124,71 @@ def test_a_file_and_flags_reach_the_tasks(tmp_path):
     assert [name for name, pod in pods.items() if "pvcMount" in pod] == ["exec-ingest", "exec-report"]
 
 
+def test_variables_secrets_and_scratch_space_reach_the_pods(tmp_path, capsys):
+    config, out = tmp_path / "profile.yaml", tmp_path / "pipeline.yaml"
+    config.write_text(
+        "image: lab/cpu\nenv: {AWS_ENDPOINT_URL: 'http://store:9000', CODE: 007, QUIET: true}\n"
+        "secrets: [s3-keys, {name: login, env: {TOKEN: token}}]\nimage_pull_secrets: [registry]\n"
+        "ephemeral_storage: 50Gi\n"
+    )
+    assert prognotype("compile", "--config", config, "--out", out) == 0
+    assert capsys.readouterr().err == ""
+    spec, platform = yaml.safe_load_all(out.read_text())
+    pods = platform["platforms"]["kubernetes"]["deploymentSpec"]["executors"]
+    for name, container in containers(spec).items():
+        pod, env = pods[f"exec-{name}"], {item["name"]: item["value"] for item in container["env"]}
+        disks = [(disk["mountPath"], disk["size"]) for disk in pod.get("genericEphemeralVolume", ())]
+        assert disks == ([(env.pop("TMPDIR"), "50Gi")] if name in ("ingest", "report") else [])
+        assert env == {"AWS_ENDPOINT_URL": "http://store:9000", "CODE": "007", "QUIET": "true"}
+        assert {
+            entry["envVar"]: (secret["secretName"], entry["secretKey"])
+            for secret in pod["secretAsEnv"]
+            for entry in secret["keyToEnv"]
+        } == {
+            "AWS_ACCESS_KEY_ID": ("s3-keys", "AWS_ACCESS_KEY_ID"),
+            "AWS_SECRET_ACCESS_KEY": ("s3-keys", "AWS_SECRET_ACCESS_KEY"),
+            "TOKEN": ("login", "token"),
+        }
+        assert [secret["secretName"] for secret in pod["imagePullSecret"]] == ["registry"]
+
+
+def test_an_image_without_a_registry_compiles_with_a_warning(tmp_path, capsys):
+    assert prognotype("compile", "--out", tmp_path / "pipeline.yaml") == 0
+    assert capsys.readouterr().err.startswith("Warning: no cluster can pull prognotype:")
+
+
+@pytest.mark.parametrize(
+    ("version", "policy", "in_pod"),
+    [("2.16", None, False), ("2.17.3", None, True), ("null", None, True), ("2.20", "POLICY_ALWAYS", False)],
+)
+def test_on_each_release_every_task_but_ingest_is_retried_for_weeks(version, policy, in_pod):
+    spec = compiled("cpu", f"kubeflow_version={version}")
+    for name, container in containers(spec).items():
+        retry = tasks(spec)[name].get("retryPolicy")
+        assert ("retry" in container["command"]) == (in_pod and name != "ingest")
+        if name == "ingest":
+            assert retry is None
+        else:
+            assert (retry["maxRetryCount"], retry.get("policy")) == (2, policy)
+            assert int(retry["backoffMaxDuration"].removesuffix("s")) > 14 * 86_400
+
+
+def test_vertex_retries_within_its_own_limits():
+    spec = compiled("vertex")
+    assert tasks(spec)["validate"]["retryPolicy"]["backoffMaxDuration"] == "3600s"
+    assert "retry" not in containers(spec)["validate"]["command"]
+
+
+@pytest.mark.parametrize("statuses", [[0], [1, 137, 0], [1, 1, 1], [2]], ids=str)
+def test_a_pod_repeats_a_failed_command_twice_but_not_a_users_mistake(tmp_path, statuses):
+    repeat = containers(compiled("cpu"))["validate"]["command"][:4]
+    attempt = (
+        f'echo >> tries; set -- {" ".join(map(str, statuses))} 0; shift $(($(wc -l < tries) - 1)); exit "$1"'
+    )
+    status = subprocess.run([*repeat, "sh", "-c", attempt], cwd=tmp_path).returncode
+    assert (status, len((tmp_path / "tries").read_text())) == (statuses[-1], len(statuses))
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -136,6 +202,11 @@ def test_a_file_and_flags_reach_the_tasks(tmp_path):
         (["--gpu-image", "cuda"], "the cpu profile uses no GPU"),
         (["--profile", "gpu", "--set", "gpu.count=0.5"], "gpu.count"),
         (["--profile", "vertex", "--set", "volume.claim=lab"], "Vertex AI takes no volume"),
+        (["--profile", "vertex", "--set", "secrets=[keys]"], "Vertex AI takes no secrets"),
+        (["--set", "secrets=[S3 keys]"], "secrets.0.name"),
+        (["--set", "env.A B=1"], "env.A B"),
+        (["--set", "ephemeral_storage=50"], "ephemeral_storage.size"),
+        (["--set", "kubeflow_version=latest"], "kubeflow_version"),
         (["--profile", "vertex", "--set", "train_tasks=100"], "cannot collect more than 96"),
     ],
 )

@@ -1,6 +1,7 @@
 """The compiled YAML under kfp's subprocess runner, against ``prognotype run``."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,15 +12,27 @@ import pytest
 from prognotype.artifacts.folder import read_manifest
 from runs import WITH_NETWORKS, assert_same_findings, flags, run_pipeline, small_study
 
+# Each task's Python loads this at its start, and logs these calls beside it.
+WATCH_FILES = """
+import os, sys
+def log(event, arguments):
+    if event in ("os.chmod", "os.chown", "os.utime", "os.setxattr", "os.link", "os.symlink", "os.mkdir"):
+        with open(f"{__file__}.log", "a") as file:
+            print(event, *arguments, file=file)
+sys.addaudithook(log)
+"""
+
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pipeline")
     study = small_study(folder / "study")
     subprocess.run([sys.executable, Path(__file__).parents[2] / "pipeline.py"], cwd=folder, check=True)
-    run = run_pipeline(
-        folder / "pipeline.yaml", folder / "root", study=str(study), output=f"{folder}/runs", **WITH_NETWORKS
-    )
+    (folder / "sitecustomize.py").write_text(WATCH_FILES)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+        addresses = {"study": str(study), "output": f"{folder}/runs"}
+        run = run_pipeline(folder / "pipeline.yaml", folder / "root", **addresses, **WITH_NETWORKS)
     assert run.returncode == 0, run.stdout
     (folder / "log.txt").write_text(run.stdout)
     return folder
@@ -49,6 +62,14 @@ def test_each_loss_and_seed_trains_in_its_own_task_and_has_its_own_values(folder
     risks = held_out.groupby(["method", "seed"])["risk"].agg(tuple)
     assert list(risks.index) == [("ae-mse", 0), ("ae-mse", 1), ("ae-rs", 0), ("ae-rs", 1)]
     assert risks.is_unique
+
+
+def test_no_task_sets_the_mode_owner_or_times_of_an_artifact_or_result(folder):
+    """On Vertex AI artifacts lie on gcsfuse, which refuses these calls to anyone but its owner."""
+    log = (folder / "sitecustomize.py.log").read_text()
+    calls = [line for line in log.splitlines() if f"{folder}/root/" in line or "/result/" in line]
+    assert any("/subtypes/models" in call for call in calls)
+    assert [call for call in calls if not call.startswith("os.mkdir")] == []
 
 
 def test_no_pod_logs_a_warning(folder):

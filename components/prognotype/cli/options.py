@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from prognotype.core.plan import RunOptions
     from prognotype.kubeflow.profiles import Profile
 
-Study = Annotated[str, typer.Argument(metavar="STUDY", help="The study file: a path or gs:// address.")]
+Study = Annotated[
+    str, typer.Argument(metavar="STUDY", help="The study file: a path, or a gs:// or s3:// address.")
+]
 
 Preset = Annotated[
     str | None, typer.Option(metavar="NAME", help="A named set of methods, such as owens2021.")

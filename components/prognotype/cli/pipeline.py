@@ -61,7 +61,10 @@ def compile(
     """
     from prognotype.kubeflow.compiler import write_pipeline
 
-    write_pipeline(chosen_profile(profile, config, image, gpu_image, settings), out, kubernetes=kubernetes)
+    chosen = chosen_profile(profile, config, image, gpu_image, settings)
+    write_pipeline(chosen, out, kubernetes=kubernetes)
+    if problem := chosen.image_problem():
+        typer.echo(f"Warning: {problem}", err=True)
     typer.echo(f"Pipeline: {out}")
 
 
@@ -93,10 +96,9 @@ def submit(
     """
     from prognotype.kubeflow.client import Server, submit_run
 
-    chosen = chosen_profile(profile, config, image, gpu_image, settings)
-    parameters = _parameters(
-        study, output, run_options(preset, methods, seeds, repeats, permutations), chosen
-    )
+    options = run_options(preset, methods, seeds, repeats, permutations)
+    chosen = _profile_for_run(chosen_profile(profile, config, image, gpu_image, settings), options)
+    parameters = _parameters(study, output, options, chosen)
     server = Server(host, namespace, token, service_account)
     typer.echo(f"Run: {submit_run(server, chosen, name or parameters['output'], parameters)}")
 
@@ -132,24 +134,33 @@ def schedule(
     """
     from prognotype.kubeflow.client import Server, schedule_runs
 
-    chosen = chosen_profile(profile, config, image, gpu_image, settings)
-    parameters = _parameters(
-        study, output, run_options(preset, methods, seeds, repeats, permutations), chosen
-    )
+    options = run_options(preset, methods, seeds, repeats, permutations)
+    chosen = _profile_for_run(chosen_profile(profile, config, image, gpu_image, settings), options)
+    parameters = _parameters(study, output, options, chosen)
     server = Server(host, namespace, token, service_account)
     page, replaced = schedule_runs(server, chosen, name or parameters["output"], parameters, cron)
     typer.echo(f"Schedule{' (replaces the earlier one)' if replaced else ''}: {page}")
 
 
-def _parameters(study: str, output: str, options: "RunOptions", profile: "Profile") -> dict[str, Any]:
-    from prognotype.kubeflow.parameters import pipeline_parameters, reachable_from_pods
+def _profile_for_run(profile: "Profile", options: "RunOptions") -> "Profile":
+    """Check the options, and leave the GPU out of a run that trains no network."""
     from prognotype.methods.planning import check_options
+    from prognotype.methods.presets import PRESETS
+    from prognotype.methods.registry import method_types
 
     check_options(options)
+    names = options.methods or PRESETS[options.preset or "default"].methods
+    trains_networks = any(method_types()[name].trains_network for name in names)
+    return profile if trains_networks else profile.model_copy(update={"gpu": None})
+
+
+def _parameters(study: str, output: str, options: "RunOptions", profile: "Profile") -> dict[str, Any]:
+    from prognotype.kubeflow.parameters import pipeline_parameters, reachable_from_pods
+
     for address in (study, output):
         if not reachable_from_pods(address, profile.mount_path):
             raise InputError(
                 f"{address}: the cluster cannot see this path. "
-                "Give a gs:// address, or a path on the volume that the profile mounts."
+                "Give a gs:// or s3:// address, or a path on the volume that the profile mounts."
             )
     return pipeline_parameters(study, output.rstrip("/"), options)

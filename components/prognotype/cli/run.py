@@ -11,7 +11,9 @@ from prognotype.cli.stopping import stoppable
 if TYPE_CHECKING:
     from prognotype.core.plan import RunOptions
 
-Out = Annotated[str, typer.Option(metavar="DIR", help="Where the result goes: a path or gs:// address.")]
+Out = Annotated[
+    str, typer.Option(metavar="DIR", help="Where the result goes: a path, or a gs:// or s3:// address.")
+]
 RESUME = "Finished steps are kept: give the same command again to resume."
 VERDICTS = {
     "prognostic": "The subtypes are prognostic on held-out patients.",

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import re
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from urllib3.exceptions import HTTPError
 from prognotype.core.errors import InputError
 from prognotype.kubeflow.compiler import pipeline_yaml
 from prognotype.kubeflow.cron import six_fields
-from prognotype.kubeflow.profiles import Profile
+from prognotype.kubeflow.profiles import VERSION, Profile
 
 EXPERIMENT = "prognotype"
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -45,6 +46,7 @@ class Server:
             raise InputError("--token: it holds a line break or another character that no token has.")
 
     def page(self, kind: str, identifier: str) -> str:
+        """The address of a run or schedule in the UI."""
         return f"{self.host.rstrip('/')}/#/{kind}/details/{identifier}"
 
 
@@ -52,6 +54,12 @@ class _Client(kfp.Client):
     def get_kfp_healthz(self, sleep_duration: int = 0) -> Any:
         """Ask once. kfp answers a refused token with five tracebacks, and then hides the status."""
         return self._healthz_api.healthz_service_get_healthz()
+
+    def server_version(self) -> str | None:
+        """The release that the API server names, or the UI's server in front of it. kfp's model drops it."""
+        answer = self._healthz_api.healthz_service_get_healthz(_preload_content=False).data.decode("latin-1")
+        match = re.search(rf'"(?:tag_name|apiServerTagName)": ?"({VERSION})', answer)
+        return match[1] if match else None
 
 
 def submit_run(server: Server, profile: Profile, name: str, parameters: dict[str, Any]) -> str:
@@ -92,14 +100,17 @@ def _request(
         raise InputError(
             "Vertex AI is no Kubeflow server. Use `prognotype compile`, and upload the file there."
         )
+    if problem := profile.image_problem():
+        raise InputError(problem)
     with _explained(server), tempfile.TemporaryDirectory() as scratch:
-        package = Path(scratch, "pipeline.yaml")
-        package.write_text(pipeline_yaml(profile), encoding="utf-8")
         client = _Client(server.host, namespace=server.namespace or "kubeflow", existing_token=server.token)
         experiment = client.create_experiment(EXPERIMENT, namespace=server.namespace)
         if not experiment.experiment_id:
             # kfp reads any web page, a login form included, as an empty answer.
             raise InputError(f"{server.host} did not answer as Kubeflow Pipelines. Check --host and --token.")
+        version = profile.kubeflow_version or client.server_version()
+        package = Path(scratch, "pipeline.yaml")
+        package.write_text(pipeline_yaml(profile.model_copy(update={"kubeflow_version": version})), "utf-8")
         request = {
             "experiment_id": experiment.experiment_id,
             "job_name": name,

@@ -26,11 +26,12 @@ def write_pipeline(profile: Profile, address: str, *, kubernetes: bool = False) 
 
 
 def pipeline_yaml(profile: Profile) -> str:
+    """The compiled pipeline, as a server or Vertex AI takes it."""
     return _compile(profile, None)
 
 
 def kubernetes_yaml(profile: Profile) -> str:
-    """A PipelineVersion of the Pipeline in ``manifests/base``. It is immutable, so its content names it."""
+    """A PipelineVersion of the Pipeline in ``manifests/``. It is immutable, so its content names it."""
     digest = hashlib.sha256(pipeline_yaml(profile).encode()).hexdigest()[:10]
     name = f"prognotype-{profile.name}-{digest}"
     options = KubernetesManifestOptions(pipeline_version_name=name, pipeline_version_display_name=name)

@@ -19,6 +19,7 @@ def ingest(
     cohort: Output[Dataset],
     launch: Output[Artifact],
 ) -> list[str]:
+    """Check the parameters, read the study and plan the run."""
     from prognotype.kubeflow import tasks
 
     parameters = {"preset": preset, "methods": methods}
@@ -27,6 +28,7 @@ def ingest(
 
 
 def preprocess(cohort: Input[Dataset], features: Output[Dataset]) -> None:
+    """Fit each recipe on each split's training patients."""
     from prognotype.kubeflow import tasks
 
     tasks.preprocess(cohort, features)
@@ -40,12 +42,14 @@ def train(
     expect_gpu: bool,
     embeddings: Output[Dataset],
 ) -> None:
+    """Train one group of replicates, and embed every patient."""
     from prognotype.kubeflow import tasks
 
     tasks.train(cohort, features, launch, group, expect_gpu, embeddings)
 
 
 def cluster(cohort: Input[Dataset], embeddings: Input[Dataset], clusters: Output[Dataset]) -> None:
+    """Find subtypes in one group's embeddings."""
     from prognotype.kubeflow import tasks
 
     tasks.cluster(cohort, embeddings, clusters)
@@ -54,6 +58,7 @@ def cluster(cohort: Input[Dataset], embeddings: Input[Dataset], clusters: Output
 def consensus(
     cohort: Input[Dataset], networks: Input[list[Dataset]], others: Input[Dataset], subtypes: Output[Dataset]
 ) -> None:
+    """Take the consensus over seeds, and save the models."""
     from prognotype.kubeflow import tasks
 
     tasks.consensus(cohort, [*networks, others], subtypes)
@@ -62,12 +67,14 @@ def consensus(
 def validate(
     cohort: Input[Dataset], features: Input[Dataset], subtypes: Input[Dataset], validation: Output[Dataset]
 ) -> None:
+    """Judge the subtypes and risks on held-out patients."""
     from prognotype.kubeflow import tasks
 
     tasks.validate(cohort, features, subtypes, validation)
 
 
 def robustness(cohort: Input[Dataset], subtypes: Input[Dataset], robust: Output[Dataset]) -> None:
+    """Find the features and pathways behind the subtypes."""
     from prognotype.kubeflow import tasks
 
     tasks.robustness(cohort, subtypes, robust)
@@ -82,6 +89,7 @@ def report(
     page: Output[HTML],
     headline: Output[Metrics],
 ) -> None:
+    """Write the report, and publish the result at the run's output."""
     from prognotype.kubeflow import tasks
 
     tasks.report([cohort, subtypes, validation, robust], launch, page, headline)

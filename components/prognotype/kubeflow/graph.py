@@ -4,21 +4,22 @@ It has one flat loop, and only the loop's item and artifacts enter that loop. Ne
 upstream parameters inside a loop give wrong values under kfp's local runner without failing.
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from kfp import dsl, kubernetes
+from kfp import dsl
 from kfp.dsl.graph_component import GraphComponent
 
 from prognotype.kubeflow import components
 from prognotype.kubeflow.launch import WITHOUT_NETWORKS
 from prognotype.kubeflow.parameters import UNSET
-from prognotype.kubeflow.profiles import Gpu, Profile, Stage
+from prognotype.kubeflow.pods import task_factory
+from prognotype.kubeflow.profiles import Gpu, Profile
 
 
 def build_pipeline(profile: Profile) -> GraphComponent:
-    add = partial(_add_task, profile)
+    """The pipeline, with its tasks placed and sized as the profile says."""
+    add = partial(task_factory, profile)
 
     @dsl.pipeline(name="prognotype", pipeline_root=profile.pipeline_root)
     def prognotype(
@@ -33,7 +34,7 @@ def build_pipeline(profile: Profile) -> GraphComponent:
         """Find prognostic subtypes, and judge them on held-out patients.
 
         Args:
-            study: The study file, as gs://BUCKET/PATH or a path on the mounted volume.
+            study: The study file, as a gs://, s3:// or minio:// address, or a path on the mounted volume.
             output: The folder that gets one subfolder per run, and latest.json.
             preset: A named set of methods, such as owens2021. Empty means the default.
             methods: Method names separated by commas, the primary one first. Empty means the preset's.
@@ -80,37 +81,3 @@ def build_pipeline(profile: Profile) -> GraphComponent:
         )
 
     return prognotype
-
-
-def _add_task(
-    profile: Profile, stage: Stage, body: Callable[..., Any], name: str | None = None, gpu: Gpu | None = None
-) -> Callable[..., dsl.PipelineTask]:
-    """A function from a component's inputs to its task, placed and sized as the profile says."""
-    place, resources = gpu or profile, profile.resources[stage]
-    # kfp can preview only a folder of one table, and would warn of every other in each pod's log.
-    component = dsl.component(
-        body, base_image=place.image, install_kfp_package=False, artifact_previews=False
-    )
-    # The task takes this name. A display name would do, but some servers then cannot find a task's outputs.
-    component.component_spec.name = name or stage
-
-    def add(**inputs: Any) -> dsl.PipelineTask:
-        task = component(**inputs)
-        # The cache knows a file by its address alone, so it would serve a changed file's old result.
-        task.set_caching_options(False)
-        task.set_cpu_limit(resources.cpu).set_memory_limit(resources.memory)
-        if gpu:
-            task.set_accelerator_type(gpu.type).set_accelerator_limit(gpu.count)
-        # A mistake in the study fails again on a retry, and ingest retries its own transfers.
-        if profile.retries and stage != "ingest":
-            task.set_retry(profile.retries, backoff_duration="30s")
-        for label, value in place.node_selector.items():
-            kubernetes.add_node_selector(task, label, value)
-        for toleration in place.tolerations:
-            kubernetes.add_toleration(task, **toleration.model_dump())
-        # Only these two touch users' files, so a claim that one node alone can mount is enough.
-        if profile.volume and stage in ("ingest", "report"):
-            kubernetes.mount_pvc(task, profile.volume.claim, profile.volume.mount_path)
-        return task
-
-    return add

@@ -11,6 +11,7 @@ UNSET = -1
 
 
 def run_options(parameters: Mapping[str, Any]) -> RunOptions:
+    """The options that a run's parameters stand for."""
     counts = {name: int(parameters[name]) for name in ("seeds", "repeats", "permutations")}
     return RunOptions(
         preset=parameters["preset"].strip() or None,
@@ -20,6 +21,7 @@ def run_options(parameters: Mapping[str, Any]) -> RunOptions:
 
 
 def pipeline_parameters(study: str, output: str, options: RunOptions) -> dict[str, Any]:
+    """The parameters of a run with these options. Those left out keep their defaults."""
     chosen = options.model_dump(exclude_none=True)
     if options.methods:
         chosen["methods"] = ",".join(options.methods)
@@ -32,4 +34,5 @@ def reachable_from_pods(address: str, mount_path: str) -> bool:
 
 
 def split_names(text: str) -> tuple[str, ...]:
+    """Names that are separated by commas or spaces."""
     return tuple(text.replace(",", " ").split())

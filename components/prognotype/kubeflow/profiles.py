@@ -1,11 +1,12 @@
 """Where and how the pipeline's tasks run. All of it is fixed when the pipeline is compiled."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import yaml
-from pydantic import ConfigDict, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, ValidationError, model_validator
 
 from prognotype import __version__
 from prognotype.core.errors import InputError
@@ -15,19 +16,33 @@ Stage = Literal["ingest", "preprocess", "train", "cluster", "validate", "robustn
 # Vertex AI allows a task 100 artifacts, and the consensus has three besides the loop's.
 VERTEX_TRAIN_TASKS = 96
 
+VERSION = r"v?(\d+)\.(\d+)"
+AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+KUBERNETES_ONLY = (
+    "volume",
+    "node_selector",
+    "tolerations",
+    "secrets",
+    "image_pull_secrets",
+    "ephemeral_storage",
+    "kubeflow_version",
+)
 
-class Setting(Record):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+Bytes = Annotated[str, StringConstraints(pattern=r"^[1-9]\d*[MGT]i?$")]
+ResourceName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$")]
+VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
-class Resources(Setting):
-    """Limits, which Kubernetes also takes as the requests."""
+class Resources(Record):
+    """A pod's CPU and memory limits, which Kubernetes also takes as the requests."""
 
     cpu: str = Field(pattern=r"^([1-9]\d*m?|\d+\.\d+)$")
-    memory: str = Field(pattern=r"^[1-9]\d*[MG]i?$")
+    memory: Bytes
 
 
-class Toleration(Setting):
+class Toleration(Record):
+    """A taint of a node that a pod accepts, with Kubernetes' own fields."""
+
     key: str
     operator: Literal["Equal", "Exists"] = "Exists"
     value: str | None = None
@@ -40,28 +55,51 @@ class Toleration(Setting):
         return self
 
 
-class Placement(Setting):
+class Placement(Record):
+    """A pod's image, and the nodes that it may run on."""
+
     image: str = Field(pattern=r"^\S+$")
     node_selector: dict[str, str] = Field(default_factory=dict)
     tolerations: tuple[Toleration, ...] = ()
 
 
 class Gpu(Placement):
-    """For the tasks that train networks, in place of the profile's own image, selector and tolerations."""
+    """The accelerator and placement of the tasks that train networks, in place of the profile's."""
 
     image: str = Field(f"prognotype-cuda:{__version__}", pattern=r"^\S+$")
     type: str = "nvidia.com/gpu"
     count: int = Field(1, ge=1)
 
 
-class Volume(Setting):
+class Volume(Record):
+    """A PersistentVolumeClaim that holds studies and results."""
+
     claim: str
     mount_path: str = Field("/data", pattern=r"^/.")
 
 
-class Profile(Placement):
-    """``train_tasks`` caps the loop's length: beyond it, a task trains several replicates in turn.
+class EphemeralStorage(Record):
+    """A disk for downloads and temporary files, which is made with a pod and deleted with it."""
 
+    size: Bytes
+    storage_class: ResourceName | None = None
+
+
+class Secret(Record):
+    """A Kubernetes Secret. ``env`` gives, for each variable, the secret's key that holds its value."""
+
+    name: ResourceName
+    env: dict[VariableName, str] = Field({key: key for key in AWS_KEYS}, min_length=1)
+
+
+def _text_stands_for(key: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+
+
+class Profile(Placement):
+    """Every setting of the pipeline's pods. docs/deployment.md describes each key.
+
+    ``train_tasks`` caps the number of train tasks: beyond it, a task trains several replicates in turn.
     ``pipeline_root`` is where artifacts pass between tasks. None leaves it to the server.
     """
 
@@ -74,18 +112,45 @@ class Profile(Placement):
     train_tasks: int = Field(VERTEX_TRAIN_TASKS, ge=1)
     volume: Volume | None = None
     pipeline_root: str | None = Field(None, pattern=r"^(gs|s3|minio)://\S+$")
+    env: dict[VariableName, str] = Field(default_factory=dict)
+    secrets: tuple[Annotated[Secret, _text_stands_for("name")], ...] = ()
+    image_pull_secrets: tuple[ResourceName, ...] = ()
+    ephemeral_storage: Annotated[EphemeralStorage | None, _text_stands_for("size")] = None
+    preloaded: bool = False
+    kubeflow_version: str | None = Field(None, pattern=f"^{VERSION}")
 
     @property
     def mount_path(self) -> str:
+        """Where pods see the volume. Empty if there is none."""
         return self.volume.mount_path if self.volume else ""
+
+    @property
+    def server_version(self) -> tuple[int, int] | None:
+        """The major and minor version of Kubeflow Pipelines, if known."""
+        match = re.match(VERSION, self.kubeflow_version or "")
+        return (int(match[1]), int(match[2])) if match else None
+
+    def image_problem(self) -> str | None:
+        """A message about the images that no cluster can pull, if there are any."""
+        images = [self.image, self.gpu.image] if self.gpu else [self.image]
+        # A name without a slash means one of Docker's official images. The overlays come with REGISTRY.
+        bare = [image for image in images if "/" not in image or image.startswith("REGISTRY/")]
+        if self.preloaded or not bare:
+            return None
+        return (
+            f"no cluster can pull {' or '.join(bare)}, as the name has no registry. Run `make images push "
+            "REGISTRY=...`, and give the full name with --image, --gpu-image or in --config. If the image is "
+            "preloaded on every node, add --set preloaded=true."
+        )
 
     @model_validator(mode="after")
     def _fits_vertex(self) -> Self:
         if self.name != "vertex":
             return self
         places = [self, self.gpu or self]
-        if self.volume or any(place.node_selector or place.tolerations for place in places):
-            raise ValueError("Vertex AI takes no volume, node_selector or tolerations")
+        for key in KUBERNETES_ONLY:
+            if any(getattr(place, key, None) for place in places):
+                raise ValueError(f"Vertex AI takes no {key}")
         if self.train_tasks > VERTEX_TRAIN_TASKS:
             raise ValueError(f"Vertex AI cannot collect more than {VERTEX_TRAIN_TASKS} train_tasks")
         return self
@@ -93,13 +158,13 @@ class Profile(Placement):
 
 # At least 1.5 times the peaks in docs/performance.md. A stage that works on one thread gets one CPU.
 RESOURCES = {
-    "ingest": {"cpu": 2, "memory": "4Gi"},
-    "preprocess": {"cpu": 2, "memory": "10Gi"},
-    "train": {"cpu": 4, "memory": "12Gi"},
-    "cluster": {"cpu": 1, "memory": "8Gi"},
-    "validate": {"cpu": 1, "memory": "6Gi"},
-    "robustness": {"cpu": 2, "memory": "6Gi"},
-    "report": {"cpu": 1, "memory": "6Gi"},
+    "ingest": {"cpu": "2", "memory": "4Gi"},
+    "preprocess": {"cpu": "2", "memory": "10Gi"},
+    "train": {"cpu": "4", "memory": "12Gi"},
+    "cluster": {"cpu": "1", "memory": "8Gi"},
+    "validate": {"cpu": "1", "memory": "6Gi"},
+    "robustness": {"cpu": "2", "memory": "6Gi"},
+    "report": {"cpu": "1", "memory": "6Gi"},
 }
 BUILT_IN: dict[str, dict[str, Any]] = {
     "cpu": {},
@@ -125,9 +190,18 @@ def load_profile(name: str, config: Path | None = None, settings: Sequence[str] 
         raise InputError(f"{': '.join(filter(None, where))}.") from None
 
 
+class _TextLoader(yaml.SafeLoader):
+    """Leaves every value but null as text, so that 2.20 and 007 reach the profile as they were typed."""
+
+    yaml_implicit_resolvers: ClassVar[Any] = {  # type: ignore[misc]
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+
 def _read_config(config: Path) -> dict[str, Any]:
     try:
-        values = yaml.safe_load(config.read_bytes()) or {}
+        values = yaml.load(config.read_bytes(), _TextLoader) or {}
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"{config}: cannot be read as YAML: {error}") from None
     if not isinstance(values, dict):
@@ -138,7 +212,7 @@ def _read_config(config: Path) -> dict[str, Any]:
 def _parse_setting(setting: str) -> dict[str, Any]:
     key, equals, text = setting.partition("=")
     try:
-        value = yaml.safe_load(text)
+        value = yaml.load(text, _TextLoader)
     except yaml.YAMLError:
         equals = ""
     if not (key and equals):

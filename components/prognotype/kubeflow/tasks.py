@@ -60,7 +60,7 @@ def ingest(
     if on_cluster and not reachable_from_pods(series.output, mount_path):
         raise InputError(
             f"output {output}: that folder would vanish with the pod. "
-            "Give a gs:// address, or a folder on the volume that the profile mounts."
+            "Give a gs:// or s3:// address, or a folder on the volume that the profile mounts."
         )
     series.check()
     plan = ingest(study.strip(), options, _empty(cohort), series.earlier_folds(), series.first_result())
@@ -71,6 +71,7 @@ def ingest(
 
 @task
 def preprocess(cohort: Artifact, features: Artifact) -> None:
+    """Fit each recipe on each split."""
     from prognotype.stages.preprocess import preprocess
 
     preprocess(_whole(cohort), _empty(features))
@@ -80,6 +81,7 @@ def preprocess(cohort: Artifact, features: Artifact) -> None:
 def train(
     cohort: Artifact, features: Artifact, launch: Artifact, group: str, expect_gpu: bool, embeddings: Artifact
 ) -> None:
+    """Train each replicate of a group in turn."""
     from prognotype.stages.train import train
 
     inputs = _whole(cohort), _whole(features)
@@ -91,6 +93,7 @@ def train(
 
 @task
 def cluster(cohort: Artifact, embeddings: Artifact, clusters: Artifact) -> None:
+    """Cluster each replicate that one train task wrote."""
     from prognotype.stages.cluster import cluster
 
     checked, trained = _whole(cohort), _members(embeddings)
@@ -100,6 +103,7 @@ def cluster(cohort: Artifact, embeddings: Artifact, clusters: Artifact) -> None:
 
 @task
 def consensus(cohort: Artifact, groups: Sequence[Artifact], subtypes: Artifact) -> None:
+    """Join the replicates of every group."""
     from prognotype.stages.cluster import consensus
 
     consensus(_whole(cohort), [folder for group in groups for folder in _members(group)], _empty(subtypes))
@@ -107,6 +111,7 @@ def consensus(cohort: Artifact, groups: Sequence[Artifact], subtypes: Artifact) 
 
 @task
 def validate(cohort: Artifact, features: Artifact, subtypes: Artifact, validation: Artifact) -> None:
+    """Judge the held-out calls."""
     from prognotype.stages.validate import validate
 
     validate(_whole(cohort), _whole(features), _whole(subtypes), _empty(validation))
@@ -114,6 +119,7 @@ def validate(cohort: Artifact, features: Artifact, subtypes: Artifact, validatio
 
 @task
 def robustness(cohort: Artifact, subtypes: Artifact, robust: Artifact) -> None:
+    """Find the features and pathways behind the subtypes."""
     from prognotype.stages.robustness import robustness
 
     robustness(_whole(cohort), _whole(subtypes), _empty(robust))

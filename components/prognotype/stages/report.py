@@ -26,8 +26,9 @@ def report(
         writer.table(f"tables/{name}", table)
         if name not in PARQUET_ONLY:
             as_text(table).to_csv(out / f"tables/{name}.tsv", sep="\t", index=False, lineterminator="\n")
-    if (models := subtypes / "models").is_dir():
-        shutil.copytree(models, out / "models", copy_function=shutil.copyfile, dirs_exist_ok=True)
+    # Not copytree, which sets each folder's permissions: gcsfuse refuses that.
+    for file in filter(Path.is_file, subtypes.glob("models/**/*")):
+        shutil.copyfile(file, writer.path(file.relative_to(subtypes).as_posix()))
 
     settings = CohortArtifact(cohort).plan.model_dump(mode="json")
     result = StoredResult(str(out), writer.manifest(settings))

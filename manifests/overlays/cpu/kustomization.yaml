@@ -5,3 +5,6 @@ resources:
   - ../../base
   # `make manifests` writes this from profile.yaml.
   - pipeline-version.yaml
+components:
+  - ../../components/google
+  - ../../components/kubernetes-native

@@ -1,10 +1,10 @@
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: prognotype-gpu-fe75c806d0
+  name: prognotype-gpu-85e3771c54
 spec:
   description: Find prognostic subtypes, and judge them on held-out patients.
-  displayName: prognotype-gpu-fe75c806d0
+  displayName: prognotype-gpu-85e3771c54
   pipelineName: prognotype
   pipelineSpec:
     components:
@@ -93,7 +93,7 @@ spec:
               retryPolicy:
                 backoffDuration: 30s
                 backoffFactor: 2.0
-                backoffMaxDuration: 3600s
+                backoffMaxDuration: 2592000s
                 maxRetryCount: 2
               taskInfo:
                 name: cluster-networks
@@ -118,7 +118,7 @@ spec:
               retryPolicy:
                 backoffDuration: 30s
                 backoffFactor: 2.0
-                backoffMaxDuration: 3600s
+                backoffMaxDuration: 2592000s
                 maxRetryCount: 2
               taskInfo:
                 name: train-networks
@@ -338,6 +338,11 @@ spec:
             - --disable_artifact_previews
             command:
             - sh
+            - -c
+            - for retry in 1 2; do "$@"; status=$?; case $status in 0|2) exit $status;;
+              esac; done; exec "$@"
+            - retry
+            - sh
             - -ec
             - 'program_path=$(mktemp -d)
 
@@ -350,7 +355,8 @@ spec:
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
               \ import *\n\ndef consensus(\n    cohort: Input[Dataset], networks:\
               \ Input[list[Dataset]], others: Input[Dataset], subtypes: Output[Dataset]\n\
-              ) -> None:\n    from prognotype.kubeflow import tasks\n\n    tasks.consensus(cohort,\
+              ) -> None:\n    \"\"\"Take the consensus over seeds, and save the models.\"\
+              \"\"\n    from prognotype.kubeflow import tasks\n\n    tasks.consensus(cohort,\
               \ [*networks, others], subtypes)\n\n"
             image: REGISTRY/prognotype:0.1.0
             resources:
@@ -368,6 +374,11 @@ spec:
             - --disable_artifact_previews
             command:
             - sh
+            - -c
+            - for retry in 1 2; do "$@"; status=$?; case $status in 0|2) exit $status;;
+              esac; done; exec "$@"
+            - retry
+            - sh
             - -ec
             - 'program_path=$(mktemp -d)
 
@@ -379,8 +390,9 @@ spec:
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
               \ import *\n\ndef cluster(cohort: Input[Dataset], embeddings: Input[Dataset],\
-              \ clusters: Output[Dataset]) -> None:\n    from prognotype.kubeflow\
-              \ import tasks\n\n    tasks.cluster(cohort, embeddings, clusters)\n\n"
+              \ clusters: Output[Dataset]) -> None:\n    \"\"\"Find subtypes in one\
+              \ group's embeddings.\"\"\"\n    from prognotype.kubeflow import tasks\n\
+              \n    tasks.cluster(cohort, embeddings, clusters)\n\n"
             image: REGISTRY/prognotype:0.1.0
             resources:
               cpuLimit: 1.0
@@ -397,6 +409,11 @@ spec:
             - --disable_artifact_previews
             command:
             - sh
+            - -c
+            - for retry in 1 2; do "$@"; status=$?; case $status in 0|2) exit $status;;
+              esac; done; exec "$@"
+            - retry
+            - sh
             - -ec
             - 'program_path=$(mktemp -d)
 
@@ -408,8 +425,9 @@ spec:
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
               \ import *\n\ndef cluster(cohort: Input[Dataset], embeddings: Input[Dataset],\
-              \ clusters: Output[Dataset]) -> None:\n    from prognotype.kubeflow\
-              \ import tasks\n\n    tasks.cluster(cohort, embeddings, clusters)\n\n"
+              \ clusters: Output[Dataset]) -> None:\n    \"\"\"Find subtypes in one\
+              \ group's embeddings.\"\"\"\n    from prognotype.kubeflow import tasks\n\
+              \n    tasks.cluster(cohort, embeddings, clusters)\n\n"
             image: REGISTRY/prognotype:0.1.0
             resources:
               cpuLimit: 1.0
@@ -439,7 +457,8 @@ spec:
               \ import *\n\ndef ingest(\n    study: str,\n    output: str,\n    preset:\
               \ str,\n    methods: str,\n    seeds: int,\n    repeats: int,\n    permutations:\
               \ int,\n    train_tasks: int,\n    mount_path: str,\n    cohort: Output[Dataset],\n\
-              \    launch: Output[Artifact],\n) -> list[str]:\n    from prognotype.kubeflow\
+              \    launch: Output[Artifact],\n) -> list[str]:\n    \"\"\"Check the\
+              \ parameters, read the study and plan the run.\"\"\"\n    from prognotype.kubeflow\
               \ import tasks\n\n    parameters = {\"preset\": preset, \"methods\"\
               : methods}\n    counts = {\"seeds\": seeds, \"repeats\": repeats, \"\
               permutations\": permutations}\n    return tasks.ingest(study, output,\
@@ -461,6 +480,11 @@ spec:
             - --disable_artifact_previews
             command:
             - sh
+            - -c
+            - for retry in 1 2; do "$@"; status=$?; case $status in 0|2) exit $status;;
+              esac; done; exec "$@"
+            - retry
+            - sh
             - -ec
             - 'program_path=$(mktemp -d)
 
@@ -472,7 +496,8 @@ spec:
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
               \ import *\n\ndef preprocess(cohort: Input[Dataset], features: Output[Dataset])\
-              \ -> None:\n    from prognotype.kubeflow import tasks\n\n    tasks.preprocess(cohort,\
+              \ -> None:\n    \"\"\"Fit each recipe on each split's training patients.\"\
+              \"\"\n    from prognotype.kubeflow import tasks\n\n    tasks.preprocess(cohort,\
               \ features)\n\n"
             image: REGISTRY/prognotype:0.1.0
             resources:
@@ -490,6 +515,11 @@ spec:
             - --disable_artifact_previews
             command:
             - sh
+            - -c
+            - for retry in 1 2; do "$@"; status=$?; case $status in 0|2) exit $status;;
+              esac; done; exec "$@"
+            - retry
+            - sh
             - -ec
             - 'program_path=$(mktemp -d)
 
@@ -503,8 +533,9 @@ spec:
               \ import *\n\ndef report(\n    cohort: Input[Dataset],\n    subtypes:\
               \ Input[Dataset],\n    validation: Input[Dataset],\n    robust: Input[Dataset],\n\
               \    launch: Input[Artifact],\n    page: Output[HTML],\n    headline:\
-              \ Output[Metrics],\n) -> None:\n    from prognotype.kubeflow import\
-              \ tasks\n\n    tasks.report([cohort, subtypes, validation, robust],\
+              \ Output[Metrics],\n) -> None:\n    \"\"\"Write the report, and publish\
+              \ the result at the run's output.\"\"\"\n    from prognotype.kubeflow\
+              \ import tasks\n\n    tasks.report([cohort, subtypes, validation, robust],\
               \ launch, page, headline)\n\n"
             image: REGISTRY/prognotype:0.1.0
             resources:
@@ -522,6 +553,11 @@ spec:
             - --disable_artifact_previews
             command:
             - sh
+            - -c
+            - for retry in 1 2; do "$@"; status=$?; case $status in 0|2) exit $status;;
+              esac; done; exec "$@"
+            - retry
+            - sh
             - -ec
             - 'program_path=$(mktemp -d)
 
@@ -533,8 +569,9 @@ spec:
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
               \ import *\n\ndef robustness(cohort: Input[Dataset], subtypes: Input[Dataset],\
-              \ robust: Output[Dataset]) -> None:\n    from prognotype.kubeflow import\
-              \ tasks\n\n    tasks.robustness(cohort, subtypes, robust)\n\n"
+              \ robust: Output[Dataset]) -> None:\n    \"\"\"Find the features and\
+              \ pathways behind the subtypes.\"\"\"\n    from prognotype.kubeflow\
+              \ import tasks\n\n    tasks.robustness(cohort, subtypes, robust)\n\n"
             image: REGISTRY/prognotype:0.1.0
             resources:
               cpuLimit: 2.0
@@ -551,6 +588,11 @@ spec:
             - --disable_artifact_previews
             command:
             - sh
+            - -c
+            - for retry in 1 2; do "$@"; status=$?; case $status in 0|2) exit $status;;
+              esac; done; exec "$@"
+            - retry
+            - sh
             - -ec
             - 'program_path=$(mktemp -d)
 
@@ -564,7 +606,8 @@ spec:
               \ import *\n\ndef train(\n    cohort: Input[Dataset],\n    features:\
               \ Input[Dataset],\n    launch: Input[Artifact],\n    group: str,\n \
               \   expect_gpu: bool,\n    embeddings: Output[Dataset],\n) -> None:\n\
-              \    from prognotype.kubeflow import tasks\n\n    tasks.train(cohort,\
+              \    \"\"\"Train one group of replicates, and embed every patient.\"\
+              \"\"\n    from prognotype.kubeflow import tasks\n\n    tasks.train(cohort,\
               \ features, launch, group, expect_gpu, embeddings)\n\n"
             image: REGISTRY/prognotype-cuda:0.1.0
             resources:
@@ -587,6 +630,11 @@ spec:
             - --disable_artifact_previews
             command:
             - sh
+            - -c
+            - for retry in 1 2; do "$@"; status=$?; case $status in 0|2) exit $status;;
+              esac; done; exec "$@"
+            - retry
+            - sh
             - -ec
             - 'program_path=$(mktemp -d)
 
@@ -600,7 +648,8 @@ spec:
               \ import *\n\ndef train(\n    cohort: Input[Dataset],\n    features:\
               \ Input[Dataset],\n    launch: Input[Artifact],\n    group: str,\n \
               \   expect_gpu: bool,\n    embeddings: Output[Dataset],\n) -> None:\n\
-              \    from prognotype.kubeflow import tasks\n\n    tasks.train(cohort,\
+              \    \"\"\"Train one group of replicates, and embed every patient.\"\
+              \"\"\n    from prognotype.kubeflow import tasks\n\n    tasks.train(cohort,\
               \ features, launch, group, expect_gpu, embeddings)\n\n"
             image: REGISTRY/prognotype:0.1.0
             resources:
@@ -618,6 +667,11 @@ spec:
             - --disable_artifact_previews
             command:
             - sh
+            - -c
+            - for retry in 1 2; do "$@"; status=$?; case $status in 0|2) exit $status;;
+              esac; done; exec "$@"
+            - retry
+            - sh
             - -ec
             - 'program_path=$(mktemp -d)
 
@@ -630,6 +684,7 @@ spec:
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
               \ import *\n\ndef validate(\n    cohort: Input[Dataset], features: Input[Dataset],\
               \ subtypes: Input[Dataset], validation: Output[Dataset]\n) -> None:\n\
+              \    \"\"\"Judge the subtypes and risks on held-out patients.\"\"\"\n\
               \    from prognotype.kubeflow import tasks\n\n    tasks.validate(cohort,\
               \ features, subtypes, validation)\n\n"
             image: REGISTRY/prognotype:0.1.0
@@ -669,7 +724,7 @@ spec:
             retryPolicy:
               backoffDuration: 30s
               backoffFactor: 2.0
-              backoffMaxDuration: 3600s
+              backoffMaxDuration: 2592000s
               maxRetryCount: 2
             taskInfo:
               name: cluster-consensus
@@ -693,7 +748,7 @@ spec:
             retryPolicy:
               backoffDuration: 30s
               backoffFactor: 2.0
-              backoffMaxDuration: 3600s
+              backoffMaxDuration: 2592000s
               maxRetryCount: 2
             taskInfo:
               name: cluster-other-methods
@@ -773,7 +828,7 @@ spec:
             retryPolicy:
               backoffDuration: 30s
               backoffFactor: 2.0
-              backoffMaxDuration: 3600s
+              backoffMaxDuration: 2592000s
               maxRetryCount: 2
             taskInfo:
               name: preprocess
@@ -811,7 +866,7 @@ spec:
             retryPolicy:
               backoffDuration: 30s
               backoffFactor: 2.0
-              backoffMaxDuration: 3600s
+              backoffMaxDuration: 2592000s
               maxRetryCount: 2
             taskInfo:
               name: report
@@ -835,7 +890,7 @@ spec:
             retryPolicy:
               backoffDuration: 30s
               backoffFactor: 2.0
-              backoffMaxDuration: 3600s
+              backoffMaxDuration: 2592000s
               maxRetryCount: 2
             taskInfo:
               name: robustness
@@ -870,7 +925,7 @@ spec:
             retryPolicy:
               backoffDuration: 30s
               backoffFactor: 2.0
-              backoffMaxDuration: 3600s
+              backoffMaxDuration: 2592000s
               maxRetryCount: 2
             taskInfo:
               name: train-other-methods
@@ -899,7 +954,7 @@ spec:
             retryPolicy:
               backoffDuration: 30s
               backoffFactor: 2.0
-              backoffMaxDuration: 3600s
+              backoffMaxDuration: 2592000s
               maxRetryCount: 2
             taskInfo:
               name: validate
@@ -938,8 +993,8 @@ spec:
             isOptional: true
             parameterType: NUMBER_INTEGER
           study:
-            description: The study file, as gs://BUCKET/PATH or a path on the mounted
-              volume.
+            description: The study file, as a gs://, s3:// or minio:// address, or
+              a path on the mounted volume.
             parameterType: STRING
     schemaVersion: 2.1.0
     sdkVersion: kfp-2.18.2

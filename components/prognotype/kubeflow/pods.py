@@ -1,0 +1,98 @@
+"""A component as a task: its image, size, place, environment and retries, as the profile says."""
+
+from collections.abc import Callable
+from typing import Any
+
+from kfp import dsl, kubernetes
+
+from prognotype.kubeflow.profiles import Gpu, Placement, Profile, Stage
+
+# Only these stages touch users' files, so a claim that one node alone can mount is enough.
+STAGES_WITH_USERS_FILES = ("ingest", "report")
+SCRATCH = "/scratch"
+# Argo counts this from a task's first attempt, waits included, and kills a retried pod when it has passed.
+RETRY_DEADLINE = "30d"
+# From 2.17 a task that exits with an error is retried only under a policy, which is refused before 2.18.
+LAST_TO_RETRY_EXITS, FIRST_WITH_POLICY = (2, 16), (2, 18)
+# Runs its arguments again after each failure, unless the status is 2, which is a user's mistake.
+REPEAT = 'for retry in {}; do "$@"; status=$?; case $status in 0|2) exit $status;; esac; done; exec "$@"'
+
+
+def task_factory(
+    profile: Profile, stage: Stage, body: Callable[..., Any], name: str | None = None, gpu: Gpu | None = None
+) -> Callable[..., dsl.PipelineTask]:
+    """A function that takes a component's inputs, and adds its task to the pipeline being built."""
+    placement, resources = gpu or profile, profile.resources[stage]
+    # kfp can preview only a folder of one table, and would warn of every other in each pod's log.
+    component = dsl.component(
+        body, base_image=placement.image, install_kfp_package=False, artifact_previews=False
+    )
+    # The task takes this name. A display name would do, but some servers then cannot find a task's outputs.
+    component.component_spec.name = name or stage
+    # A mistake in the study fails again on a retry, and ingest retries its own transfers.
+    retries = 0 if stage == "ingest" else profile.retries
+    if retries and not _server_retries_exits(profile):
+        container = component.component_spec.implementation.container
+        script = REPEAT.format(" ".join(map(str, range(1, retries + 1))))
+        container.command = ["sh", "-c", script, "retry", *container.command]
+
+    def add(**inputs: Any) -> dsl.PipelineTask:
+        task = component(**inputs)
+        # The cache knows a file by its address alone, so it would serve a changed file's old result.
+        task.set_caching_options(False)
+        task.set_cpu_limit(resources.cpu).set_memory_limit(resources.memory)
+        if gpu:
+            task.set_accelerator_type(gpu.type).set_accelerator_limit(gpu.count)
+        if retries:
+            task.set_retry(retries, backoff_duration="30s", **_retry_options(profile))
+        _place(task, placement)
+        _set_environment(task, profile)
+        if stage in STAGES_WITH_USERS_FILES:
+            _mount_volumes(task, profile)
+        return task
+
+    return add
+
+
+def _server_retries_exits(profile: Profile) -> bool:
+    """Whether the server is known to retry a task that exits with an error. If not, the pod does."""
+    version = profile.server_version
+    if version is None:
+        return profile.name == "vertex"
+    return version <= LAST_TO_RETRY_EXITS or version >= FIRST_WITH_POLICY
+
+
+def _retry_options(profile: Profile) -> dict[str, str | None]:
+    if profile.name == "vertex":
+        # There the maximum duration only caps one wait, and may not pass an hour.
+        return {}
+    has_policy = profile.server_version is not None and profile.server_version >= FIRST_WITH_POLICY
+    return {"backoff_max_duration": RETRY_DEADLINE, "policy": "Always" if has_policy else None}
+
+
+def _place(task: dsl.PipelineTask, placement: Placement) -> None:
+    for label, value in placement.node_selector.items():
+        kubernetes.add_node_selector(task, label, value)
+    for toleration in placement.tolerations:
+        kubernetes.add_toleration(task, **toleration.model_dump())
+
+
+def _set_environment(task: dsl.PipelineTask, profile: Profile) -> None:
+    """Every pod gets the keys, since Kubeflow's launcher may need them for the pipeline root."""
+    for variable, value in profile.env.items():
+        task.set_env_variable(variable, value)
+    for secret in profile.secrets:
+        for variable, key in secret.env.items():
+            kubernetes.use_secret_as_env(task, secret.name, {key: variable})
+    if profile.image_pull_secrets:
+        kubernetes.set_image_pull_secrets(task, list(profile.image_pull_secrets))
+
+
+def _mount_volumes(task: dsl.PipelineTask, profile: Profile) -> None:
+    if profile.volume:
+        kubernetes.mount_pvc(task, profile.volume.claim, profile.volume.mount_path)
+    if disk := profile.ephemeral_storage:
+        kubernetes.add_ephemeral_volume(
+            task, "scratch", SCRATCH, ["ReadWriteOnce"], disk.size, disk.storage_class
+        )
+        task.set_env_variable("TMPDIR", SCRATCH)
