@@ -78,7 +78,7 @@ def test_training_patients_are_named_and_left_out_even_when_renamed(result):
         ["First", "renamed", "P00006", "mrna profile"],
     ]
     assert not result.table("external_calls")["patient"].isin(["P00005", "renamed"]).any()
-    assert "renamed P00006" in result.page.sections["external"]
+    assert "First id 1 First mrna profile 1" in result.page.sections["external"]
 
 
 def test_a_cohort_or_method_that_cannot_be_judged_says_why(result):

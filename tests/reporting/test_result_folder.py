@@ -1,6 +1,5 @@
 import json
 import re
-import shlex
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -133,11 +132,8 @@ def test_a_p_value_never_rounds_across_the_threshold_or_to_zero(p, text):
 
 def test_the_stated_command_has_the_options_that_ran(awkward):
     options = "--methods ridge-cox,clinical-cox,pca-kmeans --seeds 1 --repeats 2 --permutations 20"
-    study = shlex.quote(str(awkward.folder.parent / "study.yaml"))
-    assert (
-        f"prognotype run {study} --out result --preset default {options}"
-        in awkward.page.sections["provenance"]
-    )
+    command = f"prognotype run study.yaml --out result --preset default {options}"
+    assert command in awkward.page.sections["provenance"]
 
 
 def test_a_primary_method_that_loses_is_shown_losing(tmp_path):

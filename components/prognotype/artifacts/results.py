@@ -99,6 +99,11 @@ class StoredResult:
         """The rows of a table that has one per method."""
         return {row["method"]: row for row in self.rows(name)}
 
+    def with_labels(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table's rows of labelled patients, with each patient's one label as ``subtype``."""
+        labels = self.table("patient_subtypes")[["patient", "subtype"]]
+        return table.drop(columns="subtype", errors="ignore").merge(labels, on="patient")
+
     @cached_property
     def label_role(self) -> str | None:
         """Whether each patient's label is ``held_out`` or ``apparent``. None if no fit gave any."""

@@ -1,5 +1,6 @@
 """The parts of the biology, in order. Each is a function that returns its tables, or why it was skipped."""
 
+import numpy as np
 import pandas as pd
 
 from prognotype.artifacts.cohort import CohortArtifact
@@ -14,20 +15,32 @@ from prognotype.biology.pathways import pathway_tables
 from prognotype.biology.recurrence import Selection, recurrence_tables
 from prognotype.biology.replication import replicate, with_replication
 from prognotype.biology.tables import skipped, stack
+from prognotype.core.arrays import Integers
+from prognotype.statistics.features import LEFT_OUT
 
 
-def analyse(study: CohortArtifact, labels: dict[str, Labels]) -> Tables:
-    """Recurring features for each method in ``labels``; biomarkers, modules and pathways for the primary."""
+def analyse(study: CohortArtifact, labels: dict[str, Labels], reported: pd.DataFrame) -> Tables:
+    """Recurring features for each method in ``labels``; biomarkers, modules and pathways for the primary.
+
+    ``reported`` has each patient's ``row`` and one label in the report, under which the heatmap shows them.
+    """
     primary = study.plan.primary
     layers = [Measured.of(name, layer, study.genes(name)) for name, layer in study.profiles.layers.items()]
     tables, selections = recurrence_tables(study, layers, labels)
     if primary not in labels:
         return stack(tables, skipped("biomarkers", f"no fit of {primary} to the whole cohort succeeded"))
-    return _describe_subtypes(study, layers, labels[primary], selections, tables)
+    shown = np.full(len(study.patients), LEFT_OUT)
+    shown[reported["row"]] = reported["subtype"]
+    return _describe_subtypes(study, layers, labels[primary], shown, selections, tables)
 
 
 def _describe_subtypes(
-    study: CohortArtifact, layers: list[Measured], labels: Labels, selections: list[Selection], tables: Tables
+    study: CohortArtifact,
+    layers: list[Measured],
+    labels: Labels,
+    shown: Integers,
+    selections: list[Selection],
+    tables: Tables,
 ) -> Tables:
     settings = study.plan.biology
     tests = [compare(one, pair, settings) for one in layers for pair in labels.contrasts(one.layer.present)]
@@ -41,6 +54,6 @@ def _describe_subtypes(
     biomarkers = pd.concat([table for table in ranked if len(table)] or ranked[:1], ignore_index=True)
     tables = stack(tables, replicate(biomarkers, study.external))
     tables = stack(tables, {"biomarkers": with_replication(biomarkers, tables["replication"])})
-    heatmaps = (heatmap(*pair, labels.consensus, study) for pair in zip(layers, ranked, strict=True))
+    heatmaps = (heatmap(*pair, shown, study) for pair in zip(layers, ranked, strict=True))
     curves = feature_curves(layers, biomarkers, study.outcome)
     return stack(tables, *pathway_tables(tables, layers, study.gene_sets), *heatmaps, *curves)

@@ -13,9 +13,8 @@ def display_tables(run: Run, tables: Tables) -> Tables:
     history, primary = run.table("history"), run.study.plan.primary
     terms = history[history["repeat"].isna()].groupby(["method", "term", "epoch"], sort=False)["value"]
     displays = {"training_curves": terms.agg(median="median", lowest="min", highest="max").reset_index()}
-    apparent = run.predictions[run.predictions["role"] == "apparent"]
     codes = first_seed(of_method(run.table("codes"), primary))
-    displays |= _embedding(codes.merge(apparent, on=["method", "seed", "patient"]))
+    displays |= _embedding(codes.merge(run.labels[["patient", "subtype"]], on="patient"))
     if "cluster_scores" in tables:
         scores = first_seed(tables["cluster_scores"].query("repeat.isna()"))
         displays["scores_by_k"] = scores.drop(columns=["repeat", "fold", "shuffle"])

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from prognotype.reporting.drawing import GREY, INK, colour
+from prognotype.reporting.privacy import common_levels
 from prognotype.reporting.wording import shortened, upper_first
 
 LARGEST_Z = 3
@@ -26,8 +27,10 @@ LEGEND_CHARACTERS = 54
 def heatmap_figure(scores: pd.DataFrame, clinical: pd.DataFrame, noun: str) -> Figure:
     """``scores`` is in the order of drawing. ``clinical`` has a column per bar, and is indexed by patient."""
     subtypes = scores.drop_duplicates("patient").set_index("patient")["subtype"]
-    bars = [(name, column[subtypes.index]) for name, column in clinical.items() if _is_drawable(column)]
-    bars = bars[: MOST_BARS - 1]
+    columns = ((name, _as_levels(column[subtypes.index])) for name, column in clinical.items())
+    bars = [(name, column) for name, column in columns if 1 < column.nunique() <= MOST_LEVELS][
+        : MOST_BARS - 1
+    ]
     layers = dict(list(scores.groupby("layer", sort=False)))
     height = (1.2 * (1 + len(bars)) + len(scores) / len(subtypes)) * LINE + (len(layers) + 1.5) * GAP
     figure = Figure(figsize=(WIDTH, height))
@@ -59,27 +62,23 @@ def heatmap_figure(scores: pd.DataFrame, clinical: pd.DataFrame, noun: str) -> F
     return figure
 
 
-def _is_drawable(column: pd.Series) -> bool:
-    is_number = pd.api.types.is_float_dtype(column)
-    return column.nunique() > 1 and (is_number or column.nunique() <= MOST_LEVELS)
+def _as_levels(column: pd.Series) -> pd.Series:
+    """Categories as they are, and numbers by value or in quarters. A level of too few patients is a gap."""
+    if pd.api.types.is_float_dtype(column):
+        few = column.nunique() <= MOST_LEVELS
+        limits = np.unique(column.dropna() if few else column.quantile([0.25, 0.5, 0.75]))
+        names = [("" if few else "\N{LESS-THAN OR EQUAL TO}") + f"{limit:.4g}" for limit in limits]
+        names.append("more")
+        named = pd.cut(column, [-np.inf, *limits, np.inf], labels=names, ordered=False)
+        column = named.cat.reorder_categories(list(dict.fromkeys(names)), ordered=True)
+    return common_levels(column).cat.remove_unused_categories()
 
 
 def _draw_clinical(plot: Axes, name: str, column: pd.Series, shades: str) -> None:
-    """Numbers are shown in quarters, and anything ordered runs from light to dark."""
-    if pd.api.types.is_float_dtype(column):
-        column = _quarters(column)
-    column = column.cat.remove_unused_categories()
+    """Anything ordered runs from light to dark."""
     levels = len(column.cat.categories)
     ordered = list(colormaps[shades](np.linspace(0.2, 0.95, levels)))
     _draw_bar(plot, name, column, ordered if column.cat.ordered else list(QUALITATIVE[:levels]))
-
-
-def _quarters(column: pd.Series) -> pd.Series:
-    few = column.nunique() <= MOST_LEVELS
-    limits = np.unique(column.dropna() if few else column.quantile([0.25, 0.5, 0.75, 1]))
-    names = [("" if few else "\N{LESS-THAN OR EQUAL TO}") + f"{limit:.4g}" for limit in limits]
-    named = pd.cut(column, [-np.inf, *limits], labels=names, ordered=False)
-    return named.cat.reorder_categories(list(dict.fromkeys(names)), ordered=True)
 
 
 def _draw_bar(plot: Axes, name: str, column: pd.Series, colours: list) -> None:

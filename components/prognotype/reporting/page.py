@@ -12,6 +12,7 @@ from prognotype.reporting import sections
 from prognotype.reporting.drawing import house_style
 from prognotype.reporting.figures import Figures
 from prognotype.reporting.judgements import JUDGEMENTS
+from prognotype.reporting.privacy import Redactor
 from prognotype.reporting.wording import FILTERS
 
 
@@ -22,6 +23,8 @@ def write_report(result: StoredResult, writer: ArtifactWriter) -> None:
         loader=PackageLoader("prognotype.reporting"), autoescape=True, undefined=StrictUndefined
     )
     templates.filters.update({function.__name__: function for function in (*FILTERS, *JUDGEMENTS)})
+    redactor = Redactor(result)
+    templates.filters.update(shareable=redactor.text, shareable_note=redactor.note)
     shared = {name: getattr(result, name) for name in ("plan", "findings", "summary", "noun", "label_role")}
     templates.globals.update(shared, endpoint=result.plan.endpoint)
     names = [module.name for module in iter_modules(sections.__path__)]

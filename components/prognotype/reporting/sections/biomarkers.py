@@ -1,5 +1,7 @@
 """The ranked biomarkers of the primary method's subtypes, with the evidence for each."""
 
+from html import unescape
+
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -10,6 +12,7 @@ from prognotype.reporting.biology import labelled, skipped
 from prognotype.reporting.curves import halves_figure
 from prognotype.reporting.figures import Figures, SavedFigure
 from prognotype.reporting.heatmap import heatmap_figure
+from prognotype.reporting.privacy import rare_levels
 from prognotype.reporting.volcanoes import volcano_figure
 from prognotype.reporting.wording import number, shortened
 
@@ -26,7 +29,9 @@ def build(result: StoredResult, figures: Figures) -> Row:
     biomarkers, counts = labelled(result.table("biomarkers")), result.table("differential_counts")
     shortlist = biomarkers[biomarkers["shortlist"]]
     each = min(10, max(3, SHOWN_IN_ALL // max(shortlist["layer"].nunique(), 1)))
-    drawn: Row = {"heatmap": _heatmap(result, figures), "curves": None}
+    is_carried = _carries_heatmap(result)
+    heatmap = figures.carry_over("heatmap") if is_carried else _heatmap(result, figures)
+    drawn: Row = {"heatmap": heatmap, "is_carried": is_carried, "curves": None}
     if len(result.table("feature_curves")):
         drawn["curves"] = figures.save("feature_curves", _curves(result, shortlist))
     volcanoes = volcano_figure(result.table("differential"), counts.head(MOST_VOLCANOES), result.noun)
@@ -47,14 +52,27 @@ def build(result: StoredResult, figures: Figures) -> Row:
 
 
 def _heatmap(result: StoredResult, figures: Figures) -> SavedFigure | None:
-    if "clinical" not in result.tables:
-        return figures.carry_over("heatmap")
     if (scores := labelled(result.table("heatmap"))).empty:
         return None
-    clinical = result.table("clinical").set_index("patient")
-    event = pd.Categorical.from_codes(result.table("outcomes")["event"] * 1, ["no", "yes"], ordered=True)
-    clinical.insert(0, "Event", event, allow_duplicates=True)
-    return figures.save("heatmap", heatmap_figure(scores, clinical, result.noun))
+    outcomes = result.table("outcomes")
+    clinical = result.table("clinical") if "clinical" in result.tables else outcomes[["patient"]]
+    event = pd.Categorical.from_codes(outcomes["event"] * 1, ["no", "yes"], ordered=True)
+    clinical.insert(1, "Event", event, allow_duplicates=True)
+    # An earlier release's table is in the order of other labels.
+    scores["line"] = scores.groupby(["layer", "feature"], sort=False).ngroup()
+    scores = result.with_labels(scores).sort_values(["line", "subtype"])
+    return figures.save("heatmap", heatmap_figure(scores, clinical.set_index("patient"), result.noun))
+
+
+def _carries_heatmap(result: StoredResult) -> bool:
+    """Whether the heatmap's bars were never stored, and none of them can name a value of too few patients."""
+    if "clinical" in result.tables or not (stored := result.read("figures/heatmap.svg")):
+        return False
+    svg, cohort = unescape(stored.decode()), result.table("characteristics").query("subtype.isna()")
+    drawn = cohort.loc[[f">{shortened(name, 22)}<" in svg for name in cohort["variable"]]]
+    # A number is drawn in quarters, unless it has only a few values, whose counts were not stored.
+    in_quarters = svg.count("\N{LESS-THAN OR EQUAL TO}") >= 4 * drawn["level"].isna().sum()
+    return in_quarters and set(drawn["variable"]).isdisjoint(name for name, _ in rare_levels(result))
 
 
 def _replication(result: StoredResult, biomarkers: pd.DataFrame) -> Row:

@@ -6,7 +6,8 @@ from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.reporting.drawing import colour
 from prognotype.reporting.figures import Figures
 from prognotype.reporting.judgements import significant
-from prognotype.reporting.wording import ABSENT
+from prognotype.reporting.privacy import SMALLEST_SHOWN_LEVEL, rare_levels
+from prognotype.reporting.wording import ABSENT, counted
 
 TITLE = "Patients"
 ORDER = 20
@@ -33,6 +34,7 @@ def build(result: StoredResult, figures: Figures) -> Row:
         "cohorts": _by_cohort(result),
         "external": _external_tables(result),
         "colour": colour,
+        "has_rare_levels": bool(rare_levels(result)),
         "variables": variables,
         "weaker": [name for name, test in tests.items() if significant(test["q"]) and not test["strong"]],
         "unlabelled": summary["patients"] - len(labels),
@@ -101,16 +103,22 @@ def _lines(table: pd.DataFrame, groups: list[Row]) -> list[tuple[str, list[str]]
     else:
         counts = table.pivot_table("patients", "level", "column", aggfunc="sum", sort=False)
         counts = counts[counts[-1] > 0]
-        shown = counts[-1].nlargest(LEVELS_SHOWN).index if len(counts) > LEVELS_SHOWN + 1 else counts.index
+        common = counts[-1][counts[-1] >= SMALLEST_SHOWN_LEVEL]
+        shown = (common.nlargest(LEVELS_SHOWN) if len(common) > LEVELS_SHOWN + 1 else common).index
+        rest = counts.drop(shown)
+        others = counted(len(rest), "other value" if len(shown) else "rare value")
+        # A line of a few patients would give their value away unnamed, so it joins the line above.
+        if len(shown) and 0 < rest[-1].sum() < SMALLEST_SHOWN_LEVEL:
+            shown, others = shown[:-1], f"{shown[-1]}, or {others}"
         lines = [(level, shares(counts.loc[level])) for level in shown]
-        if len(rest := counts.drop(shown)):
-            lines.append((f"{len(rest)} other values", shares(rest.sum())))
+        if len(rest):
+            lines.append((others, shares(counts.drop(shown).sum())))
     missing = sizes - table.groupby("column")["patients"].sum()
     return [*lines, ("missing", shares(missing))] if missing.any() else lines
 
 
 def _quartiles(row: Row) -> str:
-    if row["median"] is None:
+    if row["patients"] < SMALLEST_SHOWN_LEVEL:
         return ABSENT
     median, lower, upper = (f"{row[key]:.5g}" for key in ("median", "lower_quartile", "upper_quartile"))
     return f"{median} ({lower} to {upper})"

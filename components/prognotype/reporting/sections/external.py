@@ -13,7 +13,6 @@ from prognotype.reporting.wording import wrapped
 
 TITLE = "Other cohorts"
 ORDER = 75
-SHARED_SHOWN = 30
 
 
 def build(result: StoredResult, figures: Figures) -> Row:
@@ -28,6 +27,7 @@ def build(result: StoredResult, figures: Figures) -> Row:
     lines.sort(key=lambda row: row["source"] == "prospective")
     counts = result.table("external_subtypes")
     counts = counts[(counts["method"] == primary) & (counts["source"] == "external")]
+    shared = result.table("external_shared").groupby(["cohort", "evidence"], sort=False, as_index=False)
     return {
         "cohorts": cohorts,
         "lines": lines,
@@ -35,8 +35,7 @@ def build(result: StoredResult, figures: Figures) -> Row:
         "curves": [(row, _curves(result, figures, row, n)) for n, row in enumerate(judged, start=1)],
         "external": [row for row in rows if row["source"] == "external"],
         "pooled": pooled,
-        "shared": result.rows("external_shared"),
-        "shared_shown": SHARED_SHOWN,
+        "shared": records(shared.size()),
         "tissues": records(counts) if (counts["tissue"] == "normal").any() else [],
     }
 

@@ -3,6 +3,7 @@
 from prognotype.artifacts.results import Row, StoredResult
 from prognotype.reporting.figures import Figures
 from prognotype.reporting.judgements import significant
+from prognotype.reporting.privacy import rare_levels
 
 TITLE = "Added value"
 ORDER = 50
@@ -17,7 +18,8 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
     """The hazard ratios, if the labels are held out."""
     if result.label_role != "held_out":
         return None
-    ratios = result.rows("hazard_ratios")
+    rare = set(rare_levels(result))
+    ratios = [row for row in result.rows("hazard_ratios") if not rare & _levels(row)]
     drifting = [row for row in ratios if significant(row["proportional_p"])]
     return {
         "methods": result.by_method("c_index"),
@@ -25,3 +27,10 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
         "ratios": ratios,
         "drifting": list(dict.fromkeys(row["covariate"] or f"the {result.noun}" for row in drifting)),
     }
+
+
+def _levels(ratio: Row) -> set[tuple[str, str]]:
+    """The covariate and level on each side of a contrast, however often "against" occurs in it."""
+    words = ratio["contrast"].split(" against ")
+    sides = (side for cut in range(1, len(words)) for side in (words[:cut], words[cut:]))
+    return {(ratio["covariate"], " against ".join(side)) for side in sides}

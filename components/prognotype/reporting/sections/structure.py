@@ -23,7 +23,7 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
     if result.findings.separation.structure != "not_tested":
         drawn["separation"] = figures.save("separation", _places(result))
     if "embedding" in result.tables:
-        points = result.table("embedding")
+        points = result.with_labels(result.table("embedding"))
         # Where the codes lie on one line, the second axis would magnify rounding errors.
         if points["across"].abs().max() > ROUNDING * points["between"].abs().max():
             drawn["embedding"] = figures.save("embedding", _scatter(points, result.noun))
