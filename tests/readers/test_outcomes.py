@@ -16,7 +16,6 @@ from readers.studies import assert_same, outcomes, removed
         ("FALSE", "TRUE"),
         ("0.0", "1.0"),
         ("no", "Yes"),
-        ("0:CENSORED", "1:PROGRESSION"),
     ],
 )
 def test_usual_event_codings(small, coding):
@@ -203,8 +202,9 @@ def test_bad_dates(small, cell, cause):
 def test_dates_beside_a_vital_status(small):
     with_dates(small, date.isoformat)
     small.spec["clinical"] |= {"event": "event", "endpoint": "Overall survival"}
-    small.spec["clinical"]["dates"]["event"] = "progression"
-    small.set("progression", 1, "")
-    small.set("progression", 2, "2020-01-01")
+    small.clinical["death"] = small.clinical["progression"]
+    small.spec["clinical"]["dates"]["event"] = "death"
+    small.set("death", 1, "")
+    small.set("death", 2, "2020-01-01")
     small.set("last seen", 4, "2001-01-01")
     assert list(removed(small.read())) == ["P01", "P02", "P04"]

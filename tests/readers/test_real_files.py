@@ -15,7 +15,7 @@ from prognotype.readers.clinical.samples import Linker, read_sample_sheet
 from prognotype.readers.cohort.assembly import read_cohort, read_external
 from prognotype.readers.cohort.survey import survey_cohort
 from prognotype.readers.drafting.clinical import draft_covariates, draft_outcome
-from prognotype.readers.drafting.document import Noted
+from prognotype.readers.drafting.document import plain
 from prognotype.readers.omics.gdc import read_gdc_sheet
 from prognotype.readers.omics.gene_sets import read_gene_sets
 from prognotype.readers.omics.genes import GeneTable, read_gene_table
@@ -52,11 +52,11 @@ def layer(path, kind, scale, **keys):
 def drafted(path, id_column):
     """The usable outcomes and the covariates, through the columns that ``init`` finds by itself."""
     table = read_table(File.at(path))
-    draft = draft_outcome(table, None) | draft_covariates(table)
-    keys = {key: value.value if isinstance(value, Noted) else value for key, value in draft.items()}
-    spec = ClinicalSpec(path=path, id=id_column, **keys)
+    spec = ClinicalSpec(
+        path=path, id=id_column, **plain(draft_outcome(table, None) | draft_covariates(table))
+    )
     tables = select_rows(read_clinical(Sources("."), spec, {})[0], spec)
-    found = read_outcomes(tables[0].table, tables[0].patients, spec)
+    found = read_outcomes(tables, spec)
     return found[found["step"] == USABLE], read_variables(tables, spec)[0]
 
 

@@ -32,7 +32,8 @@ class Omics:
 class Frames:
     """A study in memory. ``clinical`` is indexed by patient, unless ``id`` names the column of ids.
 
-    ``time``, ``event`` and ``covariates`` name its columns. ``keys`` adds top-level keys of a study file.
+    ``time``, ``event`` and ``covariates`` name its columns. ``keys`` adds top-level keys of a study file,
+    and under ``clinical`` those of that block.
     """
 
     layers: Mapping[str, Omics]
@@ -63,7 +64,8 @@ class Frames:
         clinical |= {"path": "clinical.tsv", "covariates": {name: name for name in as_names(self.covariates)}}
         if self.event_value is not None:
             clinical["event_value"] = self.event_value
-        content = {"name": self.name, "layers": layers, "clinical": clinical} | dict(self.keys)
+        clinical |= self.keys.get("clinical", {})
+        content = {"name": self.name, "layers": layers} | dict(self.keys) | {"clinical": clinical}
         for key in ("folds", "gene_ids", "gene_sets", "novel_exclusions", "external"):
             if key in content:
                 content[key] = _absolute(content[key], is_path=key != "external")

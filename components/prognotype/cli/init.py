@@ -18,6 +18,13 @@ def init(
     samples: Annotated[
         str | None, typer.Option(metavar="FILE", help="A sheet that links sample ids to patients.")
     ] = None,
+    endpoint: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Such as PFI or DSS. By default, overall survival.")
+    ] = None,
+    separator: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="space or |, for files without tabs, commas or semicolons."),
+    ] = None,
     name: Annotated[str, typer.Option(metavar="TEXT", help="The study's name.")] = "My study",
     out: Annotated[str, typer.Option(metavar="FILE", help="The study file to write.")] = "study.yaml",
     ask: Annotated[
@@ -41,9 +48,12 @@ def init(
     path = local_output(out)
     require_unused(path)
     asks = sys.stdin.isatty() if ask is None else ask
-    draft = draft_study(name, clinical, layers, samples, path, _ask if asks else None)
-    write_new(path, render(draft))
-    typer.echo(f"Wrote {path}.")
+    answers = _ask if asks else None
+    draft, remarks = draft_study(
+        clinical, layers, samples, path, answers, endpoint=endpoint, separator=separator
+    )
+    write_new(path, render({"name": name} | draft, remarks))
+    typer.echo("\n".join([*remarks, f"Wrote {path}."]))
     if left := unfilled(draft):
         typer.echo(f"Replace FILL_IN at: {', '.join(left)}.")
     typer.echo(f"Check it, then run: prognotype inspect {shlex.quote(str(path))}")

@@ -15,8 +15,8 @@ def inspect(
 ) -> None:
     """Read and check a study's files, and train nothing.
 
-    Shows each layer, the overlap between layers, the patient flow, events and follow-up. Lists every problem
-    at once, and exits 2 if there is one.
+    Shows what each status means, each layer and covariate, the overlap between layers, the patient flow and
+    follow-up. Lists every problem at once, and exits 2 if there is one.
 
     \b
     Example:
@@ -30,43 +30,47 @@ def inspect(
     from prognotype.readers.study import load_study
 
     spec = load_study(study)
-    found = inspect_study(spec)
-    problems = found["problems"] = Problems(found["problems"])
+    figures = inspect_study(spec)
+    problems = figures["problems"] = Problems(figures["problems"])
     with problems.caught():
         check_request(spec, RunOptions())
     with problems.caught():
         check_external_layers(spec)
     if as_json:
-        typer.echo(json.dumps(found, indent=2))
+        typer.echo(json.dumps(figures, indent=2))
     else:
-        for line in _report(found):
+        for line in _report(figures):
             typer.echo("".join(c for c in line.rstrip() if c.isprintable()))
     problems.raise_any()
 
 
-def _report(found: dict[str, Any]) -> Iterator[str]:
-    yield f"{found['name']}: {found['endpoint']}"
-    yield from _cohort(found)
-    for name, cohort in found["external"].items():
+def _report(figures: dict[str, Any]) -> Iterator[str]:
+    yield f"{figures['name']}: {figures['endpoint']}"
+    yield from _cohort(figures)
+    for name, cohort in figures["external"].items():
         yield from ("", "", f"External cohort {name}")
         yield from _cohort(cohort)
     yield ""
-    if found["repeats"]:
-        yield f"The study's own folds have {found['repeats']} repeats."
-    yield from (f"{count:,} gene sets in {path}." for path, count in found["gene_sets"].items())
-    if not found["problems"]:
+    if figures["repeats"]:
+        yield f"The study's own folds have {figures['repeats']} repeats."
+    yield from (f"{count:,} gene sets in {path}." for path, count in figures["gene_sets"].items())
+    if not figures["problems"]:
         yield "No problems found."
 
 
-def _cohort(found: dict[str, Any]) -> Iterator[str]:
-    if found["patients"]:
-        yield f"{found['patients']:,} patients, {found['events']:,} events"
-        median, censored = found["median_time_days"], found["median_censored_time_days"]
+def _cohort(figures: dict[str, Any]) -> Iterator[str]:
+    if figures["patients"]:
+        yield f"{figures['patients']:,} patients, {figures['events']:,} events"
+        median, censored = figures["median_time_days"], figures["median_censored_time_days"]
         yield (
-            f"Follow-up in days: median {median:,.0f}, longest {found['longest_time_days']:,.0f}"
+            f"Follow-up in days: median {median:,.0f}, longest {figures['longest_time_days']:,.0f}"
             + ("" if censored is None else f", median without the event {censored:,.0f}")
         )
-    layers = found["layers"]
+    yield from _table(
+        ["Status", "Patients", "Read as"],
+        [[s["value"], s["patients"], "the event" if s["event"] else "censored"] for s in figures["statuses"]],
+    )
+    layers = figures["layers"]
     counts = ("features", "samples", "patients", "normals")
     yield from _table(
         ["Layer", "Kind", "Layout", "Missing", *map(str.capitalize, counts)],
@@ -85,25 +89,26 @@ def _cohort(found: dict[str, Any]) -> Iterator[str]:
         ["Layer", "Read as", "Evidence in the file"],
         [[name, layer["scale"], layer["evidence"]["summary"]] for name, layer in layers.items()],
     )
+    yield from _table(
+        ["Layer", "Features such as"],
+        [[name, ", ".join(layer["feature_examples"])] for name, layer in layers.items()],
+    )
     if len(layers) > 1:
         yield from _table(
-            ["Patients shared", *layers], [[n, *row.values()] for n, row in found["overlap"].items()]
+            ["Patients shared", *layers], [[n, *row.values()] for n, row in figures["overlap"].items()]
         )
     yield from _table(
         ["Patient flow", "Left", "Removed", "Such as"],
         [
             [step["step"], step["patients"], step["removed"], ", ".join(step["examples"].split(", ")[:3])]
-            for step in found["flow"]
+            for step in figures["flow"]
         ],
     )
     yield from _table(
         ["Covariate", "Missing", "Read as"],
-        [
-            [name, about["missing"], ", ".join(about["levels"][:8]) if about["levels"] else "a number"]
-            for name, about in found["covariates"].items()
-        ],
+        [[name, about["missing"], about["summary"]] for name, about in figures["covariates"].items()],
     )
-    yield from _table(["Notes"], [[note] for note in found["notes"]])
+    yield from _table(["Notes"], [[note] for note in figures["notes"]])
 
 
 def _table(header: Sequence[str], rows: list[list[Any]]) -> Iterator[str]:

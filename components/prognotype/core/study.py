@@ -45,6 +45,8 @@ class FileSpec(Section):
     """The sheet to read, in a workbook that has several."""
     decimal: DecimalMark | None = None
     """The decimal mark, where the numbers leave it open."""
+    separator: Literal["space", "tab", " ", "\t", ",", ";", "|"] | None = None
+    """What parts the columns of a text file. Needed for spaces, as R's write.table leaves them, and for |."""
 
 
 class GeneLevelSpec(Section):
@@ -67,6 +69,14 @@ class GeneLevelSpec(Section):
         return self
 
 
+class LongSpec(Section):
+    """The columns of a table that has a row for each sample and feature."""
+
+    sample: Text
+    feature: Text
+    value: Text
+
+
 class LayerSpec(FileSpec):
     """One omics matrix, or a GDC download folder."""
 
@@ -82,10 +92,13 @@ class LayerSpec(FileSpec):
     """The column that names the rows, if not the first."""
     ignore_columns: OneOrMore = ()
     """Annotation columns beside the values."""
+    long: LongSpec | None = None
+    merge_repeats: bool = False
+    """Confirms that most rows share their name with others, and are to be merged."""
     samples_in: Literal["rows", "columns"] | None = None
     """Needed only where both axes match the clinical ids."""
     value: str | None = None
-    """The quantity to read from GDC or Firehose files, or the AnnData layer."""
+    """The quantity to read from GDC, Firehose, MaxQuant or segment files, or the AnnData layer."""
     gdc_sample_sheet: Text | None = None
     """The sample sheet of the GDC download folder at path."""
     mask: Text | None = None
@@ -122,8 +135,15 @@ class Dates(Section):
 
 
 class TableSpec(FileSpec):
-    id: Text
-    """The column of patient ids."""
+    id: str
+    """The column of patient ids. row.names is a first column without a name, as R writes it."""
+    missing_values: dict[str, OneOrMore] = {}
+    """Column: the codes that stand for a missing value, such as -999. [] confirms that it has none."""
+
+
+class ExtraTableSpec(TableSpec):
+    outcome: bool = True
+    """Whether its columns that are named like the outcome's hold follow-up of the same outcome."""
 
 
 class ClinicalSpec(TableSpec):
@@ -149,8 +169,12 @@ class ClinicalSpec(TableSpec):
     """The column of technical batches."""
     keep: dict[str, OneOrMore] = {}
     """Column: values. Only rows with one of the values are analysed."""
-    extra_tables: tuple[TableSpec, ...] = ()
-    """More tables in which to look for covariates, describe, batch and keep columns."""
+    extra_tables: tuple[ExtraTableSpec, ...] = ()
+    """More tables, with follow-up or with covariates, describe, batch and keep columns."""
+    missing_outcomes: Literal["stop", "drop"] = "stop"
+    """Whether the run goes on where many patients of one status have no usable outcome."""
+    times_checked: bool = False
+    """Confirms times that look too short for their unit, or like a mix of two units."""
 
     @model_validator(mode="after")
     def _has_outcome(self) -> Self:

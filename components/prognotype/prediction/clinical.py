@@ -1,6 +1,7 @@
 """The covariates of new patients, read as the model's training patients' were."""
 
 from collections.abc import Mapping
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,16 @@ from prognotype.core.errors import InputError
 from prognotype.core.study import TableSpec
 from prognotype.prediction.saved import SavedModel
 from prognotype.readers.clinical.covariates import per_patient, stage_of
+from prognotype.readers.clinical.plausibility import refuse_codes
 from prognotype.readers.ids import KnownIds, patient_id
 from prognotype.readers.problems import listing, quoted
 from prognotype.readers.study import load_section
 from prognotype.readers.tabular.cells import value_key
 from prognotype.readers.tabular.files import File
-from prognotype.readers.tabular.tables import Table, read_table
-from prognotype.transforms.covariates import Covariate
+from prognotype.readers.tabular.tables import ROW_NAMES, Table, read_table
+from prognotype.transforms.covariates import Covariate, CovariateCoding
 
-ID_COLUMNS = ("sample", "patient", "sample_id", "patient_id", "id")
+ID_COLUMNS = ("sample", "patient", "sample_id", "patient_id", "id", ROW_NAMES)
 
 
 def read_covariates(
@@ -33,8 +35,8 @@ def read_covariates(
     spec = load_section(TableSpec, {"id": layout.id_column} | dict(options), "The clinical table")
     ids = (spec.id,) if "id" in options else (spec.id, *ID_COLUMNS)
     expected = [spec.id, *layout.covariate_columns.values()]
-    table = read_table(File.at(spec.path), expected, sheet=spec.sheet, decimal=spec.decimal)
-    patients = table.text(_column(table, "the ids", *ids)).map(patient_id)
+    table = read_table(File.at(spec.path), expected, spec).without_codes(spec.missing_values)
+    patients = table.ids(_column(table, "the ids", *ids)).map(patient_id)
     table, patients = table.take(patients != ""), patients[patients != ""]
     if samples is None:
         samples = np.array(patients.unique(), dtype=object)
@@ -45,13 +47,24 @@ def read_covariates(
             f"such as {listing(samples[:3])}."
         )
     columns = {}
-    for name, covariate in saved.model.recipe.covariates.covariates.items():
+    coding = saved.model.recipe.covariates
+    for name, covariate in coding.covariates.items():
         column = _column(table, f"the covariate {quoted(name)}", layout.covariate_columns[name], name)
+        if covariate.levels is None:
+            refuse_codes(table, column, spec, name, usual=_usual_range(coding, name))
         values = _typed(table, patients, column, covariate)
         if unread := sorted(set(table.values(column)[patients.isin(values.index[values.isna()])]) - {""}):
             notes.append(f"In {quoted(column)}, unclear values count as missing: {listing(unread)}.")
         columns[name] = values.reindex(owners).reset_index(drop=True)
     return samples, pd.DataFrame(columns)
+
+
+def _usual_range(coding: CovariateCoding, name: str) -> list[float]:
+    """Two standard deviations either side of a number's training mean, by which one patient is judged."""
+    earlier = takewhile(lambda other: other != name, coding.covariates)
+    place = sum(coding.covariates[other].apply(pd.Series([], dtype=float)).shape[1] for other in earlier)
+    centre, spread = coding.centre[place], np.nan_to_num(coding.scale[place], posinf=0)
+    return [centre - 2 * spread, centre + 2 * spread]
 
 
 def _column(table: Table, what: str, *names: str) -> str:

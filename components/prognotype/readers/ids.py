@@ -30,9 +30,12 @@ def patient_id(label: str) -> str:
 
 
 def loose_id(label: str) -> str:
-    """Equal across letter case, and across R's respelling of ``7-a`` as ``X7.a``."""
-    loose = label.casefold().replace(".", "-").replace(" ", "-")
-    return loose[1:] if loose[:1] == "x" and loose[1:2].isdigit() else loose
+    """Equal across letter case, and across R's respellings: ``X7.a`` for ``7/a``, ``1e+05`` for 100000."""
+    if label[:1].isalpha() and label[0] not in "xX" and label.isalnum():
+        return label.casefold()
+    loose = re.sub(r"^x(?=[\d_-])", "", re.sub(r"\W", "-", label.casefold()))
+    power = re.fullmatch(r"([1-9])e-(0[5-9]|1\d)", loose)
+    return power[1] + "0" * int(power[2]) if power else loose
 
 
 class KnownIds:

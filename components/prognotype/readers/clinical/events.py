@@ -1,14 +1,14 @@
-"""Reads the column that says whether the event happened."""
+"""Reads the column that says whether the event happened, and holds it against other status columns."""
 
 import re
-from collections.abc import Sequence
 
-import numpy as np
+import pandas as pd
 
-from prognotype.core.arrays import Floats
 from prognotype.core.errors import InputError
+from prognotype.core.study import OVERALL_SURVIVAL, ClinicalSpec
+from prognotype.readers.clinical.endpoints import DEATH, OF_DEATH, OF_RELAPSE, RELAPSE, named_endpoints
 from prognotype.readers.problems import listing, quoted
-from prognotype.readers.tabular.cells import value_key, words
+from prognotype.readers.tabular.cells import name_key, phrase, value_key
 from prognotype.readers.tabular.tables import Table
 
 FLAGS = dict.fromkeys(("1", "true", "yes", "y", "t"), 1) | dict.fromkeys(("0", "false", "no", "n", "f"), 0)
@@ -21,21 +21,125 @@ CENSORED_WORDS = (
     *("norecurrence", "no recurrence", "no relapse", "diseasefree", "disease free"),
 )
 WORDS = dict.fromkeys(EVENT_WORDS, 1) | dict.fromkeys(CENSORED_WORDS, 0)
+VITAL_WORDS = {
+    1: r"(\d: ?)?(dead|deceased|died|death|dod|doc)\b",
+    0: r"(\d: ?)?(alive|living|ned|awd)\b",
+}
+# In the name of a column of flags: words by which "yes" may be the good outcome, and those that rule it out.
+GOOD_NAME = r"cens|cnsr|alive|living|surviv(?!al)|remission|\b(ned|cured?|live[sd]?|no|not|non|without)\b"
+EVENT_NAME = r"(event|death|dead|died|deceased)(?! ?free)"
+PLAIN_VITAL_NAME = r"(demographic|patient|is)?(os|overallsurvival|vital|dead|death|died|alive)(status|event)?"
+MOST_STATUSES = 8
+FEWEST_DISAGREEING = 5
 
 
-def read_event(
-    table: Table, column: str, event_values: Sequence[str], censored_values: Sequence[str]
-) -> Floats:
-    """1 for the event, 0 for none, NaN where unknown."""
-    keys = table.text(column).map(_key)
-    levels = sorted(set(keys) - {""})
-    if event_values:
-        coding = _stated_coding(table, column, levels, event_values, censored_values)
+def status_keys(table: Table, column: str) -> pd.Series:
+    """Each row's status in one spelling, and empty where it is unknown."""
+    text = table.text(column)
+    return text.map({value: _key(value) for value in set(text)})
+
+
+def event_coding(tables: list[Table], spec: ClinicalSpec) -> dict[str, int]:
+    """1 for each status that is the event, and 0 for the others. Every table has the column ``event``."""
+    column = str(spec.event)
+    keys = [status_keys(table, column) for table in tables]
+    levels = sorted(set().union(*keys) - {""})
+    if spec.event_value:
+        coding = _stated_coding(tables[0].address, levels, spec)
     else:
-        coding = _usual_coding(table, column, levels)
-    unknown = ~keys.isin([*coding, ""])
-    table.refuse(column, unknown, "is no known status. Correct it, or set `event_value` and `censored_value`")
-    return np.asarray(keys.map(coding), float)
+        coding = usual_coding(tables[0].address, column, levels, spec.endpoint)
+    for table, statuses in zip(tables, keys, strict=True):
+        reason = "is no known status. Correct it, or set `event_value` and `censored_value`"
+        table.refuse(column, ~statuses.isin([*coding, ""]), reason)
+    return coding
+
+
+def usual_coding(address: str, column: str, levels: list[str], endpoint: str) -> dict[str, int]:
+    """The coding that goes without saying for these statuses, or an error that asks for it."""
+    flags = {key: FLAGS[key] for key in levels if key in FLAGS}
+    coding = flags | {key: meaning for key in levels if (meaning := _meaning(key)) is not None}
+    holds = f"{address}: column {quoted(column)} holds {listing(levels) or 'no values'}, which leaves open"
+    if not coding or (flags and _may_mean_no_event(column, levels)) or ("2" in levels and "0" not in levels):
+        raise InputError(f"{holds} what the event is. Say which value means the event with `event_value:`.")
+    endpoints = named_endpoints(endpoint)
+    only_deaths = all(re.search(DEATH, key) for key in levels)
+    if endpoints and endpoints <= (
+        OF_DEATH if has_relapses(coding) else OF_RELAPSE if only_deaths else set()
+    ):
+        raise InputError(
+            f"{holds} what the event of {endpoint} is. Name the endpoint that the column records with "
+            "`endpoint:`, or list its statuses under `event_value:` and `censored_value:`."
+        )
+    return coding
+
+
+def has_relapses(coding: dict[str, int]) -> bool:
+    """Whether a relapse or progression is among the statuses that count as the event."""
+    return any(is_event and re.search(RELAPSE, key) for key, is_event in coding.items())
+
+
+def check_other_statuses(
+    table: Table, patients: pd.Series, events: pd.Series, spec: ClinicalSpec, *, is_main: bool
+) -> None:
+    """Refuse ``events``, 1 or 0 by patient, that another status column of the same endpoint contradicts.
+
+    A column that says the opposite always stops the run. One in the main table that only lacks many of the
+    events may be out of date, so ``event_value`` overrules it.
+    """
+    for column in table.distinct_names():
+        if column == table.find(spec.event or "") or (other := _other_status(table, column, spec)) is None:
+            continue
+        both = pd.DataFrame({"other": other.groupby(patients).max(), "event": events}).dropna()
+        well, ill = (both["event"][both["other"] == flag] for flag in (0, 1))
+        is_opposite = well.mean() > 0.8 and ill.mean() < 0.2
+        is_plain = re.fullmatch(PLAIN_VITAL_NAME, name_key(column)) and is_main and not spec.event_value
+        lacks_many = is_plain and well.sum() > both["event"].sum() / 4
+        if well.sum() >= FEWEST_DISAGREEING and (is_opposite or lacks_many):
+            raise InputError(
+                f"{table.address}: column {quoted(column)} contradicts {quoted(spec.event)}. It has no event "
+                f"for {well.sum():.0f} of the {both['event'].sum():.0f} patients who are read as having one. "
+                "Say which value means the event with `event_value:`, or correct `event:` or `endpoint:`."
+            )
+
+
+def _other_status(table: Table, column: str, spec: ClinicalSpec) -> pd.Series | None:
+    """1 or 0 by row, if the column plainly says whether the event of the study's endpoint happened."""
+    if table.cells[table.names.index(column)].nunique() > MOST_STATUSES:
+        return None
+    keys = status_keys(table, column)
+    levels, named, endpoints = (
+        sorted(set(keys) - {""}),
+        named_endpoints(column),
+        named_endpoints(spec.endpoint),
+    )
+    if endpoints == {OVERALL_SURVIVAL} and (not named or OVERALL_SURVIVAL in named):
+        vital = {key: flag for key in levels for flag, start in VITAL_WORDS.items() if re.match(start, key)}
+        if vital:
+            return keys.map(vital)
+        if re.fullmatch("(is ?)?(alive|living)", phrase(column)):
+            return 1 - keys.map(FLAGS)
+        named &= endpoints
+    if not named or named != endpoints or _may_mean_no_event(column, levels):
+        return None
+    # Flags only follow a convention, which a stated `event_value` outranks.
+    coding = WORDS | ({} if spec.event_value and not re.search(EVENT_NAME, phrase(column)) else FLAGS)
+    return keys.map(lambda key: coding.get(key, _meaning(key))).astype(float)
+
+
+def _may_mean_no_event(column: str, levels: list[str]) -> bool:
+    """Whether 1 or "yes" under this name may say that the patient is alive, or free of the event."""
+    name = phrase(column)
+    legend = r"(?<![\d.])0 ?[=:_-]? ?(dead|death|died|deceased|event)|(dead|death|died|deceased) ?[=(] ?0"
+    if re.search(GOOD_NAME, name) or re.search(legend, column.casefold()):
+        return True
+    if re.search(EVENT_NAME, name):
+        return False
+    # "Survival status: 1" is a convention for the event. "Survival: 1" and "Survival status: yes" are not.
+    if {"yes", "y"} & set(levels) and re.search(r"surv|vital|\b(os|[a-z]{1,2}fs|dss)\b", name):
+        return True
+    return bool(
+        re.search(r"free(?! ?(surv|interval))", name) or (re.search("surv", name) and "stat" not in name)
+    )
 
 
 def _key(value: str) -> str:
@@ -49,31 +153,15 @@ def _meaning(key: str) -> int | None:
     return WORDS.get(label[2], int(label[1])) if label else WORDS.get(key)
 
 
-def _usual_coding(table: Table, column: str, levels: list[str]) -> dict[str, int]:
-    flags = {key: FLAGS[key] for key in levels if key in FLAGS}
-    coding = flags | {key: meaning for key in levels if (meaning := _meaning(key)) is not None}
-    inverse_name = any(
-        w.startswith("cens") or w in ("cnsr", "alive", "living", "survived") for w in words(column)
-    )
-    if not coding or (flags and inverse_name) or ("2" in levels and "0" not in levels):
-        raise InputError(
-            f"{table.address}: column {quoted(column)} holds {listing(levels) or 'no values'}, which leaves "
-            "open what the event is. Say which value means the event with `event_value:`."
-        )
-    return coding
-
-
-def _stated_coding(
-    table: Table, column: str, levels: list[str], event_values: Sequence[str], censored_values: Sequence[str]
-) -> dict[str, int]:
-    events = dict.fromkeys(map(_key, event_values), 1)
+def _stated_coding(address: str, levels: list[str], spec: ClinicalSpec) -> dict[str, int]:
+    events = dict.fromkeys(map(_key, spec.event_value), 1)
     if not any(key in levels for key in events):
         raise InputError(
-            f"{table.address}: column {quoted(column)} never holds the `event_value` "
-            f"{listing(event_values)}. It holds {listing(levels)}."
+            f"{address}: column {quoted(spec.event)} never holds the `event_value` "
+            f"{listing(spec.event_value)}. It holds {listing(levels)}."
         )
     others = [key for key in levels if key not in events]
-    if censored_values:
-        return dict.fromkeys(map(_key, censored_values), 0) | events
+    if spec.censored_value:
+        return dict.fromkeys(map(_key, spec.censored_value), 0) | events
     # One other value can only mean no event. Among several, one may be a slip or another kind of event.
     return {key: 0 for key in others if len(others) == 1 or _meaning(key) == 0} | events

@@ -5,12 +5,14 @@ import pandas as pd
 
 from prognotype.core.arrays import Floats
 from prognotype.core.errors import InputError
-from prognotype.core.study import ClinicalSpec, Dates, SplitTime, TimeUnit
+from prognotype.core.study import ClinicalSpec, SplitTime, TimeUnit
 from prognotype.readers.clinical.dates import read_dates
-from prognotype.readers.clinical.events import read_event
+from prognotype.readers.clinical.endpoints import check_endpoint, event_time_columns, outcome_columns
+from prognotype.readers.clinical.events import check_other_statuses, event_coding, has_relapses, status_keys
+from prognotype.readers.clinical.patients import PatientRows
+from prognotype.readers.clinical.plausibility import check_time_scale, refuse_codes
 from prognotype.readers.problems import Problems, listing, quoted
 from prognotype.readers.tabular.cells import name_key, words
-from prognotype.readers.tabular.tables import Table
 
 DAYS: dict[TimeUnit, float] = {"days": 1, "months": 365.25 / 12, "years": 365.25}
 UNIT_WORDS: dict[TimeUnit, set[str]] = {
@@ -19,6 +21,8 @@ UNIT_WORDS: dict[TimeUnit, set[str]] = {
     "years": {"years", "year", "yrs", "yr"},
 }
 LONGEST_YEARS = 100
+# Losing this many patients of one status, and this much more of it than of the other, biases a cohort.
+FEWEST_LOST, LOST_SHARE = 5, 0.1
 
 # The steps of the patient flow. A patient who fails one is given its number.
 STEPS = (
@@ -29,16 +33,6 @@ STEPS = (
     "With rows that agree on the outcome",
 )
 NO_STATUS, CONTRADICTION, NO_TIME, NEGATIVE, ROWS_DISAGREE, USABLE = range(len(STEPS) + 1)
-
-
-def outcome_columns(spec: ClinicalSpec) -> list[str]:
-    """Every column from which the time or the event is read."""
-    status = [spec.event] if spec.event else []
-    if spec.dates:
-        return [spec.dates.origin, *spec.dates.event, *spec.dates.last_contact, *status]
-    if isinstance(spec.time, SplitTime):
-        return [*spec.time.event, *spec.time.censored, *status]
-    return [str(spec.time), *status]
 
 
 def is_overall_survival(endpoint: str) -> bool:
@@ -52,86 +46,149 @@ def named_unit(column: str) -> TimeUnit | None:
     return units[0] if len(units) == 1 else None
 
 
-def read_outcomes(table: Table, patients: pd.Series, spec: ClinicalSpec) -> pd.DataFrame:
-    """``time``, ``event`` and ``step`` by patient. ``step`` is USABLE, or the first step that they fail."""
-    problems = Problems()
-    status = None
+def read_outcomes(tables: list[PatientRows], spec: ClinicalSpec) -> pd.DataFrame:
+    """``time`` in days, ``event``, ``status`` as written and ``step``, by patient, from all of their rows.
+
+    ``step`` is USABLE, or the first step of the flow that they fail.
+    """
+    main, problems = tables[0], Problems()
+    sources = [rows for rows in tables if rows.has_outcome]
+    for column in outcome_columns(spec):
+        if not any(rows.table.find(column) for rows in sources):
+            with problems.caught():
+                main.table.text(column)
+    problems.raise_any()
+    coding: dict[str, int] = {}
     if spec.event:
         with problems.caught():
-            status = read_event(table, spec.event, spec.event_value, spec.censored_value)
+            coding = event_coding([rows.table for rows in sources if rows.table.find(spec.event)], spec)
     with problems.caught():
-        to_event, to_contact = _from_dates(table, spec.dates) if spec.dates else _from_times(table, spec)
+        check_endpoint(main.table.address, spec, has_relapses(coding))
+    with problems.caught():
+        visits = pd.concat([_visits(rows, spec, coding) for rows in sources])
     problems.raise_any()
 
-    event = (~np.isnan(to_event)).astype(float) if status is None else status
-    # For other endpoints, such as death from the disease, a death without the event ends the follow-up.
-    time = np.where(event == 1, to_event, np.fmax(to_contact, to_event))
-    is_death = is_overall_survival(spec.endpoint)
-    one_column = isinstance(spec.time, str)
-    contradicts = (is_death and not one_column) & ((event == 1) == np.isnan(to_event))
-    step = np.select(
-        [np.isnan(event), contradicts, np.isnan(time), time < 0],
-        [NO_STATUS, CONTRADICTION, NO_TIME, NEGATIVE],
-        USABLE,
-    )
-    rows = pd.DataFrame({"time": time, "event": event, "step": step}, index=patients.to_numpy())
-    outcomes = _per_patient(rows, is_death)
-    _check_times(table, spec, outcomes)
+    outcomes = _per_patient(visits[visits.index.isin(main.patients)], spec)
+    for rows in sources if spec.event else ():
+        check_other_statuses(rows.table, rows.patients, outcomes["event"], spec, is_main=rows is main)
+    if spec.time and not spec.times_checked:
+        usable, is_named = (
+            outcomes[outcomes["step"] == USABLE],
+            any(map(named_unit, event_time_columns(spec))),
+        )
+        days, event = usable["time"].to_numpy(), usable["event"].to_numpy() == 1
+        check_time_scale(main.table.address, days, event, unit_is_named=is_named)
     return outcomes
 
 
-def _from_times(table: Table, spec: ClinicalSpec) -> tuple[Floats, Floats]:
-    unit = spec.time_unit or "days"
-
-    def days(column: str) -> Floats:
-        values = table.numbers(column) * DAYS[unit]
-        # In "5-year OS time" the year is a horizon, so only a name without a number states a unit.
-        if (stated := named_unit(column)) not in (None, unit) and not any(map(str.isdigit, column)):
-            raise InputError(
-                f"{table.address}: column {quoted(column)} is in {stated} by its name, "
-                f"but `time_unit` is {unit}. Correct one of them."
-            )
-        too_long = values > LONGEST_YEARS * DAYS["years"]
-        table.refuse(column, too_long, f"{unit} is over {LONGEST_YEARS} years. Check it and `time_unit`")
-        return values
-
-    if isinstance(spec.time, SplitTime):
-        to_event, to_contact = (
-            [days(c) for c in columns] for columns in (spec.time.event, spec.time.censored)
+def check_losses(address: str, spec: ClinicalSpec, outcomes: pd.DataFrame) -> None:
+    """Refuse to drop many patients of one status, which would leave a cohort selected by its outcome."""
+    go_on = " To leave them out all the same, add `missing_outcomes: drop`."
+    unknown = int(outcomes["event"].isna().sum())
+    if outcomes["event"].nunique() == 1 and unknown >= max(FEWEST_LOST, LOST_SHARE * len(outcomes)):
+        raise InputError(
+            f"{address}: column {quoted(spec.event)} is empty for {unknown} patients, and has one status for "
+            f'the rest. If an empty cell means no event, set `event_value:` and `censored_value: ""`.{go_on}'
         )
-        return np.fmin.reduce(to_event), np.fmax.reduce(to_contact)
-    time = days(str(spec.time))
-    return time, time
-
-
-def _from_dates(table: Table, dates: Dates) -> tuple[Floats, Floats]:
-    days = read_dates(table, [dates.origin, *dates.event, *dates.last_contact], dates.order)
-    event = np.fmin.reduce([days[column] for column in dates.event])
-    contact = np.fmax.reduce([days[column] for column in dates.last_contact])
-    return event - days[dates.origin], contact - days[dates.origin]
-
-
-def _per_patient(rows: pd.DataFrame, is_death: bool) -> pd.DataFrame:
-    """Of a patient's usable rows, the earliest event counts, or else the latest contact."""
-    rank = np.where(rows["event"] == 1, rows["time"], -rows["time"])
-    ordered = rows.assign(rank=rank).sort_values(["step", "event", "rank"], ascending=[False, False, True])
-    best = ordered[~ordered.index.duplicated()].drop(columns="rank").sort_index()
-    if is_death:
-        latest = rows[rows["step"] == USABLE].groupby(level=0)["time"].max().reindex(best.index)
-        best.loc[latest > best["time"], "step"] = ROWS_DISAGREE
-    return best
-
-
-def _check_times(table: Table, spec: ClinicalSpec, outcomes: pd.DataFrame) -> None:
-    """Dropping most of one group would leave a cohort selected by its outcome."""
+    known = outcomes.dropna(subset="event")
+    lost = known["step"] != USABLE
     for flag, who in ((0, "without"), (1, "with")):
-        group = outcomes[outcomes["event"] == flag]
-        lacking = int(group["step"].isin([NO_TIME, CONTRADICTION, NEGATIVE]).sum())
-        if lacking > len(group) / 2:
-            advice = " If it is split over columns, write `time: {event: COLUMN, censored: COLUMN}`."
+        group, others = lost[known["event"] == flag], lost[known["event"] != flag]
+        excess = group.mean() - others.mean()
+        # Two standard errors of the difference, so that a small cohort is not stopped by chance.
+        chance = 2 * np.sqrt(lost.var() * (1 / max(len(group), 1) + 1 / max(len(others), 1)))
+        if group.mean() > 0.5 or (group.sum() >= FEWEST_LOST and excess > max(LOST_SHARE, chance)):
+            advice = " If their follow-up is in another table, list it under `extra_tables`."
+            if isinstance(spec.time, str):
+                advice = " If it is split over columns, write `time: {event: COLUMN, censored: COLUMN}`."
             raise InputError(
-                f"{table.address}: {lacking} of the {len(group)} patients {who} the event have no usable "
-                f"time in {listing(c for c in outcome_columns(spec) if c != spec.event)}."
-                + advice
-                * isinstance(spec.time, str)
+                f"{address}: {group.sum()} of the {len(group)} patients {who} the event have no usable "
+                f"time in {listing(c for c in outcome_columns(spec) if c != spec.event)}. Without them the "
+                f"cohort would be selected by its outcome.{advice}{go_on}"
             )
+
+
+def _visits(rows: PatientRows, spec: ClinicalSpec, coding: dict[str, int]) -> pd.DataFrame:
+    """What each row says, indexed by patient. Times are days, from ``origin``. NaN where a row is silent."""
+    table = rows.table
+    columns = [column for column in outcome_columns(spec) if column != spec.event and table.find(column)]
+    if spec.dates:
+        days = read_dates(table, columns, spec.dates.order)
+    else:
+        days = {column: _days(rows, column, spec.time_unit or "days") for column in columns}
+    silent = np.full(len(table), np.nan)
+    contacts = spec.time.censored if isinstance(spec.time, SplitTime) else event_time_columns(spec)
+    contacts = spec.dates.last_contact if spec.dates else contacts
+    visits = pd.DataFrame(
+        {
+            "origin": days.get(spec.dates.origin, silent) if spec.dates else 0.0,
+            "to_event": np.fmin.reduce([days.get(column, silent) for column in event_time_columns(spec)]),
+            "to_contact": np.fmax.reduce([days.get(column, silent) for column in contacts]),
+            "event": silent,
+            "status": "",
+        },
+        table.cells.index,
+    )
+    if spec.event is None:
+        visits["event"] = visits["to_event"].notna().astype(float)
+        visits["status"] = np.where(visits["event"], "a date of the event", "no date of the event")
+    elif table.find(spec.event):
+        visits["event"] = status_keys(table, spec.event).map(coding).astype(float)
+        visits["status"] = table.text(spec.event)
+    return visits.set_axis(rows.patients.to_numpy())
+
+
+def _days(rows: PatientRows, column: str, unit: TimeUnit) -> Floats:
+    table = rows.table
+    values = table.numbers(column) * DAYS[unit]
+    # In "5-year OS time" the year is a horizon, so only a name without a number states a unit.
+    if (stated := named_unit(column)) not in (None, unit) and not any(map(str.isdigit, column)):
+        raise InputError(
+            f"{table.address}: column {quoted(column)} is in {stated} by its name, "
+            f"but `time_unit` is {unit}. Correct one of them."
+        )
+    for name in table.distinct_names():
+        if words(name) - words(column) - {"time"} in ({"unit"}, {"units"}):
+            is_other = ~table.values(name).map(named_unit).fillna(unit).eq(unit) & ~np.isnan(values)
+            table.refuse(name, is_other, f"is not the `time_unit`, {unit}. Give all times in one unit")
+    refuse_codes(table, column, rows.spec, column, is_time=True)
+    too_long = values > LONGEST_YEARS * DAYS["years"]
+    table.refuse(column, too_long, f"{unit} is over {LONGEST_YEARS} years. Check it and `time_unit`")
+    return values
+
+
+def _per_patient(visits: pd.DataFrame, spec: ClinicalSpec) -> pd.DataFrame:
+    """An event in any of a patient's rows counts, at its earliest time. Otherwise the latest contact does."""
+
+    def over_rows(values: pd.Series, how: str) -> pd.Series:
+        return values.groupby(level=0).agg(how)
+
+    # The start of follow-up may stand on one row alone, as in REDCap's longitudinal export.
+    origins = visits["origin"].groupby(level=0)
+    origin = np.where(visits["origin"].isna(), origins.transform("min"), visits["origin"])
+    to_event, to_contact = visits["to_event"] - origin, visits["to_contact"] - origin
+    flags, one_column = visits["event"], isinstance(spec.time, str)
+    event = over_rows(flags, "max")
+    event_times = to_event.where(flags == 1)
+    # A time on a row without a status serves where the rows with the event have none.
+    unflagged = to_event.where(flags.isna())
+    spare = over_rows(unflagged, "min").where(over_rows(unflagged, "nunique").eq(1) | (not one_column))
+    first = over_rows(event_times, "min").fillna(spare)
+    # For other endpoints, such as death from the disease, a death without the event ends the follow-up.
+    contact = pd.Series(np.fmax(to_contact.to_numpy(), to_event.to_numpy()), visits.index)
+    time = first.where(event == 1, over_rows(contact, "max"))
+
+    is_death = is_overall_survival(spec.endpoint)
+    contradicts = np.where(event == 1, first.isna(), over_rows(to_event, "min").notna()) & (not one_column)
+    latest = over_rows(contact.where(flags == 0, event_times), "max")
+    step = np.select(
+        [event.isna(), contradicts & is_death, time.isna(), time < 0, (latest > time) & is_death],
+        [NO_STATUS, CONTRADICTION, NO_TIME, NEGATIVE, ROWS_DISAGREE],
+        USABLE,
+    )
+    ranked = visits.assign(contact=contact.to_numpy()).sort_values(
+        ["event", "contact", "status"], na_position="first"
+    )
+    return pd.DataFrame(
+        {"time": time, "event": event, "status": over_rows(ranked["status"], "last"), "step": step}
+    )

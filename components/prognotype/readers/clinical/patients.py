@@ -1,15 +1,17 @@
 """A cohort's clinical tables: who is in them, who is selected, and their variables."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import pandas as pd
 
 from prognotype.core.errors import InputError
-from prognotype.core.study import ClinicalSpec, TableSpec
+from prognotype.core.study import ClinicalSpec, SampleSheetSpec, TableSpec
 from prognotype.readers.clinical.covariates import read_variable
-from prognotype.readers.clinical.outcomes import outcome_columns
-from prognotype.readers.clinical.samples import Link
+from prognotype.readers.clinical.endpoints import event_time_columns, outcome_columns
+from prognotype.readers.clinical.plausibility import refuse_codes
+from prognotype.readers.clinical.samples import Link, sample_links, tissue_columns, usual_tissue
 from prognotype.readers.ids import KnownIds, patient_id
 from prognotype.readers.problems import Problems, counted, listing, quoted
 from prognotype.readers.tabular.cells import name_key, value_key
@@ -17,40 +19,93 @@ from prognotype.readers.tabular.files import Sources
 from prognotype.readers.tabular.limits import MAX_SAMPLES, check_limit
 from prognotype.readers.tabular.tables import Table, read_table
 
+PATIENT_COLUMN = re.compile(
+    r"(unique|bcr|cases)?(patient|subject|case|donor|participant|individual|person|pat|pt|mrn|usubj|subj)"
+    r"(submitter)?(id|identifier|no|nr|num|number|code|barcode|uuid)?|pid|recordid|casessubmitterid"
+)
+
 Variables = dict[str, pd.Series]
 """Each clinical variable by its name, indexed by patient."""
 
 
 class PatientRows(NamedTuple):
-    """A table, and the patient of each of its rows."""
+    """A table, the patient of each of its rows, its keys in the study, and whether it holds follow-up."""
 
     table: Table
     patients: pd.Series
+    spec: TableSpec
+    has_outcome: bool = True
 
     def take(self, rows: pd.Series) -> "PatientRows":
         """The rows that a mask selects."""
-        return PatientRows(self.table.take(rows), self.patients[rows])
+        return self._replace(table=self.table.take(rows), patients=self.patients[rows])
 
 
 def read_clinical(
-    sources: Sources, spec: ClinicalSpec, sheet: Mapping[str, Link]
-) -> tuple[list[PatientRows], list[str]]:
-    """The table with the outcome and then the extra tables, and notes on rows that were left out."""
-    variables = [*spec.covariates.values(), *spec.describe, *spec.keep, *filter(None, [spec.batch])]
-    main, notes = _read(sources, spec, outcome_columns(spec) + variables, sheet)
+    sources: Sources, spec: ClinicalSpec, sheet: dict[str, Link]
+) -> tuple[list[PatientRows], dict[str, Link], list[str]]:
+    """The main table and then the extra tables, the links of samples to patients, and notes.
+
+    The links are those of ``sheet`` or, without one, those that a main table with a row per sample gives.
+    """
+    outcome = outcome_columns(spec)
+    expected = [*outcome, *spec.covariates.values(), *spec.describe, *spec.keep, *filter(None, [spec.batch])]
+    main, notes = _read(sources, spec, expected, sheet)
     check_limit(main.table.address, main.patients.nunique(), MAX_SAMPLES, "patients")
+    fates = fates_of(main.table, main.patients, spec.event or event_time_columns(spec)[0])
+    if not sheet and (column := patient_column(main.table, main.patients, fates)):
+        sheet = _implied_sheet(main, column)
+        main = main._replace(patients=_patients(main.table.ids(spec.id), sheet))
+        notes.append(
+            f"The clinical table has a row per sample, so the patients are those of {quoted(column)}."
+        )
     known, tables = KnownIds(main.patients), [main]
-    for extra_spec in spec.extra_tables:
-        extra, extra_notes = _read(sources, extra_spec, variables, sheet)
+    for number, extra_spec in enumerate(spec.extra_tables, 1):
+        codes = spec.missing_values | extra_spec.missing_values
+        extra, extra_notes = _read(
+            sources, extra_spec.model_copy(update={"missing_values": codes}), expected, sheet
+        )
         patients = pd.Series(known.match(extra.patients.tolist()), extra.patients.index, object)
         if patients.isna().all():
             raise InputError(
                 f"{extra.table.address}: none of its patients, such as {listing(extra.patients[:3])}, "
                 f"is in {main.table.address}."
             )
-        tables.append(PatientRows(extra.table, patients).take(patients.notna()))
-        notes += extra_notes
-    return tables, notes
+        follow_up = [column for column in outcome if extra_spec.outcome and extra.table.find(column)]
+        tables.append(extra._replace(patients=patients, has_outcome=bool(follow_up)).take(patients.notna()))
+        notes += extra_notes + [f"Extra table {number} adds follow-up in {listing(follow_up)}."] * bool(
+            follow_up
+        )
+    for rows in tables:
+        if column := patient_column(rows.table, rows.patients, fates):
+            raise _samples_as_patients(rows, column)
+    return tables, sheet, notes
+
+
+def fates_of(table: Table, ids: pd.Series, column: str) -> pd.Series:
+    """The known status or date of the event, by id. Empty if the table lacks the column."""
+    fates = table.values(column).map(value_key).groupby(ids).max() if table.find(column) else pd.Series()
+    return fates[fates != ""]
+
+
+def patient_column(table: Table, ids: pd.Series, fates: pd.Series) -> str | None:
+    """A column that is named like a patient id, and gives several of ``ids`` to one patient.
+
+    ``fates`` holds each id's status. Where ids that share a value differ in it, the column is something
+    else, such as a number that each hospital gives out anew.
+    """
+    for column in filter(lambda name: PATIENT_COLUMN.fullmatch(name_key(name)), table.distinct_names()):
+        pairs = pd.DataFrame({"id": ids, "patient": table.values(column)}).query("patient != ''")
+        pairs = pairs.drop_duplicates()
+        shared = pairs[pairs["patient"].duplicated(keep=False)]
+        agree = shared["id"].map(fates).groupby(shared["patient"]).nunique() <= 1
+        if (
+            pairs["patient"].nunique() >= len(pairs) / 20
+            and pairs["patient"].nunique() > 3
+            and agree.mean() >= 0.9
+        ):
+            return column
+    return None
 
 
 def select_rows(tables: list[PatientRows], spec: ClinicalSpec) -> list[PatientRows]:
@@ -84,8 +139,10 @@ def read_variables(tables: list[PatientRows], spec: ClinicalSpec) -> tuple[Varia
         variables = {}
         for name, column in columns.items():
             with problems.caught():
-                table, patients = tables[_holder(tables, column)]
+                table, patients, keys, _ = tables[_holder(tables, column)]
                 variables[name], remarks = read_variable(table, patients, column, name, category=category)
+                if variables[name].dtype == float:
+                    refuse_codes(table, column, keys, name)
                 notes.extend(remarks)
         return variables
 
@@ -99,14 +156,42 @@ def read_variables(tables: list[PatientRows], spec: ClinicalSpec) -> tuple[Varia
 def _read(
     sources: Sources, spec: TableSpec, expected: list[str], sheet: Mapping[str, Link]
 ) -> tuple[PatientRows, list[str]]:
-    table = read_table(sources.file(spec.path), [spec.id, *expected], sheet=spec.sheet, decimal=spec.decimal)
-    ids = table.text(spec.id)
+    table = read_table(sources.file(spec.path), [spec.id, *expected], spec).without_codes(spec.missing_values)
+    ids = table.ids(spec.id)
     unnamed = int((ids == "").sum())
     note = f"Left out {counted(unnamed, 'clinical row')} without an id in {quoted(spec.id)}."
-    # A table may have a row per sample, under the sample's id.
+    return PatientRows(table, _patients(ids, sheet), spec).take(ids != ""), [note] if unnamed else []
+
+
+def _patients(ids: pd.Series, sheet: Mapping[str, Link]) -> pd.Series:
+    """A table may have a row per sample, under the sample's id."""
     samples = sheet.keys() - {link.patient for link in sheet.values()}
-    patients = ids.map(lambda label: sheet[label].patient if label in samples else patient_id(label))
-    return PatientRows(table, patients).take(ids != ""), [note] if unnamed else []
+    return ids.map(lambda label: sheet[label].patient if label in samples else patient_id(label))
+
+
+def _implied_sheet(rows: PatientRows, patient: str) -> dict[str, Link]:
+    """The table as its own sample sheet, if it leaves no doubt which is each patient's primary tumour."""
+    tissues = tissue_columns(rows.table)
+    if len(tissues) == 1 and None not in map(usual_tissue, set(rows.table.values(tissues[0]))):
+        spec = SampleSheetSpec(
+            path=rows.spec.path, sample=(rows.spec.id,), patient=patient, tissue=tissues[0]
+        )
+        links = sample_links(rows.table, spec)
+        with_tumour = {link.patient for link in links.values() if link.tissue == "tumour"}
+        if len(links) == rows.patients.nunique() and all(
+            link.patient in with_tumour for link in links.values()
+        ):
+            return links
+    raise _samples_as_patients(rows, patient)
+
+
+def _samples_as_patients(rows: PatientRows, patient: str) -> InputError:
+    return InputError(
+        f"{rows.table.address}: column {quoted(patient)} gives one patient to several ids in "
+        f"{quoted(rows.spec.id)}, so those are samples and not patients. Set `id: {patient}`, and link them "
+        f"with `samples: {{path: {rows.spec.path}, sample: {rows.spec.id}, patient: {patient}}}`. Add its "
+        "`tissue:` column if some are no primary tumours."
+    )
 
 
 def _holder(tables: list[PatientRows], column: str) -> int:

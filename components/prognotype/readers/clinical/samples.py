@@ -75,10 +75,15 @@ class Linker:
 
 
 def read_sample_sheet(sources: Sources, spec: SampleSheetSpec) -> dict[str, Link]:
-    """The link of each sample id in the sheet."""
+    """The link of each sample id in the study's sample sheet."""
     expected = [*spec.sample, spec.patient, *filter(None, (spec.tissue, spec.batch))]
-    table = read_table(sources.file(spec.path), expected, sheet=spec.sheet)
-    patients = table.text(spec.patient).map(patient_id)
+    table = read_table(sources.file(spec.path), expected, spec)
+    return sample_links(table, spec)
+
+
+def sample_links(table: Table, spec: SampleSheetSpec) -> dict[str, Link]:
+    """The link of each sample id in a table."""
+    patients = table.ids(spec.patient).map(patient_id)
     table, patients = table.take(patients != ""), patients[patients != ""]
     tissues = _tissues(table, spec)
     batches = [""] * len(table)
@@ -131,3 +136,14 @@ def _tissues(table: Table, spec: SampleSheetSpec) -> list[Tissue]:
             "Say which mean primary tumour with `tumour:`, and which normal tissue with `normal:`."
         )
     return [tissue or "other" for tissue in tissues]
+
+
+def tissue_columns(table: Table) -> list[str]:
+    """The columns that call some row a tumour or normal tissue in the usual words."""
+
+    def tissues(column: str) -> set[Tissue | None]:
+        # A single letter may as well be the N of Y and N.
+        values = set(table.values(column))
+        return set() if values & {"Y", "y", "F", "f"} else set(map(usual_tissue, values))
+
+    return [name for name in table.distinct_names() if tissues(name) & {"tumour", "normal"}]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from prognotype.artifacts.results import Row
 from prognotype.core.cohort import SMALLEST_COHORT, SMALLEST_EXTERNAL_COHORT, Cohort
 from prognotype.core.study import Study
 from prognotype.readers.cohort.folds import read_folds
@@ -23,7 +24,8 @@ class Reading:
     ``inputs`` maps every file that was read to its SHA-256, the study file first. ``excluded_features`` are
     the entries of the exclusion lists, and the cohort's own features for the same genes. ``removed`` lists
     each patient who left the ``flow``. ``gene_sets`` holds gene keys by set, by the path of their file.
-    ``feature_genes`` pairs ``feature`` with ``gene`` for each layer that has an annotation.
+    ``feature_genes`` pairs ``feature`` with ``gene`` for each layer that has an annotation. ``statuses``
+    counts the values of the event column.
     """
 
     cohort: Cohort
@@ -36,6 +38,7 @@ class Reading:
     genes: GeneTable
     gene_sets: dict[str, dict[str, frozenset[str]]]
     feature_genes: dict[str, pd.DataFrame]
+    statuses: list[Row]
 
 
 def read_cohort(study: Study) -> Reading:
@@ -116,4 +119,5 @@ def _reading(survey: Survey) -> Reading:
         genes=survey.genes,
         gene_sets=survey.gene_sets,
         feature_genes=survey.feature_genes,
+        statuses=survey.statuses,
     )

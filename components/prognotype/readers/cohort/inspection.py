@@ -9,6 +9,7 @@ from prognotype.core.cohort import Cohort
 from prognotype.core.study import Study
 from prognotype.readers.cohort.assembly import survey_external, survey_study
 from prognotype.readers.cohort.survey import Survey
+from prognotype.readers.cohort.understood import covariate_summary, example_features
 from prognotype.readers.omics.layers import LayerReading
 
 EXAMPLES = 5
@@ -33,6 +34,7 @@ def _described(survey: Survey) -> dict[str, Any]:
     layers = survey.layers
     return {
         **_outcome(survey.cohort),
+        "statuses": survey.statuses,
         "layers": {name: _layer(layer) for name, layer in layers.items()},
         "overlap": {
             name: {other: len(layer.patients & layers[other].patients) for other in layers}
@@ -59,6 +61,10 @@ def _outcome(cohort: Cohort | None) -> dict[str, Any]:
             name: {
                 "levels": list(values.cat.categories) if values.dtype == "category" else None,
                 "missing": int(values.isna().sum()),
+                "range": None
+                if values.dtype == "category" or not values.count()
+                else [values.min(), values.max()],
+                "summary": covariate_summary(values),
             }
             for name, values in cohort.profiles.covariates.items()
         },
@@ -72,6 +78,7 @@ def _layer(reading: LayerReading) -> dict[str, Any]:
         "scale": reading.layer.scale,
         "orientation": reading.orientation,
         "features": len(reading.layer.features),
+        "feature_examples": example_features(reading.layer),
         "samples": reading.samples,
         "patients": len(reading.patients),
         "normals": len(reading.normals),

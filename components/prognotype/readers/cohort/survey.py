@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from prognotype.artifacts.results import Row
 from prognotype.core.arrays import Names
 from prognotype.core.cohort import Cohort, CohortSize, Outcome, Profiles
 from prognotype.core.errors import InputError
 from prognotype.core.study import CohortSpec
-from prognotype.readers.clinical.outcomes import STEPS, outcome_columns, read_outcomes
+from prognotype.readers.clinical.endpoints import outcome_columns
+from prognotype.readers.clinical.outcomes import STEPS, check_losses, read_outcomes
 from prognotype.readers.clinical.patients import (
     PatientRows,
     Variables,
@@ -19,6 +21,7 @@ from prognotype.readers.clinical.patients import (
 )
 from prognotype.readers.clinical.samples import Link, Linker, read_sample_sheet
 from prognotype.readers.cohort.flow import Flow
+from prognotype.readers.cohort.understood import count_statuses
 from prognotype.readers.ids import parse_barcode
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.readers.omics.layers import LayerReading, read_layer
@@ -42,6 +45,7 @@ class Survey:
     layers: dict[str, LayerReading] = field(default_factory=dict)
     flow: Flow | None = None
     cohort: Cohort | None = None
+    statuses: list[Row] = field(default_factory=list)
     folds: pd.DataFrame | None = None
     exclusions: list[str] = field(default_factory=list)
     gene_sets: dict[str, dict[str, frozenset[str]]] = field(default_factory=dict)
@@ -57,7 +61,7 @@ def survey_cohort(sources: Sources, spec: CohortSpec, genes: GeneTable, minimum:
         with survey.problems.caught():
             sheet = read_sample_sheet(sources, spec.samples)
     with survey.problems.caught():
-        tables, survey.notes = read_clinical(sources, spec.clinical, sheet)
+        tables, sheet, survey.notes = read_clinical(sources, spec.clinical, sheet)
     linker = Linker(set(tables[0].patients) if tables else set(), sheet, spec.tcga_sample_types)
     has_ids = not survey.problems
 
@@ -68,17 +72,21 @@ def survey_cohort(sources: Sources, spec: CohortSpec, genes: GeneTable, minimum:
             tables = select_rows(tables, spec.clinical)
             survey.flow.keep("Selected by keep", tables[0].patients, always=bool(spec.clinical.keep))
         with survey.problems.caught():
-            outcomes = read_outcomes(*tables[0], spec.clinical)
+            outcomes = read_outcomes(tables, spec.clinical)
         with survey.problems.caught():
             covariates, descriptors, notes = read_variables(tables, spec.clinical)
             survey.notes += notes
 
     _read_layers(survey, spec, linker, has_ids)
+    if outcomes is not None and spec.clinical.missing_outcomes == "stop":
+        with survey.problems.caught():
+            check_losses(tables[0].table.address, spec.clinical, _with_samples(outcomes, spec, survey.layers))
     if survey.flow and outcomes is not None and len(survey.layers) == len(spec.layers):
         _narrow(survey.flow, spec, outcomes, survey.layers)
         survey.cohort = _join(
             outcomes.loc[sorted(survey.flow.patients)], covariates, descriptors, survey.layers
         )
+        survey.statuses = count_statuses(outcomes.loc[survey.cohort.profiles.patients])
         _check(survey, survey.cohort, minimum)
     return survey
 
@@ -99,6 +107,15 @@ def _read_layers(survey: Survey, spec: CohortSpec, linker: Linker, has_ids: bool
                         f"{error} The patients have ids like {listing(sorted(linker.patients)[:3])}. If the "
                         "samples have ids of their own, link them with a `samples` sheet."
                     ) from error
+
+
+def _with_samples(
+    outcomes: pd.DataFrame, spec: CohortSpec, readings: dict[str, LayerReading]
+) -> pd.DataFrame:
+    """The outcomes of those who have the layers that it takes to be analysed."""
+    present = [outcomes.index.isin(list(reading.tumours)) for reading in readings.values()]
+    enough = np.any if spec.missing_layers == "keep" else np.all
+    return outcomes[enough(present, axis=0)] if present else outcomes
 
 
 def _narrow(flow: Flow, spec: CohortSpec, outcomes: pd.DataFrame, readings: dict[str, LayerReading]) -> None:

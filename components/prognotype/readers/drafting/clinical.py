@@ -5,11 +5,13 @@ import re
 import numpy as np
 
 from prognotype.core.errors import InputError
-from prognotype.core.study import OVERALL_SURVIVAL
+from prognotype.core.study import OVERALL_SURVIVAL, ClinicalSpec
 from prognotype.readers.clinical.dates import looks_like_date, read_dates
-from prognotype.readers.clinical.events import read_event
+from prognotype.readers.clinical.endpoints import named_endpoints
+from prognotype.readers.clinical.events import event_coding
 from prognotype.readers.clinical.outcomes import DAYS, LONGEST_YEARS, is_overall_survival, named_unit
 from prognotype.readers.drafting.document import Ask, Block, Noted, decide, only_or_decide
+from prognotype.readers.problems import listing, quoted
 from prognotype.readers.tabular.cells import value_key, words
 from prognotype.readers.tabular.tables import Table
 
@@ -19,8 +21,8 @@ PROVIDERS = (
     ("OS_STATUS", "OS_MONTHS", None),
     ("demographic.vital_status", "demographic.days_to_death", "diagnoses.days_to_last_follow_up"),
     ("vital_status", "days_to_death", "days_to_last_follow_up"),
-    ("vital_status", "days_to_death", "days_to_last_followup"),
     ("vital_status", "death_days_to", "last_contact_days_to"),
+    ("patient.vital_status", "patient.days_to_death", "patient.days_to_last_followup"),
 )
 # A column is taken unasked only if every word of its name is one of these, unlike "smoking status".
 OTHER_ENDPOINTS = {"pfs", "pfi", "dfs", "dfi", "rfs", "dss", "efs", "progression", "recurrence", "relapse"}
@@ -30,6 +32,7 @@ EVENT_WORDS = SURVIVAL | DEATH_WORDS | {"status", "event", "died", "alive", "cen
 TIME_WORDS = SURVIVAL | {"time", "in", "days", "months", "years", "follow", "up", "followup", "fu", "futime"}
 AGE_COLUMNS = (
     *("age", "age_at_initial_pathologic_diagnosis", "demographic.age_at_index", "age_at_index.demographic"),
+    "years_to_birth",
 )
 STAGE_COLUMNS = (
     *("stage", "ajcc_pathologic_tumor_stage", "pathologic_stage", "diagnoses.ajcc_pathologic_stage"),
@@ -39,29 +42,52 @@ GDC_PRIMARY = "diagnoses.diagnosis_is_primary_disease"
 MOST_STATUSES = 6
 
 
-def draft_outcome(table: Table, ask: Ask | None) -> Block:
-    """The keys for the time, its unit, the event and the endpoint."""
-    for status, time, contact in PROVIDERS:
-        spelled = [table.find(name) for name in (status, time, contact) if name]
-        columns = [name for name in spelled if name and _is_filled(table, name)]
-        if len(columns) == len(spelled):
-            split = {"event": columns[1], "censored": columns[-1]}
-            return {
-                "time": Noted(split if contact else columns[1], "The usual columns for overall survival."),
-                "time_unit": _unit(table, columns[1], ask),
-                "event": columns[0],
-                **_coding(table, columns[0], ask),
-                "endpoint": OVERALL_SURVIVAL,
-            }
-    filled = [
-        name for name in table.names if name and table.names.count(name) == 1 and _is_filled(table, name)
-    ]
-    dates = [name for name in filled if _holds_dates(table, name)]
-    numbers = [name for name in filled if name not in dates and _holds_numbers(table, name)]
-    coded = [name for name in filled if len(_levels(table, name)) <= MOST_STATUSES]
-    if len(dates) > 1 and not _named_with(TIME_WORDS, numbers):
-        return _from_dates(table, dates, coded, ask)
-    return _from_time(table, numbers, coded, ask)
+def table_endpoints(table: Table) -> dict[str, list[str]]:
+    """Each endpoint for which the table names both a time and a status, with those columns."""
+    _, numbers, coded = _column_types(table)
+    seen = {OVERALL_SURVIVAL: columns} if (columns := _provider_columns(table)) else {}
+    for time in numbers:
+        named = named_endpoints(time)
+        if len(named) == 1 and (statuses := [name for name in coded if named_endpoints(name) == named]):
+            seen[min(named)] = list(dict.fromkeys([*seen.get(min(named), ()), *statuses, time]))
+    return seen
+
+
+def draft_outcome(table: Table, ask: Ask | None, endpoint: str | None = None) -> Block:
+    """The keys for the time, its unit, the event and the endpoint: by default, overall survival."""
+    seen = table_endpoints(table)
+    if endpoint is None and seen:
+        choices = [OVERALL_SURVIVAL] if OVERALL_SURVIVAL in seen else list(seen)
+        endpoint = only_or_decide(ask, "Which endpoint is to be analysed?", choices, "").known
+    wanted = named_endpoints(endpoint or "")
+    if wanted == {OVERALL_SURVIVAL} and (columns := _provider_columns(table)):
+        split = {"event": columns[1], "censored": columns[-1]}
+        return {
+            "time": Noted(
+                split if len(columns) > 2 else columns[1], "The usual columns for overall survival."
+            ),
+            "time_unit": _unit(table, columns[1], ask),
+            "event": columns[0],
+            **_coding(table, columns[0], OVERALL_SURVIVAL, ask),
+            "endpoint": OVERALL_SURVIVAL,
+        }
+    dates, numbers, coded = _column_types(table)
+    if len(dates) > 1 and not _candidates(TIME_WORDS, numbers, endpoint):
+        return _from_dates(table, dates, coded, endpoint, ask)
+    if wanted and seen and not _candidates(TIME_WORDS, numbers, endpoint):
+        raise InputError(
+            f"{table.address}: no column is named for {quoted(endpoint)}. It has {listing(seen, 8)}."
+        )
+    return _from_time(table, numbers, coded, endpoint, ask)
+
+
+def variables_in_rows(table: Table) -> list[str]:
+    """The outcome's names in the first column of a table with patients in columns, such as Firehose's."""
+    cells = table.ids(table.names[0])
+    names = _named_with(
+        TIME_WORDS | EVENT_WORDS | {"to", "last", "patient"}, list(cells.drop_duplicates(keep=False))
+    )
+    return [name for name in names if not re.search(r"\d", name)]
 
 
 def draft_covariates(table: Table) -> Block:
@@ -82,29 +108,59 @@ def draft_covariates(table: Table) -> Block:
     return block
 
 
-def _from_time(table: Table, numbers: list[str], coded: list[str], ask: Ask | None) -> Block:
-    times, events = _named_with(TIME_WORDS, numbers), _named_with(EVENT_WORDS, coded)
+def _column_types(table: Table) -> tuple[list[str], list[str], list[str]]:
+    """The columns of dates, of numbers, and of a few codes."""
+    filled = [name for name in table.distinct_names() if _is_filled(table, name)]
+    dates = [name for name in filled if _holds_dates(table, name)]
+    numbers = [name for name in filled if name not in dates and _holds_numbers(table, name)]
+    return dates, numbers, [name for name in filled if len(_levels(table, name)) <= MOST_STATUSES]
+
+
+def _provider_columns(table: Table) -> list[str]:
+    for names in PROVIDERS:
+        spelled = [table.find(name) for name in names if name]
+        if all(name and _is_filled(table, name) for name in spelled):
+            return list(filter(None, spelled))
+    return []
+
+
+def _candidates(vocabulary: set[str], columns: list[str], endpoint: str | None) -> list[str]:
+    """The columns that are named for the endpoint, or else those with a plain name that could be its."""
+    wanted = named_endpoints(endpoint or "")
+    named = [
+        name for name in columns if wanted and named_endpoints(name) == wanted and not re.search(r"\d", name)
+    ]
+    # PFI and PFS are of one kind, and a table may have both.
+    same_word = [name for name in named if words(endpoint or "") <= words(name)]
+    plain = _named_with(vocabulary, columns)
+    return same_word or named or [n for n in plain if not wanted or (named_endpoints(n) or wanted) & wanted]
+
+
+def _from_time(
+    table: Table, numbers: list[str], coded: list[str], endpoint: str | None, ask: Ask | None
+) -> Block:
+    times, events = _candidates(TIME_WORDS, numbers, endpoint), _candidates(EVENT_WORDS, coded, endpoint)
     if len(times) == 1:
         time = Noted(times[0], "The only column that is named and filled like a survival time.")
     else:
         question = "Which column holds the time to the event or to last contact?"
         time = decide(ask, question, list(dict.fromkeys(times + numbers)))
     unit = _unit(table, time.known, ask) if time.known else decide(None, "What is its unit?", list(DAYS))
-    endpoint = words(time.known or "") & OTHER_ENDPOINTS
-    if len(events) == 1 and words(events[0]) & OTHER_ENDPOINTS == endpoint:
+    other = words(time.known or "") & OTHER_ENDPOINTS
+    if len(events) == 1 and words(events[0]) & OTHER_ENDPOINTS == other:
         event = Noted(events[0], "The only column that is named and filled like a survival status.")
     else:
-        event = decide(
-            ask, "Which column says whether the event happened?", list(dict.fromkeys(events + coded))
-        )
-    block: Block = {"time": time, "time_unit": unit, "event": event}
-    if event.known:
-        block |= _coding(table, event.known, ask)
-    is_death = event.known and not endpoint and _says_death(table, event.known)
-    return block | {"endpoint": OVERALL_SURVIVAL if is_death else _endpoint(ask)}
+        choices = list(dict.fromkeys(events + coded))
+        event = decide(ask, "Which column says whether the event happened?", choices)
+    is_death = event.known and not other and _says_death(table, event.known)
+    title = _endpoint(endpoint or (OVERALL_SURVIVAL if is_death else None), ask)
+    coding = _coding(table, event.known, title.value, ask) if event.known else {}
+    return {"time": time, "time_unit": unit, "event": event, **coding, "endpoint": title}
 
 
-def _from_dates(table: Table, columns: list[str], coded: list[str], ask: Ask | None) -> Block:
+def _from_dates(
+    table: Table, columns: list[str], coded: list[str], endpoint: str | None, ask: Ask | None
+) -> Block:
     dates = {
         "origin": decide(ask, "At which date does follow-up start?", columns),
         "event": decide(ask, "Which dates are events? The earliest counts.", columns, several=True),
@@ -114,11 +170,11 @@ def _from_dates(table: Table, columns: list[str], coded: list[str], ask: Ask | N
         read_dates(table, columns, None)
     except InputError:
         dates["order"] = decide(ask, "Does the day or the month come first?", ["day_first", "month_first"])
-    block: Block = {"dates": dates, "endpoint": _endpoint(ask)}
+    block: Block = {"dates": dates, "endpoint": _endpoint(endpoint, ask)}
     vital = [name for name in _named_with(EVENT_WORDS, coded) if _says_death(table, name)]
     if len(vital) == 1 and is_overall_survival(block["endpoint"].value):
         block["event"] = Noted(vital[0], "Shows who died without a date of death.")
-        block |= _coding(table, vital[0], ask)
+        block |= _coding(table, vital[0], OVERALL_SURVIVAL, ask)
     return block
 
 
@@ -130,8 +186,16 @@ def _says_death(table: Table, column: str) -> bool:
     return not {"os", *DEATH_WORDS}.isdisjoint([*words(column), *_levels(table, column)])
 
 
-def _endpoint(ask: Ask | None) -> Noted:
-    return decide(ask, "What is the outcome called, such as overall survival or progression-free survival?")
+def _endpoint(endpoint: str | None, ask: Ask | None) -> Noted:
+    """The outcome's name, with an abbreviation written out."""
+    if endpoint is None:
+        return decide(
+            ask, "What is the outcome called, such as overall survival or progression-free survival?"
+        )
+    if endpoint.upper() in ("OS", "DSS", "PFS", "PFI", "DFS", "DFI", "RFS", "RFI", "EFS"):
+        ending = "interval" if endpoint[-1] in "Ii" else "survival"
+        return Noted(min(named_endpoints(endpoint)).replace("survival", ending), "")
+    return Noted(endpoint, "")
 
 
 def _unit(table: Table, column: str, ask: Ask | None) -> Noted:
@@ -145,9 +209,9 @@ def _unit(table: Table, column: str, ask: Ask | None) -> Noted:
     )
 
 
-def _coding(table: Table, column: str, ask: Ask | None) -> Block:
+def _coding(table: Table, column: str, endpoint: str, ask: Ask | None) -> Block:
     try:
-        read_event(table, column, (), ())
+        event_coding([table], ClinicalSpec.model_construct(path="", id="", event=column, endpoint=endpoint))
     except InputError:
         values = sorted(set(table.values(column)) - {""})
         block: Block = {

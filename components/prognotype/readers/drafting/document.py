@@ -69,6 +69,12 @@ def unfilled(block: Block) -> list[str]:
     return places
 
 
+def plain(block: Block) -> Block:
+    """The draft's values without their comments."""
+    values = {key: entry.value if isinstance(entry, Noted) else entry for key, entry in block.items()}
+    return {key: plain(value) if isinstance(value, dict) else value for key, value in values.items()}
+
+
 def require_unused(path: Path) -> None:
     """Refuse a path that exists."""
     if path.exists():

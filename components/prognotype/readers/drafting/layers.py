@@ -2,27 +2,49 @@
 
 from typing import get_args
 
+from prognotype.core.errors import InputError
 from prognotype.core.kinds import KINDS, DeclaredScale, Kind
-from prognotype.core.study import UNFILLED, LayerSpec
-from prognotype.readers.drafting.document import Ask, Block, Noted, decide, only_or_decide
-from prognotype.readers.omics.matrices import Matrix, Recognise, read_matrix
+from prognotype.core.study import FileSpec, LayerSpec
+from prognotype.readers.drafting.document import Ask, Block, Noted, decide, only_or_decide, plain, unfilled
+from prognotype.readers.omics.coordinates import CHROMOSOME, END, START
+from prognotype.readers.omics.exports import Recognise
+from prognotype.readers.omics.matrices import Matrix, read_matrix
 from prognotype.readers.omics.scales import gather_evidence, likely_scales
+from prognotype.readers.omics.segments import LOG_RATIO, MEAN, SAMPLE
 from prognotype.readers.problems import NeedsKey
+from prognotype.readers.study import load_section
 from prognotype.readers.tabular.cells import name_key
 from prognotype.readers.tabular.files import File
 from prognotype.readers.tabular.frames import ANNDATA, PARQUET
-from prognotype.readers.tabular.sheets import TextSheet, open_sheet
+from prognotype.readers.tabular.sheets import TextSheet, first_full_row, open_sheet, require_columns
+from prognotype.readers.tabular.tables import Table, read_table
 from prognotype.readers.tabular.workbooks import is_workbook, sheet_names
 
-
-def draft_sheet(file: File, ask: Ask | None) -> Block:
-    """The ``sheet`` key, for a workbook with several sheets."""
-    if is_workbook(file) and len(names := sheet_names(file)) > 1:
-        return {"sheet": decide(ask, f"Which sheet of {file.path.name} holds the data?", names)}
-    return {}
+READING_KEYS: list[str] = ["value", "ignore_columns", "long"]
 
 
-def draft_layer(name: str, file: File, recognise: Recognise, ask: Ask | None) -> tuple[Block, list[str]]:
+def draft_file(file: File, separator: str | None, ask: Ask | None) -> tuple[Block, FileSpec | None]:
+    """The keys that it takes to open a file, and those as a spec. None while the sheet is left open."""
+    block: Block = {}
+    if is_workbook(file):
+        if len(names := sheet_names(file)) > 1:
+            block["sheet"] = decide(ask, f"Which sheet of {file.path.name} holds the data?", names)
+    elif file.suffix not in (*PARQUET, ANNDATA):
+        try:
+            require_columns(open_sheet(file))
+        except NeedsKey as error:
+            if separator is None:
+                raise InputError(f"{error} For init, that is --separator space.") from error
+            block["separator"] = Noted(separator, "")
+    keys = {key: noted.value for key, noted in block.items()}
+    return block, None if unfilled(block) else load_section(
+        FileSpec, {"path": file.address} | keys, file.address
+    )
+
+
+def draft_layer(
+    name: str, file: File, recognise: Recognise, separator: str | None, ask: Ask | None
+) -> tuple[Block, list[str]]:
     """The layer's keys, and its sample ids. There are none where the file cannot be read yet."""
     named = [kind for kind, traits in KINDS.items() if name_key(name) in traits.synonyms]
     kind = only_or_decide(
@@ -33,17 +55,21 @@ def draft_layer(name: str, file: File, recognise: Recognise, ask: Ask | None) ->
         where = decide(ask, f"Where is the GDC sample sheet of {name}, from the study file?")
         return {"kind": kind, "scale": decide(ask, *any_scale), "gdc_sample_sheet": where}, []
 
-    block: Block = draft_sheet(file, ask) | {"kind": kind}
-    sheet = block["sheet"].value if "sheet" in block else None
-    if sheet == UNFILLED:
+    block, keys = draft_file(file, separator, ask)
+    block["kind"] = kind
+    if keys is None:
         return block | {"scale": decide(ask, *any_scale)}, []
-    opened = None if file.suffix in (*PARQUET, ANNDATA) else open_sheet(file, sheet)
-    if opened and {"segmentmean", "segmean"} & set(map(name_key, opened.head[0].cells)):
+    opened = None if file.suffix in (*PARQUET, ANNDATA) else open_sheet(file, keys)
+    header = set(map(name_key, opened.head[first_full_row(opened.head)].cells)) if opened else set()
+    if all(header & set(map(name_key, names)) for names in (CHROMOSOME, START, END, MEAN)):
         genes = decide(ask, "Where are gene coordinates on the segments' genome build, from the study file?")
-        scale = Noted("log", "Segment means are log ratios.")
-        return block | {"scale": scale, "to_genes": {"method": "segments", "genes": genes}}, []
+        table = read_table(file, SAMPLE, keys)
+        ids = list(set(table.ids(table.find(*SAMPLE) or table.names[0])))
+        is_ratio = header & set(map(name_key, LOG_RATIO))
+        scale = Noted("log", "Segment means are log ratios.") if is_ratio else decide(ask, *any_scale)
+        return block | {"scale": scale, "to_genes": {"method": "segments", "genes": genes}}, ids
 
-    matrix = _read(file, sheet, block, recognise, ask)
+    matrix = _read(file, keys, block, recognise, ask)
     if matrix is None:
         return block | {"scale": decide(ask, *any_scale)}, []
     if recognise(matrix.rows) > recognise(matrix.columns):
@@ -64,23 +90,43 @@ def draft_scale(name: str, matrix: Matrix, kind: Kind | None, ask: Ask | None) -
     )
 
 
-def _read(
-    file: File, sheet: str | None, block: Block, recognise: Recognise, ask: Ask | None
-) -> Matrix | None:
+def _read(file: File, keys: FileSpec, block: Block, recognise: Recognise, ask: Ask | None) -> Matrix | None:
     """The matrix, with what it took to read it added to ``block``. None if that is still open."""
     # Kind and scale play no part in reading, except to choose a quantity. No quantity is a z-score.
-    spec = LayerSpec(path=file.address, sheet=sheet, kind="other", scale="zscore")
-    while True:
+    given = keys.model_dump() | {"kind": "other", "scale": "zscore"}
+    while not unfilled(needed := {key: block[key] for key in READING_KEYS if key in block}):
+        spec = LayerSpec.model_validate(given | plain(needed))
         try:
             return read_matrix(file, spec, recognise)
         except NeedsKey as error:
-            if error.key == "value":
+            if error.key == "value" and not spec.value:
                 block["value"] = decide(ask, "Which quantity is to be read?", error.choices)
-                if not block["value"].known:
-                    return None
-                spec = spec.model_copy(update={"value": block["value"].value})
-                continue
-            if set(error.choices) <= set(spec.ignore_columns) or recognise(error.choices):
+            elif error.key == "long" and (long := _long_columns(read_table(file, (), keys), recognise, ask)):
+                block.pop("ignore_columns", None)
+                block["long"] = long
+            elif (
+                error.key == "ignore_columns"
+                and not recognise(error.choices)
+                and set(error.choices) - set(spec.ignore_columns)
+            ):
+                columns = [*spec.ignore_columns, *error.choices]
+                block["ignore_columns"] = Noted(columns, "These hold text, not values.")
+            else:
                 raise
-            spec = spec.model_copy(update={"ignore_columns": (*spec.ignore_columns, *error.choices)})
-            block["ignore_columns"] = Noted(list(spec.ignore_columns), "These hold text, not values.")
+    return None
+
+
+def _long_columns(table: Table, recognise: Recognise, ask: Ask | None) -> Block:
+    """The ``long`` key, if one column holds the samples' ids. Otherwise nothing."""
+    names = table.distinct_names()
+    samples = [name for name in names if recognise(list(set(table.text(name)))) > 1]
+    if not samples or recognise(names):
+        return {}
+    rest = [name for name in names if name not in samples]
+    numbers = [name for name in rest if not table.parsed(name).bad.any()]
+    features = [name for name in rest if name not in numbers] or rest
+    return {
+        "sample": only_or_decide(ask, "Which column holds the samples?", samples, "This is a long table."),
+        "feature": only_or_decide(ask, "Which column names the features?", features, ""),
+        "value": only_or_decide(ask, "Which column holds the values?", numbers, ""),
+    }

@@ -5,59 +5,81 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from prognotype.core.study import UNFILLED
-from prognotype.readers.clinical.samples import usual_tissue
-from prognotype.readers.drafting.clinical import draft_covariates, draft_outcome
-from prognotype.readers.drafting.document import Ask, Block, Noted, decide, only_or_decide
-from prognotype.readers.drafting.layers import draft_layer, draft_sheet
+from prognotype.readers.clinical.patients import fates_of, patient_column
+from prognotype.readers.clinical.samples import tissue_columns, usual_tissue
+from prognotype.readers.drafting.clinical import (
+    draft_covariates,
+    draft_outcome,
+    table_endpoints,
+    variables_in_rows,
+)
+from prognotype.readers.drafting.document import Ask, Block, Noted, decide, only_or_decide, plain
+from prognotype.readers.drafting.layers import draft_file, draft_layer
 from prognotype.readers.ids import loose_id, patient_id
 from prognotype.readers.tabular.cells import words
 from prognotype.readers.tabular.files import File
-from prognotype.readers.tabular.tables import Table, read_table
+from prognotype.readers.tabular.tables import UNNAMED, Table, read_table
 from prognotype.storage.addresses import is_remote, with_home
 
 ID_WORDS = {"id", "patient", "sample", "barcode", "case", "subject"}
 
 
 def draft_study(
-    name: str, clinical: str, layers: Mapping[str, str], samples: str | None, out: Path, ask: Ask | None
-) -> Block:
-    """The study for these files, with their paths relative to ``out``."""
-    clinical_block, table = _table(clinical, out, ask)
-    sheet_block, sheet = _table(samples, out, ask) if samples else ({}, None)
+    clinical: str,
+    layers: Mapping[str, str],
+    samples: str | None,
+    out: Path,
+    ask: Ask | None,
+    *,
+    endpoint: str | None,
+    separator: str | None,
+) -> tuple[Block, list[str]]:
+    """The study's keys, with paths relative to ``out``, and remarks on the endpoints that it could take."""
+    clinical_block, table = _table(clinical, out, separator, ask)
+    sheet_block, sheet = _table(samples, out, separator, ask) if samples else ({}, None)
     linking = sheet if samples else table
     known = set().union(*_id_columns(linking).values()) if linking else set()
 
     def recognise(labels: Iterable[str]) -> int:
         return len(known & _keys(labels))
 
-    drafts = {layer: draft_layer(layer, File.at(path), recognise, ask) for layer, path in layers.items()}
-    labels = [_keys(ids) for _, ids in drafts.values() if ids]
-    study: Block = {
-        "name": name,
-        "layers": {layer: {"path": _relative(layers[layer], out)} | drafts[layer][0] for layer in layers},
+    drafts = {
+        layer: draft_layer(layer, File.at(path), recognise, separator, ask) for layer, path in layers.items()
     }
+    labels = [_keys(ids) for _, ids in drafts.values() if ids]
+    blocks = {layer: {"path": _relative(layers[layer], out)} | drafts[layer][0] for layer in layers}
+    study: Block = {"layers": blocks}
     if samples:
         study["samples"] = sheet_block | _draft_samples(sheet, table, labels, ask)
     others = list(_id_columns(sheet).values()) if sheet else labels
-    clinical_block["id"] = _shared_column(
-        table, set().union(*others), "the clinical table's patient ids", ask
-    )
+    id_column = _shared_column(table, set().union(*others), "the clinical table's patient ids", ask)
     if table is None:
-        clinical_block |= dict.fromkeys(("time", "time_unit", "event"), UNFILLED)
-    else:
-        clinical_block |= draft_outcome(table, ask) | draft_covariates(table)
-    return study | {"clinical": clinical_block}
+        keys = {"id": id_column} | dict.fromkeys(("time", "time_unit", "event"), UNFILLED)
+        return study | {"clinical": clinical_block | keys}, []
+    outcome = draft_outcome(table, ask, endpoint)
+    ids = table.ids(id_column.known or table.names[0]).map(patient_id)
+    fates = fates_of(table, ids, plain(outcome).get("event", ""))
+    if not samples and id_column.known and (patient := patient_column(table, ids, fates)):
+        links = {"sample": id_column, "patient": Noted(patient, "Some patients have several samples.")}
+        study["samples"] = clinical_block | links | _draft_tissue(table, patient, ask)
+        id_column = Noted(patient, "")
+    clinical_block |= {"id": id_column} | outcome | draft_covariates(table)
+    seen = [f"- {endpoint}: {', '.join(columns)}" for endpoint, columns in table_endpoints(table).items()]
+    remarks = ["Endpoints in the clinical table, among which --endpoint chooses:", *seen] if seen else []
+    return study | {"clinical": clinical_block}, remarks
 
 
 def _relative(path: str, out: Path) -> str:
     return path if is_remote(path) else os.path.relpath(with_home(path), out.parent.resolve())
 
 
-def _table(path: str, out: Path, ask: Ask | None) -> tuple[Block, Table | None]:
+def _table(path: str, out: Path, separator: str | None, ask: Ask | None) -> tuple[Block, Table | None]:
     file = File.at(path)
-    block: Block = {"path": _relative(path, out)} | draft_sheet(file, ask)
-    sheet = block["sheet"].value if "sheet" in block else None
-    return block, None if sheet == UNFILLED else read_table(file, sheet=sheet)
+    block, keys = draft_file(file, separator, ask)
+    table = read_table(file, (), keys) if keys else None
+    if table and len(names := variables_in_rows(table)) > 1:
+        table = read_table(file, [table.names[0], *names], keys)
+    return {"path": _relative(path, out)} | block, table
 
 
 def _keys(labels: Iterable[str]) -> set[str]:
@@ -66,11 +88,14 @@ def _keys(labels: Iterable[str]) -> set[str]:
 
 def _id_columns(table: Table) -> dict[str, set[str]]:
     """Columns of text, and columns of numbers that are named like an id or come first."""
-    names = [name for name in table.names if table.names.count(name) == 1]
+    distinct = table.distinct_names()
+    # R's row names come last, since they may only number the rows.
+    names = sorted(dict.fromkeys(filter(None, table.names)), key=lambda name: name in UNNAMED)
+    first = {*names[:1], table.names[0]}
     return {
-        name: _keys(table.text(name))
+        name: _keys(table.ids(name))
         for name in names
-        if name and (name == names[0] or words(name) & ID_WORDS or table.parsed(name).bad.any())
+        if name in first or words(name) & ID_WORDS or (name in distinct and table.parsed(name).bad.any())
     }
 
 
@@ -102,18 +127,24 @@ def _draft_samples(
         block["sample"] = decide(
             ask, "Which columns hold sample ids?", sheet.names if sheet else (), several=True
         )
-    if sheet is None:
-        return block
+    return block | _draft_tissue(sheet, block["patient"].known, ask) if sheet else block
 
-    def values(column: str) -> list[str]:
-        return sorted(set(sheet.values(column)) - {""})
 
-    columns = [name for name in sheet.names if name and sheet.names.count(name) == 1]
-    tissues = [name for name in columns if {"tumour", "normal"} & set(map(usual_tissue, values(name)))]
-    if tissues := tissues or [name for name in columns if words(name) & {"tissue", "type"}]:
+def _draft_tissue(sheet: Table, patient: str | None, ask: Ask | None) -> Block:
+    """The sample sheet's keys for tissue and batch."""
+    block: Block = {}
+    columns = sheet.distinct_names()
+    if tissues := tissue_columns(sheet) or [name for name in columns if words(name) & {"tissue", "type"}]:
         block["tissue"] = only_or_decide(ask, "Which column holds the tissue?", tissues, "It names tissues.")
-        if (tissue := block["tissue"].known) and None in map(usual_tissue, values(tissue)):
-            block["tumour"] = decide(ask, "Which values mean primary tumour?", values(tissue), several=True)
+    if tissues and block["tissue"].known:
+        values = sheet.values(block["tissue"].known)
+        usual = values.map(usual_tissue)
+        patients = sheet.ids(patient) if patient else values.map(lambda _: "")
+        # A patient who has a metastasis and no primary tumour would be left out unasked.
+        only_other = set(patients[(usual == "other") & (values != "")]) - set(patients[usual == "tumour"])
+        if usual.isna().any() or only_other - {""}:
+            choices = sorted(set(values) - {""})
+            block["tumour"] = decide(ask, "Which values mean primary tumour?", choices, several=True)
     if len(batches := [name for name in columns if "batch" in words(name)]) == 1:
         block["batch"] = batches[0]
     return block

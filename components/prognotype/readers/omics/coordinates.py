@@ -11,9 +11,11 @@ from prognotype.readers.tabular.files import File
 from prognotype.readers.tabular.tables import Table, read_table
 
 GENE: tuple[str, ...] = ("gene", "GeneSymbol", "symbol", "gene_name")
-CHROMOSOME: tuple[str, ...] = ("chrom", "chromosome", "chr", "seqnames")
+CHROMOSOME: tuple[str, ...] = ("chrom", "chromosome", "chr", "seqnames", "contig")
 START: tuple[str, ...] = ("chromStart", "start", "txStarts", "txStart", "loc.start")
+START += ("Start.bp", "Start_Position", "start.pos", "seg.start")
 END: tuple[str, ...] = ("chromEnd", "end", "txEnds", "txEnd", "loc.end")
+END += ("End.bp", "End_Position", "end.pos", "seg.end", "stop")
 CHROMOSOMES = {str(number): number for number in range(1, 25)} | {"x": 23, "y": 24}
 # Longer than any chromosome, so that one number line can hold them all.
 CHROMOSOME_SPAN = 300_000_000
@@ -22,7 +24,7 @@ CHROMOSOME_SPAN = 300_000_000
 def needed(table: Table, names: tuple[str, ...]) -> str:
     """The table's column for something that providers name differently."""
     if (column := table.find(*names)) is None:
-        raise InputError(f"{table.address}: needs a column named one of {listing(names, 8)}.")
+        raise InputError(f"{table.address}: needs a column named one of {listing(names, 12)}.")
     return column
 
 

@@ -1,13 +1,15 @@
 """One sorted set of unique features from the rows of a file, whatever their order."""
 
 import re
+from collections.abc import Set
 
 import numpy as np
 import pandas as pd
 
-from prognotype.core.arrays import Floats, Integers, Names
+from prognotype.core.arrays import Floats, Integers, Mask, Names
 from prognotype.core.errors import InputError
 from prognotype.core.study import LayerSpec
+from prognotype.readers.omics.exports import CONTAMINANT, CONTROL
 from prognotype.readers.omics.gene_sets import read_feature_list
 from prognotype.readers.omics.matrices import Matrix
 from prognotype.readers.problems import counted, listing
@@ -21,20 +23,29 @@ UNUSABLE = {
     "without a name": r"|\?|NA|#N/A|---|\.",
     "on the Y copy of a pseudoautosomal region": r".*_PAR_Y",
     "holding a total or unassigned reads": TOTALS,
-    "marked as decoy or contaminant": r"(REV|CON)__.*",
+    CONTAMINANT: r"(REV|CON)__.*",
+}
+# The controls of NanoString, ERCC, Affymetrix and Olink, and the lines that spreadsheets and counters add.
+BY_NAME = {
+    CONTROL: r"(POS|NEG)_[A-H](\(.*\))?|Neg(ative )?Probe.*|ERCC[-.]\d{5}|AFFX[-.].*"
+    r"|(Inc|Det|Ext|Amp)[ .]Ctrl.*|(Incubation|Detection|Extension|Amplification)[ .]control.*",
+    "holding a summary": r"(mean|average|median|total.(counts?|reads)|lib(rary)?.size|LOD):?"
+    r"|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique",
+    CONTAMINANT: r".*;(REV|CON)__.*",
 }
 DATES = "whose symbol a spreadsheet turned into a date"
 BLOCK_FEATURES = 2048
 
 
 def unique_features(
-    matrix: Matrix, columns: Integers, spec: LayerSpec, mask: File | None
+    matrix: Matrix, columns: Integers, spec: LayerSpec, mask: File | None, wanted: Set[str]
 ) -> tuple[list[str], Floats, list[str]]:
     """Sorted names, the values (``columns``, names), and notes on the rows that were left out or merged.
 
-    Rows of one name are added up if they are counts, and otherwise averaged.
+    Rows of one name are added up if they are counts, and otherwise averaged. A control or contaminant
+    stays if it is ``wanted``, as by a model that was trained with it.
     """
-    names, notes = _feature_rows(matrix, spec, mask)
+    names, notes = _feature_rows(matrix, spec, mask, wanted)
     order = pd.DataFrame({"key": names.str.upper(), "name": names}).sort_values(["key", "name"])["name"]
     rows = order.index.to_numpy()
     starts = np.flatnonzero(~order.duplicated().to_numpy())
@@ -58,7 +69,9 @@ def unique_features(
     return features, values, notes
 
 
-def _feature_rows(matrix: Matrix, spec: LayerSpec, mask: File | None) -> tuple[pd.Series, list[str]]:
+def _feature_rows(
+    matrix: Matrix, spec: LayerSpec, mask: File | None, wanted: Set[str]
+) -> tuple[pd.Series, list[str]]:
     """The names of the rows that are features, by row, and a note on each kind of row that is none."""
     names = pd.Series(matrix.rows, dtype="string[pyarrow]")
     usable = (names != "").to_numpy(bool, copy=True)
@@ -76,13 +89,26 @@ def _feature_rows(matrix: Matrix, spec: LayerSpec, mask: File | None) -> tuple[p
     if spec.kind != "other":
         # Among Entrez ids a number is a gene. Among symbols it is a date's serial number.
         rules[DATES] = DATE + (f"|{DATE_SERIAL}" if names.str.isdigit().mean() < 0.2 else "")
-    for reason, pattern in rules.items():
-        hit = names.str.fullmatch(f"(?:{pattern})", case=False).to_numpy(bool) & usable
+    hits = {reason: _named(names, pattern) for reason, pattern in rules.items()}
+    by_name = {} if spec.kind == "other" or spec.to_genes else BY_NAME
+    # The file's own marks outrank what a name suggests.
+    marks = [(why, _named(names, pattern)) for why, pattern in by_name.items() if why not in matrix.marked]
+    for reason, marked in [*marks, *matrix.marked.items()]:
+        is_needed = (
+            names.isin(wanted - set(names[~marked])).to_numpy(bool) if wanted and marked.any() else False
+        )
+        hits[reason] = hits.get(reason, False) | (marked & ~np.asarray(is_needed))
+    for reason, hit in hits.items():
+        hit = hit & usable
         if hit.any():
             examples = listing(sorted(set(names[hit])), 3)
             notes.append(f"Left out {counted(hit.sum(), 'feature')} {reason}: {examples}.")
         usable &= ~hit
     return names[usable], notes
+
+
+def _named(names: pd.Series, pattern: str) -> Mask:
+    return names.str.fullmatch(f"(?:{pattern})", case=False).to_numpy(bool)
 
 
 def are_probes(features: Names) -> bool:

@@ -11,7 +11,8 @@ from prognotype.core.kinds import KINDS
 from prognotype.core.study import LayerSpec
 from prognotype.readers.clinical.samples import Link, Tissue
 from prognotype.readers.ids import parse_barcode
-from prognotype.readers.omics.matrices import Matrix, choose_quantity
+from prognotype.readers.omics.exports import choose_quantity
+from prognotype.readers.omics.matrices import Matrix
 from prognotype.readers.omics.segments import read_segments
 from prognotype.readers.omics.values import Layout, read_values
 from prognotype.readers.problems import listing, quoted
@@ -139,5 +140,5 @@ def _read_sample(file: File, spec: LayerSpec) -> tuple[list[str], Floats]:
         label = next((n for n, name in enumerate(names) if name_key(name) == "peptidetarget"), 0)
         column = names.index(choose_quantity(file.address, names[1:], spec))
         layout = Layout(names, header.line, label, [column], ".")
-    features, values = read_values(sheet, layout, [])
+    (features,), values = read_values(sheet, layout, [])
     return features, values[:, 0]

@@ -4,7 +4,7 @@
 layer with unique features. ``read_layer`` does both, and in between chooses each patient's samples.
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,11 +16,12 @@ from prognotype.core.study import LayerSpec
 from prognotype.readers.clinical.samples import Link, Linker, Tissue
 from prognotype.readers.ids import loose_id
 from prognotype.readers.omics.coordinates import read_gene_coordinates
+from prognotype.readers.omics.exports import Recognise
 from prognotype.readers.omics.features import are_probes, unique_features
 from prognotype.readers.omics.gdc import gdc_links, read_gdc_matrix, read_gdc_segments, read_gdc_sheet
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.readers.omics.leakage import refuse_clinical_names
-from prognotype.readers.omics.matrices import Matrix, Recognise, read_matrix
+from prognotype.readers.omics.matrices import Matrix, read_matrix
 from prognotype.readers.omics.probes import average_probes, read_probe_genes
 from prognotype.readers.omics.scales import Evidence, check_scale, gather_evidence, undo_log2p1
 from prognotype.readers.omics.segments import read_segments, segments_to_genes
@@ -67,10 +68,14 @@ def read_layer(
     links = linker.link(matrix.columns)
     links = [listed.get(label) or link for label, link in zip(matrix.columns, links, strict=True)]
     tumours, normals, notes = _choose_samples(matrix, links)
+    if spec.long and not any(links):
+        raise NeedsKey(
+            f"{matrix.address}: no id, such as {listing(matrix.columns[:3])}, is a patient's.", "samples"
+        )
     if not tumours:
         raise InputError(f"{matrix.address}: none of its samples is a primary tumour with values.")
     columns = np.array([*tumours.values(), *normals.values()], int)
-    layer, evidence, feature_notes = build_layer(sources, spec, matrix, columns, genes, check=True)
+    layer, evidence, feature_notes = build_layer(sources, spec, matrix, columns, genes)
     notes += feature_notes
 
     strangers = {label for label, link in zip(matrix.columns, links, strict=True) if label and not link}
@@ -117,8 +122,8 @@ def read_samples(
         return replace(read_gdc_matrix(sources, file, sheet, spec), links=links)
 
     matrix = read_matrix(file, spec, recognise)
-    in_columns = spec.samples_in == "columns"
-    if spec.samples_in is None:
+    in_columns = spec.samples_in == "columns" or spec.long is not None
+    if spec.samples_in is None and not spec.long:
         in_columns = _columns_are_known(matrix, recognise, known_from) != by_features
     matrix = matrix if in_columns else matrix.turned()
     check_limit(matrix.address, len(matrix.columns), MAX_SAMPLES, "samples")
@@ -126,15 +131,24 @@ def read_samples(
 
 
 def build_layer(
-    sources: Sources, spec: LayerSpec, matrix: Matrix, columns: Integers, genes: GeneTable, *, check: bool
+    sources: Sources,
+    spec: LayerSpec,
+    matrix: Matrix,
+    columns: Integers,
+    genes: GeneTable,
+    model_features: Set[str] | None = None,
 ) -> tuple[Layer, Evidence, list[str]]:
-    """The layer of these columns, the evidence for its scale, and notes. ``check`` enforces the scale."""
+    """The layer of these columns, the evidence for its scale, and notes.
+
+    New samples come with ``model_features``. Those are kept even if they are controls, and the scale is not
+    enforced, so that the caller can judge each sample on its own.
+    """
     mask = sources.file(spec.mask) if spec.mask else None
-    features, values, notes = unique_features(matrix, columns, spec, mask)
+    features, values, notes = unique_features(matrix, columns, spec, mask, model_features or set())
     if not values.size or np.isnan(np.fmax.reduce(values, axis=None)):
         raise InputError(f"{matrix.address}: holds no named feature with a value.")
     evidence = gather_evidence(values, features)
-    if check:
+    if model_features is None:
         check_scale(matrix.address, evidence, spec.kind, spec.scale)
 
     scale = undo_log2p1(values) if spec.scale == "log2p1" else spec.scale

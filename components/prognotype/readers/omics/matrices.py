@@ -1,49 +1,55 @@
 """Reads a grid of numbers with a label on each row and column, whichever way round it lies."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from prognotype.core.arrays import Floats
+from prognotype.core.arrays import Floats, Mask
 from prognotype.core.errors import InputError
-from prognotype.core.study import LayerSpec
+from prognotype.core.study import LayerSpec, LongSpec
 from prognotype.readers.clinical.samples import Link
-from prognotype.readers.omics.values import Layout, annotation_columns, read_values
-from prognotype.readers.problems import NeedsKey, listing, quoted
+from prognotype.readers.omics import exports
+from prognotype.readers.omics.exports import Recognise
+from prognotype.readers.omics.values import LONG_TABLE, Layout, annotation_columns, read_values
+from prognotype.readers.problems import NeedsKey, counted, listing, quoted
 from prognotype.readers.tabular.cells import name_key, tidy
 from prognotype.readers.tabular.files import File
 from prognotype.readers.tabular.frames import ANNDATA, PARQUET, read_anndata, read_parquet
 from prognotype.readers.tabular.limits import MAX_SAMPLES, check_shape
 from prognotype.readers.tabular.numbers import parse_numbers
-from prognotype.readers.tabular.sheets import Row, Sheet, cell_text, first_full_row, named_columns, open_sheet
-
-Recognise = Callable[[Sequence[str]], int]
-"""Counts the labels that the caller knows: sample ids, or a model's features."""
+from prognotype.readers.tabular.sheets import (
+    Row,
+    Sheet,
+    cell_text,
+    first_full_row,
+    named_columns,
+    open_sheet,
+    require_columns,
+)
+from prognotype.readers.tabular.tables import UNNAMED, read_table
 
 # What providers put beside the values: cBioPortal, GISTIC, HCCDB, GCT and featureCounts.
 ANNOTATION_COLUMNS = frozenset(
     {"hugosymbol", "entrezgeneid", "entrezid", "symbol", "genesymbol", "geneid", "locusid", "cytoband"}
     | {"name", "description", "transcriptid", "chr", "start", "end", "strand", "length"}
 )
-# What pandas and R call a column of row numbers.
-UNNAMED = ("", "Unnamed: 0", "X", "...1")
-# Of the quantities that GDC and Firehose report side by side, those on each scale.
-QUANTITIES = {
-    "counts": ("unstranded", "read_count", "raw_count", "raw_counts"),
-    "linear": (
-        *("tpm_unstranded", "reads_per_million_miRNA_mapped", "normalized_count"),
-        *("scaled_estimate", "RPKM", "copy_number"),
-    ),
-    "beta": ("Beta_value",),
-    "log": ("protein_expression",),
-}
+# What pandas and R call the empty column that a trailing separator leaves.
+NO_NAME = r"|Unnamed: \d+|X(\.\d+)?|\.\.\.\d+"
+# From this many names on, rows that share one are taken for the probes or transcripts of a gene.
+GENOME_WIDE = 1000
 
 
 @dataclass(frozen=True)
 class Matrix:
-    """Float32 values, rows by columns. Labels may repeat. ``links`` is what a GDC sheet says of samples."""
+    """Float32 values, rows by columns. Labels may repeat.
+
+    ``links`` is what a GDC sheet says of samples. ``marked`` holds the rows that the file itself calls no
+    features, by the reason.
+    """
 
     address: str
     rows: list[str]
@@ -51,6 +57,7 @@ class Matrix:
     values: Floats
     orientation: str = "samples in columns"
     links: dict[str, Link] = field(default_factory=dict)
+    marked: dict[str, Mask] = field(default_factory=dict)
 
     def turned(self) -> "Matrix":
         """The transpose, for a file that has its samples in rows."""
@@ -58,49 +65,99 @@ class Matrix:
 
 
 def read_matrix(file: File, spec: LayerSpec, recognise: Recognise) -> Matrix:
-    """The matrix as it lies in a text file, workbook, Parquet or AnnData file."""
-    if file.suffix == ANNDATA:
+    """The matrix as it lies in a text file, workbook, Parquet or AnnData file, or that of a long table."""
+    if spec.long:
+        matrix = _from_long(file, spec, spec.long)
+    elif file.suffix == ANNDATA:
         matrix = _from_anndata(file, spec)
     elif file.suffix in PARQUET:
         matrix = _from_parquet(file, spec, recognise)
     else:
-        matrix = _from_sheet(open_sheet(file, spec.sheet), spec, recognise)
+        matrix = _from_sheet(open_sheet(file, spec), spec, recognise)
     if not matrix.values.size or np.isnan(np.fmax.reduce(matrix.values, axis=None)):
         raise InputError(f"{matrix.address}: holds no values.")
+    end = len(matrix.columns)
+    while re.fullmatch(NO_NAME, matrix.columns[end - 1]) and np.isnan(matrix.values[:, end - 1]).all():
+        end -= 1
+    matrix = replace(matrix, columns=matrix.columns[:end], values=matrix.values[:, :end])
+    if not (spec.merge_repeats or spec.long):
+        _refuse_collapse(matrix)
     return matrix
 
 
-def choose_quantity(address: str, offered: Sequence[str], spec: LayerSpec) -> str:
-    """The study's ``value``, or else the quantity that is on the declared scale."""
-    by_key = {name_key(name): name for name in offered}
-    if len(by_key) == 1 and not spec.value:
-        return offered[0]
-    for wanted in [spec.value] if spec.value else QUANTITIES.get(spec.scale, ()):
-        if name_key(wanted) in by_key:
-            return by_key[name_key(wanted)]
-    message = f"{address}: name the quantity to read with `value:` from {listing(by_key.values(), 12)}."
-    raise NeedsKey(message, "value", by_key.values())
+def _refuse_collapse(matrix: Matrix) -> None:
+    """A column that gives most rows the name of another holds a class, or the samples of a long table."""
+    labels = pd.Index(matrix.rows)
+    labels = labels[~labels.isin(["", "NA", "?", "---"])]
+    names = labels.nunique()
+    are_probes = names >= max(GENOME_WIDE, len(labels) / 4) and len(matrix.columns) >= 10
+    if names < len(labels) / 2 and not are_probes:
+        raise NeedsKey(
+            f"{matrix.address}: its {len(labels):,} rows have only {counted(names, 'name')}, such as "
+            f"{listing(labels.unique()[:3])}. Name the column that identifies the rows with `id_column:`. "
+            f"{LONG_TABLE} To merge the rows of each name all the same, add `merge_repeats: true`.",
+            "long",
+        )
+
+
+def _from_long(file: File, spec: LayerSpec, long: LongSpec) -> Matrix:
+    """Features by samples. A pair without a row is a gap, and one with several is a repeated name."""
+    table = read_table(file, [long.sample, long.feature, long.value], spec)
+    labels = table.text(long.feature)
+    column, samples = pd.factorize(table.ids(long.sample))
+    turn = labels.groupby([labels, column]).cumcount()
+    if (turn > 0).mean() > 0.4 and not spec.merge_repeats:
+        raise InputError(
+            f"{table.address}: most pairs of {quoted(long.sample)} and {quoted(long.feature)} have several "
+            "rows. Under `long`, name the columns that tell them apart, or add `merge_repeats: true`."
+        )
+    row, features = pd.MultiIndex.from_arrays([labels, turn]).factorize()
+    check_shape(table.address, len(features), len(samples))
+    values = np.full((len(features), len(samples)), np.nan, np.float32)
+    values[row, column] = table.numbers(long.value)
+    return Matrix(table.address, [name for name, _ in features], list(samples), values, "a long table")
 
 
 def _from_sheet(sheet: Sheet, spec: LayerSpec, recognise: Recognise) -> Matrix:
     check_shape(sheet.address, 1, max(len(row.cells) for row in sheet.head) - 1)
-    place = _header_place(sheet, recognise)
-    header, below = sheet.head[place], sheet.head[place + 1 :]
+    require_columns(sheet)
+    if (plain := exports.plain_olink(sheet, spec)) is not sheet:
+        sheet, spec = plain, spec.model_copy(update={"id_column": None, "ignore_columns": ()})
+    gct = exports.gct_metadata(sheet.head)
+    header = sheet.head[1 if gct else _header_place(sheet, recognise)]
+    metadata_columns, metadata_rows = gct or (0, 0)
+    above = header.line + metadata_rows
+    below = [row for row in sheet.head if row.line > above]
     names = [tidy(name) for name in named_columns(header, below)]
     if below and name_key(names[0]) == "hybridizationref" and _all_text(below[0].cells[1:]):
         # Firehose gives each sample several columns, and names their quantities on a second line.
-        header, below = below[0], below[1:]
-        quantities = [tidy(cell) for cell in header.cells]
-        chosen = choose_quantity(sheet.address, quantities[1:], spec)
-        label, values = 0, [n for n, quantity in enumerate(quantities) if n and quantity == chosen]
+        above, quantities, below = below[0].line, [tidy(cell) for cell in below[0].cells], below[1:]
+        chosen = exports.choose_quantity(sheet.address, list(filter(None, quantities[1:])), spec)
+        label, samples = 0, {n: names[n] for n, quantity in enumerate(quantities) if n and quantity == chosen}
     else:
         even = [row for row in below if len(row.cells) == len(names)]
         label = _label_column(sheet.address, names, lambda n: [row.cells[n] for row in even], spec, recognise)
-        values = _value_columns(sheet.address, names, label, spec)
-    entrez = next((n for n, name in enumerate(names[:3]) if name == "Entrez_Gene_Id" and n != label), None)
-    layout = Layout(names, header.line, label, values, spec.decimal, entrez)
-    rows, numbers = read_values(sheet, layout, below)
-    return Matrix(sheet.address, rows, [names[n] for n in values], numbers)
+        samples = _value_columns(sheet.address, names, label, spec, recognise, metadata_columns)
+    entrez = [n for n, name in enumerate(names[:3]) if name == "Entrez_Gene_Id" and n != label]
+    beside = tuple(sorted({*entrez, *exports.marking_columns(names)} - {label, *samples}))
+    (rows, *texts), values = read_values(
+        sheet, Layout(names, above, label, list(samples), spec.decimal, beside), below
+    )
+    cells = dict(zip(beside, texts, strict=True))
+    for row, gene in enumerate(cells.get(entrez[0], ()) if entrez else ()):
+        if rows[row] in ("", "NA") and gene.isdigit():
+            rows[row] = f"?|{gene}"
+    return Matrix(sheet.address, rows, list(samples.values()), values, marked=_marked(names, cells.get))
+
+
+def _marked(names: list[str], cells_of: Callable[[int], list[str] | None]) -> dict[str, Mask]:
+    marked: dict[str, Mask] = {}
+    for place, (reason, marks) in exports.marking_columns(names).items():
+        if cells := cells_of(place):
+            marked[reason] = marked.get(reason, False) | pd.Series(cells).str.fullmatch(
+                marks, False
+            ).to_numpy(bool)
+    return marked
 
 
 def _header_place(sheet: Sheet, recognise: Recognise) -> int:
@@ -135,6 +192,8 @@ def _label_column(
     """The column that names the rows: the first, unless that one plainly holds something else."""
     if spec.id_column:
         return _places(address, names, [spec.id_column])[0]
+    if (named := exports.label_column(names)) is not None:
+        return named
     first = [tidy(cell) for cell in head_of(0)]
     if len(names) < 2 or _all_text(first):
         return 0
@@ -151,13 +210,22 @@ def _label_column(
     return 0
 
 
-def _value_columns(address: str, names: list[str], label: int, spec: LayerSpec) -> list[int]:
-    left_out = {label, *_places(address, names, spec.ignore_columns)}
+def _value_columns(
+    address: str, names: list[str], label: int, spec: LayerSpec, recognise: Recognise, metadata: int = 0
+) -> dict[int, str]:
+    """The name of each column of values, by its place. The ``metadata`` columns after the first are none."""
+    marking = exports.marking_columns(names)
+    left_out = {label, *_places(address, names, spec.ignore_columns), *marking}
+    left_out |= set(range(metadata + 1) if metadata or (label == 1 and names[0] in UNNAMED) else ())
     # Providers' annotation stands in front of the values.
     left_out |= {n for n, name in enumerate(names[:8]) if name_key(name) in ANNOTATION_COLUMNS}
-    if label == 1 and names[0] in UNNAMED:
-        left_out.add(0)
-    return [n for n in range(len(names)) if n not in left_out]
+    if marking:
+        annotation = re.compile(exports.NANOSTRING_ANNOTATION)
+        left_out |= {n for n, name in enumerate(names[:20]) if annotation.fullmatch(name_key(name))}
+    columns = [n for n in range(len(names)) if n not in left_out]
+    return exports.maxquant_samples(address, names, columns, spec, recognise) or {
+        n: names[n] for n in columns
+    }
 
 
 def _places(address: str, names: list[str], wanted: Iterable[str]) -> list[int]:
@@ -176,7 +244,7 @@ def _from_parquet(file: File, spec: LayerSpec, recognise: Recognise) -> Matrix:
         return [tidy(cell_text(value)) for value in column.to_pylist()]
 
     label = _label_column(file.address, names, lambda n: text(table.column(n)[:50]), spec, recognise)
-    places = _value_columns(file.address, names, label, spec)
+    places = _value_columns(file.address, names, label, spec, recognise)
     values = np.empty((len(places), table.num_rows), np.float32)
     annotation = []
     for row, place in zip(values, places, strict=True):
@@ -189,7 +257,10 @@ def _from_parquet(file: File, spec: LayerSpec, recognise: Recognise) -> Matrix:
             annotation += [names[place]] * bool(parsed.bad.any())
     if annotation:
         raise annotation_columns(file.address, annotation)
-    return _finite(Matrix(file.address, text(table.column(label)), [names[n] for n in places], values.T))
+    marked = _marked(names, lambda place: text(table.column(place)))
+    return _finite(
+        Matrix(file.address, text(table.column(label)), list(places.values()), values.T, marked=marked)
+    )
 
 
 def _from_anndata(file: File, spec: LayerSpec) -> Matrix:

@@ -55,5 +55,5 @@ def read_new_samples(
     samples = [matrix.columns[place] for place in columns]
     if twice := [name for name, count in Counter(samples).items() if count > 1]:
         raise InputError(f"{matrix.address}: several samples are named {listing(twice)}.")
-    layer, evidence, notes = build_layer(sources, spec, matrix, columns, table, check=False)
+    layer, evidence, notes = build_layer(sources, spec, matrix, columns, table, names)
     return NewSamples(np.array(samples, object), layer, evidence, tuple(notes))

@@ -4,24 +4,39 @@ import numpy as np
 import pandas as pd
 
 from prognotype.core.arrays import Integers
+from prognotype.core.errors import InputError
 from prognotype.core.study import LayerSpec
 from prognotype.readers.omics.coordinates import CHROMOSOME, END, START, needed, positions
 from prognotype.readers.omics.matrices import Matrix
+from prognotype.readers.problems import listing
 from prognotype.readers.tabular.files import File
 from prognotype.readers.tabular.limits import check_shape
 from prognotype.readers.tabular.tables import read_table
 
-SAMPLE = ("sample", "ID", "sample_id", "sampleID", "GDC_Aliquot")
-MEAN = ("Segment_Mean", "seg.mean", "value", "Copy_Number")
+SAMPLE = ("sample", "ID", "sample_id", "GDC_Aliquot", "GDC_Aliquot_ID", "Sample_Name", "Tumor_Sample_Barcode")
+LOG_RATIO = (
+    "Segment_Mean",
+    "seg.mean",
+    "Seg.CN",
+    "log2",
+    "log2_ratio",
+    "Mean_Log2_Copy_Ratio",
+    "cnlr.median",
+)
+MEAN = (*LOG_RATIO[:2], "value", "Copy_Number", *LOG_RATIO[2:])
 
 
 def read_segments(file: File, spec: LayerSpec) -> pd.DataFrame:
     """A SEG table as ``sample``, ``start``, ``end`` and ``value``, with all chromosomes on one line."""
     expected = [*SAMPLE, *CHROMOSOME, *START, *END, *MEAN, *filter(None, [spec.value])]
-    table = read_table(file, expected, sheet=spec.sheet, decimal=spec.decimal)
+    table = read_table(file, expected, spec)
+    if not (spec.value or table.find(*MEAN)):
+        raise InputError(
+            f"{table.address}: name the segments' values with `value:` from {listing(table.names, 12)}."
+        )
     segments = pd.DataFrame(
         {
-            "sample": table.text(needed(table, SAMPLE)),
+            "sample": table.text(spec.id_column or needed(table, SAMPLE)),
             "start": positions(table, START),
             "end": positions(table, END),
             "value": table.numbers(spec.value or needed(table, MEAN)),

@@ -17,7 +17,7 @@ from prognotype.readers.problems import NeedsKey, listing, quoted
 from prognotype.readers.tabular.cells import tidy
 from prognotype.readers.tabular.files import Block
 from prognotype.readers.tabular.limits import check_shape
-from prognotype.readers.tabular.numbers import Parsed, parse_numbers, proven_mark
+from prognotype.readers.tabular.numbers import NOT_A_NUMBER, Parsed, parse_numbers, proven_mark
 from prognotype.readers.tabular.sheets import Row, Sheet, TextSheet
 from prognotype.readers.tabular.tables import uneven_row
 
@@ -25,33 +25,40 @@ from prognotype.readers.tabular.tables import uneven_row
 ARROW_COLUMNS = 5_000
 USUAL_GAPS = ["", "NA", "NaN", "nan", "null", "N/A", "#N/A", "[Not Available]"]
 WORKERS = 2
+LONG_TABLE = (
+    "For a long table, with a row for each sample and feature, write "
+    "`long: {sample: COLUMN, feature: COLUMN, value: COLUMN}`."
+)
 
-Part = tuple[list[str], Floats]
+Part = tuple[list[list[str]], Floats]
+"""The text columns of some rows, the labels first, and their values."""
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Where the labels and values are. ``entrez`` is the column that names a row without a symbol."""
+    """Where the labels and values are. ``beside`` are further columns that are wanted as text."""
 
     names: list[str]
     header_line: int
     label: int
     values: list[int]
     decimal: DecimalMark | None = None
-    entrez: int | None = None
+    beside: tuple[int, ...] = ()
 
 
 def read_values(sheet: Sheet, layout: Layout, head: list[Row]) -> Part:
-    """Row labels and their float32 values. ``head`` is the first few rows."""
+    """The labels and other text columns, and the float32 values. ``head`` is the first few rows."""
     if not layout.values:
         raise InputError(f"{sheet.address}: has no column of values. Separate columns by tab, comma or ';'.")
     if layout.decimal is None:
         sample = [row.cells[n] for row in head for n in layout.values[:200] if n < len(row.cells)]
         layout = replace(layout, decimal=proven_mark(sample))
-    labels: list[str] = []
+    texts: list[list[str]] = [[] for _ in (layout.label, *layout.beside)]
+    labels = texts[0]
     blocks: list[Floats] = []
-    for part_labels, values in _parts(sheet, layout):
-        labels += part_labels
+    for part_texts, values in _parts(sheet, layout):
+        for column, cells in zip(texts, part_texts, strict=True):
+            column += map(tidy, cells)
         blocks.append(values)
         check_shape(sheet.address, len(labels), len(layout.values))
     if not labels:
@@ -62,7 +69,7 @@ def read_values(sheet: Sheet, layout: Layout, head: list[Row]) -> Part:
         values = blocks.pop()
         whole[end - len(values) : end] = values
         end -= len(values)
-    return labels, whole
+    return texts, whole
 
 
 def _parts(sheet: Sheet, layout: Layout) -> Iterator[Part]:
@@ -87,7 +94,7 @@ def _from_clean_text(sheet: TextSheet, layout: Layout, block: Block) -> Part | N
     if len(layout.names) > ARROW_COLUMNS or (layout.decimal is None and sheet.separator == ";"):
         return None
     text = block.text.encode()
-    labels = [str(n) for n in (layout.label, layout.entrez) if n is not None]
+    labels = [str(n) for n in (layout.label, *layout.beside)]
     types = dict.fromkeys(labels, pa.string()) | dict.fromkeys(map(str, layout.values), pa.float64())
     try:
         table = pyarrow.csv.read_csv(
@@ -112,9 +119,9 @@ def _from_clean_text(sheet: TextSheet, layout: Layout, block: Block) -> Part | N
     batch = table.drop_columns(labels).combine_chunks().to_batches()[0]
     with np.errstate(over="ignore"):
         values = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy().astype(np.float32, order="C")
-    names = _labels(*(table[column].to_pylist() for column in labels))
-    is_clean = not np.isinf(values).any() and all(name and name[0] not in '#"' for name in names)
-    return (names, values) if is_clean else None
+    texts = [table[column].to_pylist() for column in labels]
+    is_clean = not np.isinf(values).any() and all(name.strip()[:1] not in '#"' for name in texts[0])
+    return (texts, values) if is_clean else None
 
 
 def _from_rows(sheet: Sheet, layout: Layout, source: Iterable[Row]) -> Part:
@@ -132,16 +139,8 @@ def _from_rows(sheet: Sheet, layout: Layout, source: Iterable[Row]) -> Part:
     parsed = parse_numbers(cells, layout.decimal, sheet.separator)
     if parsed.bad.any():
         raise _bad_cell(sheet, layout, rows, parsed)
-    columns = [[row.cells[n] for row in rows] for n in (layout.label, layout.entrez) if n is not None]
-    return _labels(*columns), parsed.values.astype(np.float32).reshape(len(rows), len(layout.values))
-
-
-def _labels(names: list[str], entrez: list[str] | None = None) -> list[str]:
-    labels = [tidy(name) for name in names]
-    for row, gene in enumerate(entrez or ()):
-        if labels[row] in ("", "NA") and gene.strip().isdigit():
-            labels[row] = f"?|{gene.strip()}"
-    return labels
+    columns = [[row.cells[n] for row in rows] for n in (layout.label, *layout.beside)]
+    return columns, parsed.values.astype(np.float32).reshape(len(rows), len(layout.values))
 
 
 def _bad_cell(sheet: Sheet, layout: Layout, rows: list[Row], parsed: Parsed) -> InputError:
@@ -156,6 +155,8 @@ def _bad_cell(sheet: Sheet, layout: Layout, rows: list[Row], parsed: Parsed) -> 
     return InputError(
         f"{sheet.address}, line {row.line} ({quoted(row.cells[layout.label])}), column "
         f"{quoted(layout.names[column])}: {quoted(row.cells[column])} {parsed.reason}."
+        + " If the column is annotation, list it under `ignore_columns:`."
+        * (parsed.reason == NOT_A_NUMBER)
     )
 
 
@@ -164,5 +165,6 @@ def annotation_columns(address: str, columns: list[str]) -> NeedsKey:
     message = (
         f"{address}: these columns hold text, not values: {listing(columns, 30)}. List them "
         "under `ignore_columns:`, or name the one that identifies the rows with `id_column:`."
+        f" {LONG_TABLE}"
     )
     return NeedsKey(message, "ignore_columns", columns)

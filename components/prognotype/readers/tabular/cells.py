@@ -11,7 +11,7 @@ MISSING = frozenset(
     | {"#n/a", "#na", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
 )
 # These can be categories, as in "inflammation: none" or "receptor: -", but never numbers.
-MISSING_NUMBER = MISSING | {"-", "none", "nd", "n.d.", "filtered"}
+MISSING_NUMBER = MISSING | {"-", "none", "nd", "n.d.", "filtered", "no data"}
 NAME_PUNCTUATION = r"[\s._#-]"
 
 
@@ -38,6 +38,11 @@ def value_key(value: str) -> str:
     return value
 
 
+def phrase(name: str) -> str:
+    """A column's name as lower-case words: ``os months`` for ``OS_MONTHS``, or ``survival days``."""
+    return " ".join(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+
+
 def words(name: str) -> set[str]:
-    """The lower-case words of a column's name, such as ``OS_MONTHS`` or ``survivalDays``."""
-    return set(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+    """The words of a column's name."""
+    return set(phrase(name).split())

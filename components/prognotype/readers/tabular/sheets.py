@@ -10,15 +10,21 @@ from itertools import islice
 from typing import NamedTuple
 
 from prognotype.core.errors import InputError
-from prognotype.readers.problems import quoted
+from prognotype.core.study import FileSpec
+from prognotype.readers.problems import NeedsKey, quoted
 from prognotype.readers.tabular.files import Block, File, text_blocks
+from prognotype.readers.tabular.limits import MAX_LINE_CHARACTERS
 from prognotype.readers.tabular.workbooks import is_workbook, read_worksheet
 
 SEPARATORS = "\t;,"
+NAMED_SEPARATORS = {"space": " ", "tab": "\t"}
+SPACES = "If spaces part its columns, as R's write.table leaves them, add `separator: space` beside its path."
 HEAD_ROWS = 80
 HEAD_CHARACTERS = 2**21
 GEO_BEGIN = ("!series_matrix_table_begin", "!platform_table_begin")
 GEO_END = ("!series_matrix_table_end", "!platform_table_end")
+# MaxQuant's lists of evidence pass the library's default length of a cell.
+csv.field_size_limit(MAX_LINE_CHARACTERS)
 
 
 class Row(NamedTuple):
@@ -40,11 +46,11 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class CellSheet:
-    """A sheet of a workbook, held in memory."""
+    """Rows held in memory, such as a sheet of a workbook."""
 
     address: str
     cells: list[Row]
-    separator = ""
+    separator: str = ""
 
     @property
     def head(self) -> list[Row]:
@@ -105,19 +111,29 @@ class TextSheet:
         except csv.Error as error:
             raise InputError(
                 f"{self.address}, line {block.before + start}: a quotation mark is misplaced or never "
-                f"closed, or a cell is too long ({error})."
+                f"closed, or a cell is too long ({error}). {SPACES}"
             ) from error
 
 
 Sheet = CellSheet | TextSheet
 
 
-def open_sheet(file: File, name: str | None = None) -> Sheet:
-    """A text file, or one sheet of a workbook."""
-    sheet = _workbook_sheet(file, name) if is_workbook(file) else _text_sheet(file)
+def open_sheet(file: File, spec: FileSpec | None = None) -> Sheet:
+    """A text file, or one sheet of a workbook. ``spec`` may name the sheet or the separator."""
+    name, separator = (spec.sheet, spec.separator) if spec else (None, None)
+    separators = NAMED_SEPARATORS.get(separator, separator) if separator else SEPARATORS
+    sheet = _workbook_sheet(file, name) if is_workbook(file) else _text_sheet(file, separators)
     if not sheet.head:
         raise InputError(f"{sheet.address}: holds no table.")
     return sheet
+
+
+def require_columns(sheet: Sheet) -> None:
+    """Refuse text that its separator does not part into columns."""
+    # In a longer file, a single row that seems parted has a comma in its text.
+    if sheet.separator and _rows_that_agree(sheet.head) <= (len(sheet.head) > 4):
+        message = f"{sheet.address}: has no column of values. Separate columns by tab, comma or ';'. {SPACES}"
+        raise NeedsKey(message, "separator")
 
 
 def first_full_row(head: list[Row]) -> int:
@@ -134,8 +150,11 @@ def first_full_row(head: list[Row]) -> int:
 def named_columns(header: Row, body: list[Row]) -> list[str]:
     """The header's cells, with a blank in front where R left out the name of the first column."""
     widths = {len(row.cells) for row in body if not row.is_comment}
-    lacks_corner = widths == {len(header.cells) + 1} and any(row.cells[-1].strip() for row in body)
-    return [""] * lacks_corner + header.cells
+    named = max((place for place, cell in enumerate(header.cells, 1) if cell.strip()), default=0)
+    # Past the last name are the blanks of a trailing separator, which the rows may lack.
+    names = header.cells[: max([named, *widths])]
+    overhangs = any("".join(row.cells[named:]).strip() for row in body)
+    return [""] * (widths == {len(names) + 1} and overhangs) + names
 
 
 def cell_text(value: object) -> str:
@@ -154,7 +173,7 @@ def _has_content(cells: list[str]) -> bool:
     return any(map(str.strip, cells))
 
 
-def _text_sheet(file: File) -> TextSheet:
+def _text_sheet(file: File, separators: str) -> TextSheet:
     metadata, lines = _opening_lines(file)
     start = len(metadata)
 
@@ -165,8 +184,8 @@ def _text_sheet(file: File) -> TextSheet:
         except csv.Error:
             return []
 
-    heads = {separator: parsed(separator) for separator in SEPARATORS}
-    separator = max(SEPARATORS, key=lambda candidate: _rows_that_agree(heads[candidate]))
+    heads = {separator: parsed(separator) for separator in separators}
+    separator = max(separators, key=lambda candidate: _rows_that_agree(heads[candidate]))
     return TextSheet(file, separator, heads[separator], metadata)
 
 

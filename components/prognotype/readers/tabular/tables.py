@@ -1,7 +1,9 @@
 """Tables with named columns: clinical data, sample sheets, folds and annotation. Cells stay text."""
 
 import difflib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,9 +12,9 @@ import pandas as pd
 
 from prognotype.core.arrays import Floats, Mask
 from prognotype.core.errors import InputError
-from prognotype.core.study import DecimalMark
+from prognotype.core.study import DecimalMark, FileSpec
 from prognotype.readers.problems import listing, quoted
-from prognotype.readers.tabular.cells import MISSING, name_key, tidy
+from prognotype.readers.tabular.cells import MISSING, name_key, tidy, value_key
 from prognotype.readers.tabular.files import File
 from prognotype.readers.tabular.frames import ANNDATA, PARQUET, read_frame
 from prognotype.readers.tabular.geo import sample_annotation
@@ -27,7 +29,12 @@ from prognotype.readers.tabular.sheets import (
     first_full_row,
     named_columns,
     open_sheet,
+    require_columns,
 )
+
+ROW_NAMES = "row.names"
+# What R and pandas call a first column without a name.
+UNNAMED = ("", "X", "...1", "Unnamed: 0", ROW_NAMES, "rownames")
 
 
 @dataclass(frozen=True)
@@ -55,6 +62,23 @@ class Table:
     def text(self, name: str) -> pd.Series:
         """A column as written. ``NA`` is text like any other, as an id must be."""
         return _each_distinct(self._column(name), tidy)
+
+    def ids(self, name: str) -> pd.Series:
+        """A column of ids. Of several with this name the first counts: GDC repeats it for each record."""
+        places = self._places(name)
+        return _each_distinct(self.cells[places[0]], tidy) if places else self.text(name)
+
+    def distinct_names(self) -> list[str]:
+        """The names that each stand for one column."""
+        return [name for name, count in Counter(self.names).items() if name and count == 1]
+
+    def without_codes(self, codes: Mapping[str, Sequence[str]]) -> Self:
+        """The table with these codes for a missing value made empty, in those of the columns that it has."""
+        cells = self.cells.copy() if codes else self.cells
+        for name, values in codes.items():
+            for place in self._places(name):
+                cells.loc[cells[place].map(value_key).isin(list(map(value_key, values))), place] = ""
+        return replace(self, cells=cells)
 
     def values(self, name: str) -> pd.Series:
         """A column with every marker of a missing value made empty."""
@@ -85,21 +109,32 @@ class Table:
             hint = f"Did you mean {listing(close)}?" if close else f"It has {listing(self.names, 12)}."
             raise InputError(f"{self.address}: no column {quoted(name)}. {hint}")
         if any(not self.cells[place].equals(self.cells[places[0]]) for place in places[1:]):
-            raise InputError(f"{self.address}: {len(places)} different columns are named {quoted(name)}.")
+            raise InputError(
+                f"{self.address}: {len(places)} different columns are named {quoted(name)}. They start with "
+                f"{listing(self.cells[places].head(1).to_numpy().ravel())}. Choose one by its turn: "
+                f"{quoted(f'{name} (1)')} or {quoted(f'{name} (2)')}."
+            )
         return self.cells[places[0]]
 
     def _places(self, name: str) -> list[int]:
-        exact = [place for place, column in enumerate(self.names) if column == name]
+        exact = [place for place, column in enumerate(self.names) if column and column == name]
+        if exact:
+            return exact
+        if name in UNNAMED and self.names[0] in UNNAMED:
+            return [0]
         key = name_key(name)
-        return exact or [place for place, column in enumerate(self.names) if name_key(column) == key]
+        if alike := [place for place, column in enumerate(self.names) if column and name_key(column) == key]:
+            return alike
+        turn = re.fullmatch(r"(.+) \(([1-9]\d?)\)", name)
+        repeated = self._places(turn[1]) if turn else []
+        return repeated[int(turn[2]) - 1 :][:1] if turn and len(repeated) > 1 else []
 
 
 def read_table(
     file: File,
     expected: Iterable[str] = (),
+    spec: FileSpec | None = None,
     *,
-    sheet: str | None = None,
-    decimal: DecimalMark | None = None,
     annotation: bool = False,
 ) -> Table:
     """Read a table in any supported format.
@@ -114,12 +149,15 @@ def read_table(
         rows = [Row(number, [cell_text(value) for value in row]) for number, row in enumerate(cells, 1)]
         return _table(file.address, [str(name) for name in frame.columns], rows, "row")
 
-    opened = open_sheet(file, sheet)
+    opened, decimal = open_sheet(file, spec), spec.decimal if spec else None
     if isinstance(opened, TextSheet) and opened.geo_metadata[-1:] == [GEO_BEGIN[0]]:
         columns = sample_annotation(opened.geo_metadata)
-        rows = [Row(number, list(row)) for number, row in enumerate(zip(*columns.values(), strict=True), 1)]
-        return replace(_table(file.address, list(columns), rows, "sample"), decimal=decimal)
-    table = _from_sheet(opened, {name_key(name) for name in expected}, annotation)
+        samples = zip(*(cells for _, cells in columns), strict=True)
+        rows = [Row(number, list(row)) for number, row in enumerate(samples, 1)]
+        return replace(_table(file.address, [name for name, _ in columns], rows, "sample"), decimal=decimal)
+    if not annotation:
+        require_columns(opened)
+    table = _from_sheet(opened, {name_key(name) for name in expected} - {""}, annotation)
     return replace(table, separator=opened.separator, decimal=decimal)
 
 
@@ -196,4 +234,4 @@ def _each_distinct(cells: pd.Series, change: Callable[[str], str]) -> pd.Series:
 
 def _table(address: str, names: Sequence[str], rows: list[Row], unit: str) -> Table:
     cells = pd.DataFrame([row.cells for row in rows], [row.line for row in rows], range(len(names)), object)
-    return Table(address, [tidy(name) for name in names], cells, unit)
+    return Table(address, [tidy(name) or ROW_NAMES * (n == 0) for n, name in enumerate(names)], cells, unit)

@@ -1,0 +1,57 @@
+"""What the readers understood of a cohort, set out so that a user sees a slip at a glance."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from prognotype.artifacts.results import Row, records
+from prognotype.core.cohort import Cohort, Layer
+from prognotype.readers.clinical.covariates import as_categories
+from prognotype.readers.problems import counted
+
+FEATURES_SHOWN = 5
+LEVELS_SHOWN = 12
+# A smaller group could be recognised, so a report does not name its value.
+SMALLEST_NAMED_GROUP = 5
+
+
+def count_statuses(outcomes: pd.DataFrame) -> list[Row]:
+    """Each ``value`` of the status as it is written, whether it is the ``event``, and its ``patients``."""
+    values = as_categories(outcomes["status"]).astype(object).fillna("(empty)").rename("value")
+    counts = outcomes.groupby([values, outcomes["event"] == 1]).size().reset_index(name="patients")
+    return records(counts.sort_values(["event", "patients"], ascending=False))
+
+
+def example_features(layer: Layer) -> list[str]:
+    """A few names from the first to the last, among which a stray control or total tends to lie."""
+    places = np.linspace(0, len(layer.features) - 1, FEATURES_SHOWN).round().astype(int)
+    return list(layer.features[np.unique(places)])
+
+
+def covariate_summary(values: pd.Series, smallest: int = 1) -> str:
+    """A number's range and median, or the levels with their counts. Those under ``smallest`` go unnamed."""
+    if values.dtype == "category":
+        return _levels(dict(values.value_counts(sort=False).items()), smallest)
+    if values.count() < smallest:
+        return "a number"
+    return f"a number from {values.min():,.6g} to {values.max():,.6g}, median {values.median():,.6g}"
+
+
+def understood_table(cohort: Cohort, statuses: list[Row]) -> pd.DataFrame:
+    """``part``, ``name`` and ``read_as`` for the report, without any value of a small group of patients."""
+    rows = []
+    for meaning, event in (("the event", True), ("censored", False)):
+        counts = {status["value"]: status["patients"] for status in statuses if status["event"] == event}
+        rows.append(("status", meaning, _levels(counts, SMALLEST_NAMED_GROUP)))
+    for name, values in cohort.profiles.covariates.items():
+        rows.append(("covariate", str(name), covariate_summary(values, SMALLEST_NAMED_GROUP)))
+    for name, layer in cohort.profiles.layers.items():
+        rows.append(("layer", name, "features such as " + ", ".join(example_features(layer))))
+    return pd.DataFrame(rows, columns=["part", "name", "read_as"])
+
+
+def _levels(counts: dict[Hashable, int], smallest: int) -> str:
+    named = [f"{level} ({count:,})" for level, count in counts.items() if count >= smallest][:LEVELS_SHOWN]
+    rest = sum(count > 0 for count in counts.values()) - len(named)
+    return ", ".join(named + [counted(rest, "other value")] * bool(rest)) or "none"
