@@ -54,7 +54,7 @@ def test_a_failed_run_leaves_the_earlier_result_as_it_was(study, tmp_path, monke
     before = contents(out)
     stop_in(monkeypatch, "report", ZeroDivisionError)
     with pytest.raises(ZeroDivisionError):
-        prognotype("run", study, "--out", out, *QUICK)
+        prognotype("run", study, "--out", out, *QUICK, "--replace")
     assert contents(out) == before
 
 

@@ -107,11 +107,28 @@ def test_only_earlier_predictions_are_replaced(predict, tmp_path):
     assert (tmp_path / "notes.tsv").read_text() == "sample\tage\n"
 
 
+def test_predictions_are_replaced_until_somebody_edits_them(predict, result, tmp_path):
+    calls, other = tmp_path / "calls.tsv", result.folder / "models/ridge-cox"
+    assert predict()[0] == 0
+    first = calls.read_text()
+    assert predict(model=other)[0] == 0
+    second = calls.read_text()
+    assert second != first
+    for edited in (second.replace("\n", "\tmy note\n"), second.replace("\t0\t", "\t1\t", 1)):
+        calls.write_text(edited)
+        status, said = predict(model=other)
+        assert (status, "was edited" in said, calls.read_text()) == (2, True, edited)
+    # Without the record, as after an earlier release, only the very same calls are safe to write.
+    (tmp_path / ".calls.tsv.sha256").unlink()
+    calls.write_text(first)
+    assert [predict(model=other)[0], predict()[0], predict(model=other)[0]] == [2, 0, 0]
+
+
 def test_a_tilde_that_no_shell_expanded_is_the_home_folder(copy, new_files, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
     assert prognotype("predict", "~/moved", f"--layer=mrna={new_files}/mrna.tsv", "--out=~/calls.tsv") == 0
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["calls.tsv", "moved"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".calls.tsv.sha256", "calls.tsv", "moved"]
 
 
 def edit_card(folder, change):

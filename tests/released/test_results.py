@@ -5,9 +5,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import prognotype
+from new_cohorts import part
+from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.folder import FORMAT_VERSION, is_whole
+from prognotype.artifacts.results import StoredResult
+from prognotype.core.plan import RunOptions
+from prognotype.runner.same_study import refuse_another_study
+from prognotype.simulation import write_study
+from prognotype.stages.ingest import ingest
 
 ARCHIVES = sorted(Path(__file__).parent.glob("result*.tar.xz"))
 
@@ -38,3 +46,16 @@ def test_the_primary_model_gives_the_calls_that_it_gave(released):
     assert calls["subtype"].notna().all()
     for column in expected.select_dtypes("number").dropna(axis=1, how="all"):
         np.testing.assert_allclose(calls[column].astype(float), expected[column], atol=1e-3, err_msg=column)
+
+
+def test_a_rerun_is_told_from_another_study(released, tmp_path):
+    def check(name, patients):
+        study = write_study(part(patients, ["mrna", "methylation"]), tmp_path / name)
+        ingest(str(study), RunOptions(), tmp_path / name / "cohort")
+        refuse_another_study(
+            StoredResult(str(released / "result")), CohortArtifact(tmp_path / name / "cohort")
+        )
+
+    check("grown", range(150))
+    with pytest.raises(prognotype.InputError, match="another study"):
+        check("other", range(150, 300))

@@ -42,8 +42,12 @@ def run(
     seeds: int | None = None,
     repeats: int | None = None,
     permutations: int | None = None,
+    replace: bool = False,
 ) -> Result:
-    """Run a study on this machine, as ``prognotype run`` does. Options left out follow the preset."""
+    """Run a study on this machine, as ``prognotype run`` does. Options left out follow the preset.
+
+    Another study's result at ``out`` is refused, unless ``replace`` is true.
+    """
     from prognotype.runner.local import run_study
 
     names = None if methods is None else as_names(methods)
@@ -52,4 +56,4 @@ def run(
     )
     with tempfile.TemporaryDirectory() as scratch:
         file = study.write(scratch) if isinstance(study, Frames) else study
-        return open_result(run_study(os.fspath(file), os.fspath(out), options))
+        return open_result(run_study(os.fspath(file), os.fspath(out), options, replace=replace))

@@ -1,5 +1,6 @@
 """``prognotype predict``."""
 
+import hashlib
 import re
 from collections import Counter
 from pathlib import Path
@@ -105,7 +106,7 @@ def _set(keys: dict[str, Any], key: str, value: str) -> None:
 
 
 def _check_destination(out: str) -> None:
-    """Only earlier predictions are replaced."""
+    """Refuse, before any scoring, what is plainly not a file of earlier predictions."""
     from prognotype.storage.addresses import store_of
 
     if out == STANDARD_OUTPUT:
@@ -128,12 +129,25 @@ def _write(table: "pd.DataFrame", out: str) -> None:
     if out == STANDARD_OUTPUT:
         typer.echo(text, nl=False)
         return
+    # A hidden file beside the table holds its checksum, by which a later run knows that nobody edited it.
+    folder, slash, name = out.rpartition("/")
+    store, record, content = store_of(out), f"{folder}{slash}.{name}.sha256", text.encode()
+    if (earlier := store.read(out)) and earlier != content and _checksum(earlier) != store.read(record):
+        raise InputError(
+            f"{out} was edited, or has no record of how it was written, so it is left alone. "
+            "Choose another name, or delete it."
+        )
     try:
-        store_of(out).write(out, text.encode())
+        store.write(out, content)
+        store.write(record, _checksum(content))
     except ConnectionError:
         raise
     except OSError as error:
         raise InputError(f"{out}: cannot write there ({error.strerror}).") from None
+
+
+def _checksum(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()
 
 
 def _separator(out: str) -> str:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 Out = Annotated[
     str, typer.Option(metavar="DIR", help="Where the result goes: a path, or a gs:// or s3:// address.")
 ]
+Replace = Annotated[bool, typer.Option("--replace", help="Replace another study's result in that folder.")]
 RESUME = "Finished steps are kept: give the same command again to resume."
 VERDICTS = {
     "prognostic": "The subtypes are prognostic on held-out patients.",
@@ -30,6 +31,7 @@ def run(
     seeds: Seeds = None,
     repeats: Repeats = None,
     permutations: Permutations = None,
+    replace: Replace = False,
 ) -> None:
     """Run a study on this machine.
 
@@ -41,10 +43,10 @@ def run(
       prognotype run study.yaml --out results --preset owens2021 --seeds 3
     """
     with stoppable(RESUME):
-        _run(study, out, run_options(preset, methods, seeds, repeats, permutations))
+        _run(study, out, run_options(preset, methods, seeds, repeats, permutations), replace)
 
 
-def demo(out: Out = "prognotype-demo") -> None:
+def demo(out: Out = "prognotype-demo", replace: Replace = False) -> None:
     """Simulate a cohort with planted subtypes, and run it.
 
     \b
@@ -57,16 +59,16 @@ def demo(out: Out = "prognotype-demo") -> None:
 
         study = demo_study()
         typer.echo(f"Simulated study: {study}")
-        _run(str(study), out, RunOptions())
+        _run(str(study), out, RunOptions(), replace)
 
 
-def _run(study: str, out: str, options: "RunOptions") -> None:
+def _run(study: str, out: str, options: "RunOptions", replace: bool) -> None:
     from prognotype.cli.terminal import console, progress_bars
     from prognotype.runner.local import run_study
     from prognotype.storage.addresses import local_copy
 
     with progress_bars() as bars:
-        result = run_study(study, out, options, bars)
+        result = run_study(study, out, options, bars, replace=replace)
     summary = json.loads(local_copy(f"{result}/summary.json").read_bytes())
     primary = summary["primary_method"]
     c_index = summary["methods"][primary]["held_out_c_index"]

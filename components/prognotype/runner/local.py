@@ -6,9 +6,12 @@ from pathlib import Path
 
 from rich.progress import Progress
 
+from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.publishing import prepare_destination, publish
+from prognotype.artifacts.results import StoredResult
 from prognotype.core.plan import Plan, RunOptions
 from prognotype.core.threads import limit_thread_pools
+from prognotype.runner.same_study import refuse_another_study
 from prognotype.runner.workspace import Workspace, open_workspace
 from prognotype.stages.cluster import cluster, consensus
 from prognotype.stages.ingest import ingest
@@ -17,16 +20,21 @@ from prognotype.stages.report import report
 from prognotype.stages.robustness import robustness
 from prognotype.stages.train import train
 from prognotype.stages.validate import validate
-from prognotype.storage.addresses import output_folder
+from prognotype.storage.addresses import is_remote, output_folder, with_home
 
 
-def run_study(study: str, out: str, options: RunOptions, progress: Progress | None = None) -> str:
+def run_study(
+    study: str, out: str, options: RunOptions, progress: Progress | None = None, *, replace: bool = False
+) -> str:
     """Run every stage, publish the result at ``out`` and return its address.
 
     Ingest always runs, so a restart sees changed files and options. Every later step that an earlier start
-    finished, from the same inputs and with the same code, is kept.
+    finished, from the same inputs and with the same code, is kept. Another study's result at ``out`` is
+    refused, unless ``replace`` is true.
     """
     out = output_folder(out)
+    # A later run knows the study file by its address, which must not depend on the working folder.
+    study = study if is_remote(study) else str(Path(with_home(study)).absolute())
     bars = progress or Progress(disable=True)
     limit_thread_pools()
     with open_workspace(out) as work:
@@ -35,6 +43,8 @@ def run_study(study: str, out: str, options: RunOptions, progress: Progress | No
         reading = bars.add_task("ingest", total=None)
         plan = ingest(study, options, cohort)
         bars.update(reading, total=1, completed=1)
+        if not replace:
+            refuse_another_study(StoredResult(out), CohortArtifact(cohort))
 
         def once(stage: Callable[..., object], *inputs: Path) -> Path:
             bar = bars.add_task(stage.__name__, total=None)
