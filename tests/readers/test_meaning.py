@@ -176,6 +176,15 @@ def test_follow_up_in_another_table(split):
     assert "with 0 events" in split.error()
 
 
+def test_another_column_of_the_same_name_in_an_extra_table(small):
+    clean = small.read()
+    forms = small.table("forms.tsv", small.clinical[["patient"]].assign(event="baseline visit"))
+    small.outcome["extra_tables"] = [{"path": forms, "id": "patient"}]
+    assert "give it `outcome: false`" in small.error()
+    small.outcome["extra_tables"][0]["outcome"] = False
+    assert_same(small.read(), clean)
+
+
 def test_visits_without_a_status(split):
     clean = split.read()
     visits = pd.concat([split.clinical.assign(seen=split.clinical["time"] / share) for share in (3, 1, 2)])

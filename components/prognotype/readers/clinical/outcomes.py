@@ -23,6 +23,7 @@ UNIT_WORDS: dict[TimeUnit, set[str]] = {
 LONGEST_YEARS = 100
 # Losing this many patients of one status, and this much more of it than of the other, biases a cohort.
 FEWEST_LOST, LOST_SHARE = 5, 0.1
+NO_FOLLOW_UP = " If this table holds no follow-up of the outcome, give it `outcome: false`."
 
 # The steps of the patient flow. A patient who fails one is given its number.
 STEPS = (
@@ -66,18 +67,15 @@ def read_outcomes(tables: list[PatientRows], spec: ClinicalSpec) -> pd.DataFrame
         check_endpoint(main.table.address, spec, has_relapses(coding))
     with problems.caught():
         visits = pd.concat([_visits(rows, spec, coding) for rows in sources])
-    problems.raise_any()
+    extras = tuple(rows.table.address for rows in sources[1:])
+    Problems(problem + NO_FOLLOW_UP * problem.startswith(extras) for problem in problems).raise_any()
 
     outcomes = _per_patient(visits[visits.index.isin(main.patients)], spec)
     for rows in sources if spec.event else ():
         check_other_statuses(rows.table, rows.patients, outcomes["event"], spec, is_main=rows is main)
     if spec.time and not spec.times_checked:
-        usable, is_named = (
-            outcomes[outcomes["step"] == USABLE],
-            any(map(named_unit, event_time_columns(spec))),
-        )
-        days, event = usable["time"].to_numpy(), usable["event"].to_numpy() == 1
-        check_time_scale(main.table.address, days, event, unit_is_named=is_named)
+        is_named = any(map(named_unit, event_time_columns(spec)))
+        check_time_scale(main.table.address, outcomes[outcomes["step"] == USABLE], unit_is_named=is_named)
     return outcomes
 
 
@@ -186,9 +184,6 @@ def _per_patient(visits: pd.DataFrame, spec: ClinicalSpec) -> pd.DataFrame:
         [NO_STATUS, CONTRADICTION, NO_TIME, NEGATIVE, ROWS_DISAGREE],
         USABLE,
     )
-    ranked = visits.assign(contact=contact.to_numpy()).sort_values(
-        ["event", "contact", "status"], na_position="first"
-    )
-    return pd.DataFrame(
-        {"time": time, "event": event, "status": over_rows(ranked["status"], "last"), "step": step}
-    )
+    ranked = visits.assign(contact=contact).sort_values(["event", "contact", "status"], na_position="first")
+    status = over_rows(ranked["status"], "last")
+    return pd.DataFrame({"time": time, "event": event, "status": status, "step": step})

@@ -56,15 +56,11 @@ def read_clinical(
     if not sheet and (column := patient_column(main.table, main.patients, fates)):
         sheet = _implied_sheet(main, column)
         main = main._replace(patients=_patients(main.table.ids(spec.id), sheet))
-        notes.append(
-            f"The clinical table has a row per sample, so the patients are those of {quoted(column)}."
-        )
+        notes.append(f"The clinical table has a row per sample. The patients are in {quoted(column)}.")
     known, tables = KnownIds(main.patients), [main]
     for number, extra_spec in enumerate(spec.extra_tables, 1):
-        codes = spec.missing_values | extra_spec.missing_values
-        extra, extra_notes = _read(
-            sources, extra_spec.model_copy(update={"missing_values": codes}), expected, sheet
-        )
+        inherited = {"missing_values": spec.missing_values | extra_spec.missing_values}
+        extra, remarks = _read(sources, extra_spec.model_copy(update=inherited), expected, sheet)
         patients = pd.Series(known.match(extra.patients.tolist()), extra.patients.index, object)
         if patients.isna().all():
             raise InputError(
@@ -73,9 +69,9 @@ def read_clinical(
             )
         follow_up = [column for column in outcome if extra_spec.outcome and extra.table.find(column)]
         tables.append(extra._replace(patients=patients, has_outcome=bool(follow_up)).take(patients.notna()))
-        notes += extra_notes + [f"Extra table {number} adds follow-up in {listing(follow_up)}."] * bool(
-            follow_up
-        )
+        notes += remarks
+        if follow_up:
+            notes.append(f"Extra table {number} adds follow-up in {listing(follow_up)}.")
     for rows in tables:
         if column := patient_column(rows.table, rows.patients, fates):
             raise _samples_as_patients(rows, column)
@@ -99,11 +95,8 @@ def patient_column(table: Table, ids: pd.Series, fates: pd.Series) -> str | None
         pairs = pairs.drop_duplicates()
         shared = pairs[pairs["patient"].duplicated(keep=False)]
         agree = shared["id"].map(fates).groupby(shared["patient"]).nunique() <= 1
-        if (
-            pairs["patient"].nunique() >= len(pairs) / 20
-            and pairs["patient"].nunique() > 3
-            and agree.mean() >= 0.9
-        ):
+        # A column with a few values, such as case and control, holds no ids.
+        if pairs["patient"].nunique() > max(3, len(pairs) / 20) and agree.mean() >= 0.9:
             return column
     return None
 
@@ -173,14 +166,12 @@ def _implied_sheet(rows: PatientRows, patient: str) -> dict[str, Link]:
     """The table as its own sample sheet, if it leaves no doubt which is each patient's primary tumour."""
     tissues = tissue_columns(rows.table)
     if len(tissues) == 1 and None not in map(usual_tissue, set(rows.table.values(tissues[0]))):
-        spec = SampleSheetSpec(
+        keys = SampleSheetSpec(
             path=rows.spec.path, sample=(rows.spec.id,), patient=patient, tissue=tissues[0]
         )
-        links = sample_links(rows.table, spec)
+        links = sample_links(rows.table, keys)
         with_tumour = {link.patient for link in links.values() if link.tissue == "tumour"}
-        if len(links) == rows.patients.nunique() and all(
-            link.patient in with_tumour for link in links.values()
-        ):
+        if len(links) == rows.patients.nunique() and with_tumour == {link.patient for link in links.values()}:
             return links
     raise _samples_as_patients(rows, patient)
 

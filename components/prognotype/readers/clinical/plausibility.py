@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from prognotype.core.arrays import Floats, Mask
 from prognotype.core.errors import InputError
@@ -55,9 +56,9 @@ def refuse_codes(
     )
 
 
-def check_time_scale(address: str, days: Floats, event: Mask, *, unit_is_named: bool) -> None:
+def check_time_scale(address: str, outcomes: pd.DataFrame, *, unit_is_named: bool) -> None:
     """Refuse follow-up times that are too short for a study, or that seem to be in two units."""
-    days, event = days[days > 0], event[days > 0]
+    days, event = outcomes.loc[outcomes["time"] > 0, ["time", "event"]].to_numpy().T
     if len(days) < FEWEST_IN_A_UNIT:
         return
     advice = "If the times are right, add `times_checked: true`."
@@ -66,7 +67,7 @@ def check_time_scale(address: str, days: Floats, event: Mask, *, unit_is_named: 
             f"{address}: the longest follow-up is {days.max():.3g} days, so the times are probably in a "
             f"longer unit. Correct `time_unit`. {advice}"
         )
-    if (short := _in_a_longer_unit(days, event)).size:
+    if (short := _in_a_longer_unit(days, event == 1)).size:
         raise InputError(
             f"{address}: {len(short):,} of {len(days):,} times are at most {short.max():,.4g} days, and lie "
             f"apart from the rest, which reach {days.max():,.0f}. They may be in another unit than "

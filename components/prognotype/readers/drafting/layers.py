@@ -99,16 +99,13 @@ def _read(file: File, keys: FileSpec, block: Block, recognise: Recognise, ask: A
         try:
             return read_matrix(file, spec, recognise)
         except NeedsKey as error:
+            is_annotation = error.key == "ignore_columns" and not recognise(error.choices)
             if error.key == "value" and not spec.value:
                 block["value"] = decide(ask, "Which quantity is to be read?", error.choices)
             elif error.key == "long" and (long := _long_columns(read_table(file, (), keys), recognise, ask)):
                 block.pop("ignore_columns", None)
                 block["long"] = long
-            elif (
-                error.key == "ignore_columns"
-                and not recognise(error.choices)
-                and set(error.choices) - set(spec.ignore_columns)
-            ):
+            elif is_annotation and set(error.choices) - set(spec.ignore_columns):
                 columns = [*spec.ignore_columns, *error.choices]
                 block["ignore_columns"] = Noted(columns, "These hold text, not values.")
             else:

@@ -84,9 +84,7 @@ def marking_columns(names: list[str]) -> dict[int, tuple[str, str]]:
     """The place of each column that marks rows as no features, with the reason and the marks."""
     # The quick search spares a table with a column per gene.
     keys = {n: name_key(name) for n, name in enumerate(names) if MARK_HINT.search(name)}
-    return {
-        n: (why, marks) for n, key in keys.items() for name, why, marks in MARKS if re.fullmatch(name, key)
-    }
+    return {n: (why, marks) for n in keys for name, why, marks in MARKS if re.fullmatch(name, keys[n])}
 
 
 def label_column(names: list[str]) -> int | None:

@@ -94,10 +94,8 @@ def _feature_rows(
     # The file's own marks outrank what a name suggests.
     marks = [(why, _named(names, pattern)) for why, pattern in by_name.items() if why not in matrix.marked]
     for reason, marked in [*marks, *matrix.marked.items()]:
-        is_needed = (
-            names.isin(wanted - set(names[~marked])).to_numpy(bool) if wanted and marked.any() else False
-        )
-        hits[reason] = hits.get(reason, False) | (marked & ~np.asarray(is_needed))
+        needed = wanted - set(names[~marked]) if wanted and marked.any() else set()
+        hits[reason] = hits.get(reason, False) | (marked & ~names.isin(needed).to_numpy(bool))
     for reason, hit in hits.items():
         hit = hit & usable
         if hit.any():

@@ -140,9 +140,8 @@ def _from_sheet(sheet: Sheet, spec: LayerSpec, recognise: Recognise) -> Matrix:
         samples = _value_columns(sheet.address, names, label, spec, recognise, metadata_columns)
     entrez = [n for n, name in enumerate(names[:3]) if name == "Entrez_Gene_Id" and n != label]
     beside = tuple(sorted({*entrez, *exports.marking_columns(names)} - {label, *samples}))
-    (rows, *texts), values = read_values(
-        sheet, Layout(names, above, label, list(samples), spec.decimal, beside), below
-    )
+    layout = Layout(names, above, label, list(samples), spec.decimal, beside)
+    (rows, *texts), values = read_values(sheet, layout, below)
     cells = dict(zip(beside, texts, strict=True))
     for row, gene in enumerate(cells.get(entrez[0], ()) if entrez else ()):
         if rows[row] in ("", "NA") and gene.isdigit():
@@ -154,9 +153,8 @@ def _marked(names: list[str], cells_of: Callable[[int], list[str] | None]) -> di
     marked: dict[str, Mask] = {}
     for place, (reason, marks) in exports.marking_columns(names).items():
         if cells := cells_of(place):
-            marked[reason] = marked.get(reason, False) | pd.Series(cells).str.fullmatch(
-                marks, False
-            ).to_numpy(bool)
+            is_marked = pd.Series(cells).str.fullmatch(marks, case=False).to_numpy(bool)
+            marked[reason] = is_marked | marked.get(reason, False)
     return marked
 
 
@@ -223,9 +221,8 @@ def _value_columns(
         annotation = re.compile(exports.NANOSTRING_ANNOTATION)
         left_out |= {n for n, name in enumerate(names[:20]) if annotation.fullmatch(name_key(name))}
     columns = [n for n in range(len(names)) if n not in left_out]
-    return exports.maxquant_samples(address, names, columns, spec, recognise) or {
-        n: names[n] for n in columns
-    }
+    samples = exports.maxquant_samples(address, names, columns, spec, recognise)
+    return samples or {n: names[n] for n in columns}
 
 
 def _places(address: str, names: list[str], wanted: Iterable[str]) -> list[int]:

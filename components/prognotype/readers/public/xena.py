@@ -114,7 +114,7 @@ def fetch_tcga(
         "time_unit": "days",
         "event": "OS",
     }
-    extra = {"extra_tables": [{"path": clinical.path.name, "id": hub.clinical_id}]}
+    extra = {"extra_tables": [{"path": clinical.path.name, "id": hub.clinical_id, "outcome": False}]}
     study = {
         "layers": blocks,
         "clinical": outcome | extra | draft_covariates(read_table(clinical, [hub.clinical_id])),
