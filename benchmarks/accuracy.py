@@ -1,29 +1,68 @@
-"""Each method's held-out C, recomputed by lifelines from the predictions in finished results.
+"""Held-out C over a suite of studies, each on its own fixed folds, recomputed by lifelines.
 
-python benchmarks/accuracy.py RESULT [RESULT ...]
+    python benchmarks/accuracy.py FOLDER [METHOD ...]
+
+The suite is every study.yaml under FOLDER that names its folds. The product's own stages make the calls.
 """
 
-import json
 import sys
+import tempfile
 from pathlib import Path
 
 import pandas as pd
 from lifelines.utils import concordance_index
 
+from prognotype.artifacts.cohort import CohortArtifact
+from prognotype.artifacts.folder import read_table
+from prognotype.core.plan import RunOptions
+from prognotype.readers.study import load_study
+from prognotype.stages.cluster import cluster
+from prognotype.stages.ingest import ingest
+from prognotype.stages.preprocess import preprocess
+from prognotype.stages.train import train
 
-def held_out_c(result: Path) -> pd.Series:
-    calls = pd.read_parquet(result / "tables/predictions.parquet").query("role == 'held_out' and seed.isna()")
-    folds = calls.merge(pd.read_parquet(result / "tables/outcomes.parquet")).groupby(
-        ["method", "repeat", "fold"]
-    )
-    c_index = folds[["day", "risk", "event"]].apply(
-        lambda f: concordance_index(f["day"], -f["risk"], f["event"])
-    )
-    return (
-        c_index.groupby("method").mean().rename(json.loads((result / "summary.json").read_bytes())["study"])
-    )
+METHODS = ("compact-rsc", "ridge-cox", "clinical-cox", "compact-rsc+clinical")
+
+
+def suite(folder: Path) -> dict[str, Path]:
+    studies = sorted(folder.rglob("study.yaml"))
+    return {study.parent.name: study for study in studies if load_study(str(study)).folds}
+
+
+def held_out_calls(study: Path, methods: tuple[str, ...]) -> pd.DataFrame:
+    """Each held-out patient's risk, as the mean over seeds, beside their outcome."""
+    has_covariates = bool(load_study(str(study)).clinical.covariates)
+    methods = tuple(method for method in methods if has_covariates or "clinical" not in method)
+    with tempfile.TemporaryDirectory() as scratch:
+        cohort, features, parts = Path(scratch, "cohort"), Path(scratch, "features"), []
+        plan = ingest(str(study), RunOptions(methods=methods, preset="default", permutations=0), cohort)
+        preprocess(cohort, features)
+        for replicate in plan.replicates:
+            embeddings, subtypes = (Path(scratch, stage, replicate.id) for stage in ("train", "cluster"))
+            train(cohort, features, replicate.id, embeddings)
+            cluster(cohort, embeddings, subtypes)
+            parts.append(read_table(subtypes, "predictions").query("role == 'held_out'"))
+        risks = pd.concat(parts).groupby(["method", "repeat", "fold", "patient"], as_index=False)["risk"]
+        return risks.mean().merge(CohortArtifact(cohort).table("patients"))
+
+
+def held_out_c(calls: pd.DataFrame) -> pd.Series:
+    folds = calls.groupby(["method", "repeat", "fold"])[["time", "risk", "event"]]
+    c_index = folds.apply(lambda fold: concordance_index(fold["time"], -fold["risk"], fold["event"]))
+    return c_index.groupby("method").mean()
+
+
+def main(folder: str, *methods: str) -> None:
+    rows = {}
+    for name, study in suite(Path(folder)).items():
+        calls = held_out_calls(study, methods or METHODS)
+        patients = calls.drop_duplicates("patient")
+        rows[name] = {"patients": len(patients), "events": patients["event"].sum(), **held_out_c(calls)}
+        print(name, rows[name], file=sys.stderr, flush=True)
+    table = pd.DataFrame(rows).T
+    table.loc["mean"] = table.mean()
+    print(table.round(4).to_string())
 
 
 if __name__ == "__main__":
-    table = pd.concat([held_out_c(Path(result)) for result in sys.argv[1:]], axis=1)
-    print(table.assign(mean=table.mean(axis=1)).round(3).to_string())
+    main(*sys.argv[1:])

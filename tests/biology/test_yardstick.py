@@ -25,7 +25,7 @@ def test_without_permutations_one_shuffle_is_fitted_where_it_matters_and_costs_l
     primary, seeds, permutations, shuffles
 ):
     options = RunOptions(methods=(primary, "ae-rs"), seeds=seeds, permutations=permutations)
-    plan = make_plan(STUDY, options, simulate(Scenario(patients=20)).cohort.profiles, None)
+    plan = make_plan(STUDY, options, simulate(Scenario(patients=20)).cohort.profiles, 10, None)
     fold = Split(0, 0, np.arange(16), np.arange(16, 20))
     assert list(shuffles_of(plan, primary, fold, 0)) == list(range(1 + shuffles))
     assert list(shuffles_of(plan, primary, fold, 1)) == list(shuffles_of(plan, "ae-rs", fold, 0)) == [0]

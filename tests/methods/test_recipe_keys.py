@@ -53,6 +53,18 @@ def test_an_override_of_fit_recipe_counts_with_each_methods_own_settings(run):
     }
 
 
+def test_the_studys_events_fix_one_k_for_every_fold_and_a_setting_replaces_it(tmp_path):
+    cohort = simulate(Scenario(patients=120, features=(30, 20, 20))).cohort
+    # A fold's training patients have 52 of these, too few for a third group.
+    cohort = replace(cohort, outcome=replace(cohort.outcome, event=np.arange(120) < 65))
+    study, methods = {"settings": {"clinical-cox": {"k": 4}}}, ("ridge-cox", "clinical-cox")
+    run = find_subtypes(cohort, tmp_path, study=study, methods=methods, repeats=1, permutations=0)
+    assert run.table("fits").groupby("method")["k"].agg(set).to_dict() == {
+        "ridge-cox": {3},
+        "clinical-cox": {4},
+    }
+
+
 def test_a_layer_knows_its_features_genes(run):
     layer = run.cohort.profiles.layers["mrna"].select(np.array(["GENE00003", "GENE00004"], dtype=object))
     assert layer.genes(layer.features) == ["TP53", "GENE00004"]

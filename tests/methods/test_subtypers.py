@@ -32,7 +32,7 @@ def test_centroids_are_ordered_by_observed_over_expected_events():
     assert -np.inf < calls.risk[1] < 0
 
 
-@pytest.mark.parametrize(("events", "sizes"), [(59, [80, 80]), (60, [60, 40, 60])])
+@pytest.mark.parametrize(("events", "sizes"), [(59, [80, 80]), (60, [53, 54, 53])])
 def test_a_third_risk_group_needs_sixty_events(events, sizes):
     assert list(np.bincount(groups(np.arange(160.0), events).subtype)) == sizes
 
@@ -100,3 +100,11 @@ def test_seeds_that_number_the_same_groups_differently_agree():
     calls, share = Vote.fit(seeds).apply(seeds)
     np.testing.assert_array_equal(calls.subtype, groups)
     assert (share == 1).all()
+
+
+def test_risk_groups_of_several_seeds_are_cut_from_their_mean_risk():
+    risk = np.linspace(-1, 1, 30)
+    seeds = [Calls.cut(risk + shift, np.array([-0.3, 0.3]) + shift) for shift in (0, 0.2, 1)]
+    calls, _ = Vote.fit(seeds).apply(seeds)
+    np.testing.assert_allclose(calls.cuts, [0.1, 0.7])
+    np.testing.assert_array_equal(calls.subtype, seeds[0].subtype)

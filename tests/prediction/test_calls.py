@@ -39,7 +39,8 @@ def test_training_patients_get_the_runs_own_calls(result, method):
     own = result.table("predictions").query("method == @method and role == 'apparent' and seed.isna()")
     assert table["subtype"].tolist() == own["subtype"].tolist()
     np.testing.assert_allclose(table["risk"], own["risk"], atol=1e-5)
-    np.testing.assert_allclose(table["percentile"], 100 * (own["risk"].rank() - 0.5) / 160, atol=1)
+    assert table.sort_values("risk")["percentile"].is_monotonic_increasing
+    np.testing.assert_allclose(table["confidence"], own["confidence"], atol=1e-3)
 
 
 @settings(max_examples=8)
@@ -79,6 +80,13 @@ def test_any_subset_of_the_layers_finds_the_subtypes_and_has_its_own_calibration
 def test_values_off_the_training_scale_get_no_call(model, layer, change):
     table = model.predict(LAYERS | {layer: change(LAYERS[layer])})
     assert_no_calls(table, f"^{layer}: values are far off the training scale")
+
+
+def test_confidence_is_lower_when_a_layer_is_absent(result):
+    model = prognotype.load_model(result.folder / "models/ridge-cox")
+    whole = model.predict(LAYERS)
+    for name in LAYERS:
+        assert model.predict({name: LAYERS[name]})["confidence"].mean() < whole["confidence"].mean() - 0.02
 
 
 def test_one_bad_sample_costs_no_other_its_call(model, batch):

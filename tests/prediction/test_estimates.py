@@ -81,7 +81,7 @@ def test_the_classifier_finds_three_subtypes_and_their_markers_among_noise():
     )
     profiles = Profiles(np.arange(300).astype(object), {"mrna": layer}, pd.DataFrame(index=range(300)))
     training, new = np.arange(150), np.arange(150, 300)
-    portable = Portable.fit(profiles.take(training), Calls(subtype[training], subtype[training] / 2, 3))
+    portable, _ = Portable.fit(profiles.take(training), Calls(subtype[training], subtype[training] / 2, 3))
 
     calls, confidence = portable.assign(profiles.take(new))
     assert calls.subtype.tolist() == subtype[new].tolist()

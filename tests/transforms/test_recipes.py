@@ -10,8 +10,9 @@ from sklearn.decomposition import PCA
 
 from prognotype.core.cohort import Layer, Profiles
 from prognotype.transforms import components
-from prognotype.transforms.components import Components, principal_axes
+from prognotype.transforms.components import Components, left_out_scores, principal_axes
 from prognotype.transforms.covariates import CovariateCoding
+from prognotype.transforms.feature_scores import EveryFeature
 from prognotype.transforms.filters import FeatureFilter
 from prognotype.transforms.normal_scores import NormalScores
 from prognotype.transforms.scaling import MinMax, UnitLength, ZScores, quantiles
@@ -34,7 +35,46 @@ def profiles(**layers):
 def test_a_feature_absent_in_exactly_a_fifth_stays():
     values = np.ones((15, 3))
     values[:3, 0], values[:2, 1], values[2:4, 1] = np.nan, np.nan, 0
-    assert list(FeatureFilter.fit(layer(values, "counts")).features) == ["f000", "f002"]
+    assert list(MinMax.filter(layer(values, "counts")).features) == ["f000", "f002"]
+
+
+@pytest.mark.parametrize(("scale", "unit"), [("counts", 1), ("linear", 1), ("linear", 1e-6)])
+def test_the_default_filter_keeps_a_gene_that_only_one_subtype_expresses(scale, unit):
+    random = np.random.default_rng(0)
+    values = random.poisson(200, (100, 8)).astype(float)
+    values[10:, 0] = 0  # The marker of a tenth of the patients.
+    values[:, 1] = random.random(100) < 0.3  # Stray reads.
+    values[2:, 2] = 0  # On in two patients, which is no subtype.
+    values[:30, 3] = np.nan
+    kept = Components.filter(layer(values * unit, scale)).features
+    assert list(kept) == ["f000", "f004", "f005", "f006", "f007"]
+    assert "f000" not in MinMax.filter(layer(values * unit, scale)).features
+
+
+@pytest.mark.parametrize("features", [200, 2000])
+def test_left_out_scores_are_each_patients_projection_on_the_others(features):
+    values = np.random.default_rng(0).normal(size=(20, features))
+    centred = values - values.mean(axis=0)
+    axes = principal_axes(centred, 19)
+    left_out = left_out_scores(centred @ axes, np.square(centred).sum())
+    for row in range(20):
+        others = np.delete(centred, row, axis=0)
+        spread = (others - others.mean(axis=0)).T
+        projected = (
+            others.mean(axis=0) + spread @ np.linalg.lstsq(spread, centred[row] - others.mean(axis=0))[0]
+        )
+        np.testing.assert_allclose(left_out[row], projected @ axes, atol=1e-6)
+
+
+@pytest.mark.parametrize("scale", ["counts", "log"])
+def test_components_and_portable_models_see_the_same_normal_scores(scale):
+    random = np.random.default_rng(0)
+    values = random.poisson(50 * random.lognormal(0, 1, (40, 1)), (40, 12)).astype(float)
+    values[random.random(values.shape) < 0.1] = np.nan
+    cohort = profiles(a=layer(values, scale, impute="minimum", max_missing=0.5))
+    scores, recipe = EveryFeature.fit(cohort).apply(cohort)[0].layers["a"], Components.fit(cohort)
+    expected = (scores - recipe.steps["a"].centre) @ recipe.steps["a"].loadings
+    np.testing.assert_allclose(recipe.apply(cohort)[0].layers["a"], expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("scale", ["log", "zscore", "beta"])

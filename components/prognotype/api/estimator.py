@@ -72,6 +72,7 @@ class CompactSubtyper(BaseEstimator):
         profiles, outcome = self._profiles(X, reset=True), _outcome(y, X)
         recipe = method.fit_recipe(profiles, {})
         features, flagged = recipe.apply(profiles)
+        left_out = recipe.leave_one_out(features, np.flatnonzero(~flagged)).take(~flagged)
         features, fitting = features.take(~flagged), outcome.take(~flagged)
         if not features.layers or len(fitting) < FEWEST_FITTING_PATIENTS or not fitting.event.any():
             raise ValueError(f"Fitting needs an event, and {FEWEST_FITTING_PATIENTS} patients with few gaps.")
@@ -83,7 +84,7 @@ class CompactSubtyper(BaseEstimator):
         ):
             if isinstance(trained, FitFailure):
                 raise trained
-            subtyper = method.cluster(trained.encoder.encode(features), fitting, seed)
+            subtyper = method.cluster(trained.encoder.encode(left_out), fitting, seed)
             members.append(Member(seed=seed, encoder=trained.encoder, subtyper=subtyper))
         scales = {name: layer.scale for name, layer in profiles.layers.items()}
         cohort = TrainingCohort(

@@ -14,7 +14,8 @@ class EncodedFit(Fitted):
     """The whole cohort, encoded by one fit, or the reason why the fit failed.
 
     ``split`` counts along the cohort's splits. ``history`` has each loss term per epoch. ``silhouette`` is
-    that of a method that clusters in another space than that of its codes.
+    that of a method that clusters in another space than that of its codes. Where ``embedding`` has the
+    training patients left out one by one, the full-cohort fit also has their ``apparent`` embedding.
     """
 
     split: int
@@ -22,6 +23,7 @@ class EncodedFit(Fitted):
     shuffle: int
     flagged: Mask
     embedding: Embedding | None = None
+    apparent: Embedding | None = None
     history: dict[str, Floats] = Field(default_factory=dict)
     silhouette: float | None = None
     failure: str | None = None

@@ -11,10 +11,11 @@ KEY: Schema = {"cohort": "object", "source": "object", "method": "object"}
 
 CALL_TABLES: dict[str, Schema] = {
     # Per cohort and method: the folder of the model that called it, and the share of the training features
-    # of those layers that it used. Or else the reason why there are no calls.
+    # of those layers that it used, and a portable model's held-out agreement with its parent. Or else the
+    # reason why there are no calls.
     "other_cohorts": KEY
     | {"model": "object", "layers": "object", "features": "Int64", "share": "float64", "k": "Int64"}
-    | {"reason": "object"},
+    | {"agreement": "float64", "reason": "object"},
     # Tissue is tumour or normal. A row with a reason has no call.
     "other_calls": KEY
     | {"patient": "object", "tissue": "object", "subtype": "Int64", "risk": "float64"}

@@ -15,9 +15,9 @@ _CALL: Schema = {"role": "object", "patient": "object", "subtype": "int64", "ris
 
 SUBTYPE_TABLES: dict[str, Schema] = {
     # Observed outcomes only. Role is held_out, apparent (the full-cohort fit) or training (a fold's own
-    # patients). Confidence is the share of seeds behind a consensus call. A flagged patient has too many
-    # gaps to be fitted on, and is scored all the same.
-    "predictions": _SEED_SPLIT | _CALL | {"confidence": "float64", "flagged": "bool"},
+    # patients, left out one by one where the recipe allows). A consensus call's confidence is calibrated on
+    # its margin. A flagged patient has too many gaps to be fitted on, and is scored all the same.
+    "predictions": _SEED_SPLIT | _CALL | {"confidence": "float64", "flagged": "bool", "margin": "float64"},
     # Seed 0 on shuffled outcomes: apparent rows for the shuffle across the cohort, held_out rows for the
     # primary method's shuffles within the folds of repeat 0.
     "shuffled": _SEED_SPLIT | {"shuffle": "int64"} | _CALL,
@@ -25,10 +25,11 @@ SUBTYPE_TABLES: dict[str, Schema] = {
     # groups. They show how many features recur when there is nothing to find.
     "shuffled_training": _SEED_SPLIT | {"shuffle": "int64", "patient": "object", "subtype": "int64"},
     # One row per fit. Failure is null, or the reason why the fit has no predictions. Silhouette is that of
-    # the training patients, for observed outcomes; units counts the dimensions that were clustered.
+    # the training patients, for observed outcomes; units counts the dimensions that were clustered. Cuts
+    # lists the boundaries of risk groups, and is null for other subtypes.
     "fits": _SEED_SPLIT
     | {"shuffle": "int64", "failure": "object", "k": "Int64", "silhouette": "float64", "units": "Int64"}
-    | {"device": "object"},
+    | {"device": "object", "cuts": "object"},
     # Each loss term, and the silhouette where training clusters, per epoch. Observed outcomes only.
     "history": _SEED_SPLIT | {"epoch": "int64", "term": "object", "value": "float64"},
     # The bottleneck of each full-cohort fit, as one list per patient.

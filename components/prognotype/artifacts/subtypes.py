@@ -19,9 +19,15 @@ def fit_key(method: str, seed: int | None, split: Split) -> Key:
     return {"method": method, "seed": seed, "repeat": split.repeat, "fold": split.fold}
 
 
-def calls_of(fit: pd.DataFrame) -> Calls:
-    """The calls in one fit's rows of the predictions."""
-    return Calls(fit["subtype"].to_numpy(), fit["risk"].to_numpy(), int(fit["k"].iloc[0]))
+def calls_of(fit: pd.DataFrame, cuts: Floats | None = None) -> Calls:
+    """The calls in one fit's rows of the predictions. ``cuts`` is that fit's, from the table of fits."""
+    subtype, risk, margin = (fit[column].to_numpy() for column in ("subtype", "risk", "margin"))
+    return Calls(subtype, risk, int(fit["k"].iloc[0]), margin=margin, cuts=cuts)
+
+
+def as_cell(values: Floats | None) -> Names:
+    """A column of one row, whose cell is a list."""
+    return np.asarray(pd.Series([values], dtype=object))
 
 
 class SubtypeRows:
@@ -53,6 +59,7 @@ class SubtypeRows:
             role=role,
             patient=self._patients,
             confidence=confidence,
+            margin=calls.clearance,
             **key,
             **columns,
         )

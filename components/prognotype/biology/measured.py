@@ -13,13 +13,11 @@ from prognotype.transforms.normal_scores import LibrarySize
 
 # Z-scores against a narrow reference reach the thousands.
 LARGEST_Z = 5
-# A feature that is mostly zero is still tested if it is clearly on in this share of the patients.
-SWITCHED_ON_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class Measured:
-    """The features of one layer that are tested.
+    """The features of one layer that are tested: those that the default model uses.
 
     ``genes`` has each one's name, ``key`` and ``symbol``, and is sorted by name. ``values`` is (patients,
     features), and ``columns`` has their places in ``layer``. ``passes_filter`` marks those that the 20%
@@ -36,8 +34,9 @@ class Measured:
     @classmethod
     def of(cls, name: str, layer: Layer, genes: pd.DataFrame) -> Self:
         """Choose a layer's testable features. ``genes`` has a row for each of its features."""
-        filtered = pd.Index(layer.features).isin(FeatureFilter.fit(layer).features)
-        columns = np.flatnonzero(filtered | _is_switch(layer))
+        names = pd.Index(layer.features)
+        filtered = names.isin(FeatureFilter.as_published(layer, count_zeros=True).features)
+        columns = np.flatnonzero(names.isin(FeatureFilter.fit(layer).features))
         columns = columns[np.argsort(layer.features[columns], kind="stable")]
         tested = genes.iloc[columns].assign(layer=name).reset_index(drop=True)
         return cls(name, layer, tested, columns, filtered[columns], comparable(layer, columns))
@@ -75,12 +74,3 @@ def comparable(layer: Layer, columns: Integers) -> Floats:
     positive = values[values > 0]
     offset = min(1.0, float(np.quantile(positive, 0.75))) if positive.size else 1.0
     return np.log2(np.maximum(values, 0) + offset)
-
-
-def _is_switch(layer: Layer) -> Mask:
-    """The filter on zeros would drop the clearest kind of marker: a gene that only one subtype expresses."""
-    if not layer.scale_traits.is_unlogged or layer.kind_traits.gap_is_low:
-        return np.zeros(len(layer.features), dtype=bool)
-    on = (layer.values >= layer.scale_traits.clearly_on).sum(axis=0)
-    has_few_gaps = pd.Index(layer.features).isin(FeatureFilter.fit(layer, count_zeros=False).features)
-    return np.asarray((on >= SWITCHED_ON_SHARE * layer.present.sum()) & has_few_gaps)

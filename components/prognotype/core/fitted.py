@@ -70,15 +70,34 @@ class Embedding(Fitted):
 class Calls:
     """Each patient's subtype, from 0 (lowest risk) to k - 1, and risk score (higher is worse).
 
-    ``probabilities``, (patients, k), are given by methods that model each subtype's probability.
+    ``probabilities``, (patients, k), are given by methods that model each subtype's probability. ``margin``
+    is the distance to the nearest boundary between subtypes, in any unit that suits the method. ``cuts``,
+    (k - 1,), are given where the subtypes are risk groups.
     """
 
     subtype: Integers
     risk: Floats
     k: int
     probabilities: Floats | None = None
+    margin: Floats | None = None
+    cuts: Floats | None = None
+
+    @classmethod
+    def cut(cls, risk: Floats, cuts: Floats) -> "Calls":
+        """Risk groups: the calls that cutting a risk score gives."""
+        margin = np.abs(risk[:, None] - cuts).min(axis=1)
+        return cls(np.searchsorted(cuts, risk), risk, len(cuts) + 1, margin=margin, cuts=cuts)
+
+    @property
+    def clearance(self) -> Floats:
+        """The margin; without one, the likeliest subtype's lead in probability; without those, zero."""
+        if self.margin is not None:
+            return self.margin
+        if self.probabilities is None or self.k < 2:
+            return np.zeros(len(self.risk))
+        return np.asarray(np.diff(np.sort(self.probabilities)[:, -2:])[:, 0])
 
     def take(self, rows: Integers | Mask) -> "Calls":
         """The calls of these patients."""
-        probabilities = None if self.probabilities is None else self.probabilities[rows]
-        return Calls(self.subtype[rows], self.risk[rows], self.k, probabilities)
+        probabilities, margin = (None if x is None else x[rows] for x in (self.probabilities, self.margin))
+        return Calls(self.subtype[rows], self.risk[rows], self.k, probabilities, margin, self.cuts)

@@ -33,6 +33,7 @@ class PlannedMethod(Record):
     sees_survival: bool
     trains_network: bool
     paper: str | None = None
+    risk_groups: int | None = None
 
 
 class Replicate(Record):

@@ -24,7 +24,7 @@ def stability(plan: Plan, predictions: pd.DataFrame) -> pd.DataFrame:
         calls = of_method(predictions, method.name)
         first, held_out = first_repeat(calls), consensus(calls, "held_out")
         counted = first[first["role"] == "held_out"] if plan.repeats else calls
-        confidence = counted.loc[counted["seed"].isna() & (method.seeds > 1), "confidence"]
+        confidence = counted.loc[counted["seed"].isna(), "confidence"].dropna()
         rows.append(
             {
                 "method": method.name,

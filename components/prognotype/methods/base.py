@@ -87,7 +87,7 @@ class Method(ABC, Generic[Settings]):
     trains_network: ClassVar[bool] = False
     # A method without randomness runs once, however many seeds are asked for.
     is_random: ClassVar[bool] = False
-    # Small models train all their seeds in one replicate and keep them all. Others keep their first seed.
+    # A small model trains its seeds together, and is saved as their consensus. Others save their first seed.
     stacks_seeds: ClassVar[bool] = False
     needs_covariates: ClassVar[bool] = False
     allows_missing_layers: ClassVar[bool] = False
@@ -104,8 +104,10 @@ class Method(ABC, Generic[Settings]):
     # Tables of ``evaluate`` that also go into summary.json, as rows under the values of their first column.
     summary_tables: ClassVar[tuple[str, ...]] = ()
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, risk_groups: int | None = None) -> None:
+        """``risk_groups`` is the study's one number of risk groups, for methods that cut a risk score."""
         self.settings = settings
+        self.risk_groups = getattr(settings, "k", None) or risk_groups
 
     def check(self, profiles: Profiles, outcome: Outcome, splits: list[Split]) -> None:
         """Raise ``InputError``, with a reason that can follow "because", if the cohort will not do."""
@@ -151,7 +153,10 @@ class Method(ABC, Generic[Settings]):
 
     @abstractmethod
     def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
-        """Learn subtypes from the training patients, or raise ``FitFailure``."""
+        """Learn subtypes from the training patients, or raise ``FitFailure``.
+
+        Where the recipe has a leave-one-out form, ``embedding`` is of that, so it spreads as new patients do.
+        """
 
     def evaluate(self, study: CohortArtifact, held_out: pd.DataFrame, tables: Tables) -> Tables:
         """Further tables for the result folder, made once all fits are done.

@@ -11,9 +11,10 @@ from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome, has_layer
 from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Embedding, Features, Fitted
-from prognotype.core.plan import Record
 from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
-from prognotype.methods.linear_cox import mean_over_layers
+from prognotype.methods.consensus import Vote
+from prognotype.methods.ensemble import Ensemble, Member
+from prognotype.methods.linear_cox import RiskSettings, mean_over_layers
 from prognotype.methods.separation import SeparateClusters
 from prognotype.methods.subtypers import RiskGroups, risk_of
 from prognotype.transforms.components import Components
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from prognotype.networks.compact import Group, Weights
 
 
-class CompactSettings(Record):
+class CompactSettings(RiskSettings):
     """The network's size, its Adam steps, and the weight of each term beside the Cox loss."""
 
     units: int = Field(8, ge=1, le=128)
@@ -37,19 +38,46 @@ class CompactSettings(Record):
 
 
 class Branch(Fitted):
-    """One layer's network. ``metric`` turns its units into codes as far apart as their reconstructions."""
+    """One layer's network. ``metric`` turns its units into codes as far apart as their reconstructions.
+
+    ``slope``, (components,), is the risk head's mean gradient over the training patients. The penalty keeps
+    the head all but linear, so the slope stands for it, and seeds can be averaged into one weight per
+    feature. Models saved by release 0.1 have no slope, and use the head itself.
+    """
 
     units: DenseStack
     centre: Floats
     head: Floats
     metric: Floats
+    slope: Floats | None = None
 
     @classmethod
     def of(cls, weights: "Weights", training: Floats) -> Self:
         """A trained branch, centred on its ``training`` components, (patients, components)."""
         units = DenseStack(weights=(weights.encoder.T,), biases=(weights.bias,), activation="tanh")
-        metric = np.linalg.qr(weights.decoder.T).R.T
-        return cls(units=units, centre=units.apply(training).mean(axis=0), head=weights.head, metric=metric)
+        active = units.apply(training)
+        return cls(
+            units=units,
+            centre=active.mean(axis=0),
+            head=weights.head,
+            metric=np.linalg.qr(weights.decoder.T).R.T,
+            slope=(weights.head * (1 - np.square(active).mean(axis=0))) @ weights.encoder,
+        )
+
+    def on_own_axes(self, slope: Floats, *, with_units: bool) -> tuple[Floats, Self]:
+        """The axes that scoring needs, ``slope`` and perhaps each unit's, and a branch that reads those."""
+        count = len(self.head) if with_units else 0
+        select = np.eye(1 + count)
+        units = DenseStack(
+            weights=(select[:, 1:],), biases=(self.units.biases[0][:count],), activation="tanh"
+        )
+        return np.column_stack([slope, self.units.weights[0][:, :count]]), type(self)(
+            units=units,
+            centre=self.centre[:count],
+            head=self.head[:count],
+            metric=self.metric[:count, :count],
+            slope=select[:, 0],
+        )
 
 
 class Branches(Encoder):
@@ -64,7 +92,8 @@ class Branches(Encoder):
         for name, branch in self.branches.items():
             units = branch.units.apply(features.layers[name]) - branch.centre
             parts.append(units @ branch.metric)
-            risks[name] = units @ branch.head + clinical
+            omics = units @ branch.head if branch.slope is None else features.layers[name] @ branch.slope
+            risks[name] = omics + clinical
         codes = np.hstack(parts).astype(np.float32)
         risk = mean_over_layers(risks)
         return Embedding(codes=np.nan_to_num(codes), known=~np.isnan(codes), risk=risk, layer_risks=risks)
@@ -94,15 +123,34 @@ class Compact(Method[CompactSettings]):
 
     def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
         """Clusters, where the codes hold clear ones that carry the risk. Otherwise cuts in the risk."""
-        groups = RiskGroups.fit(risk_of(embedding), outcome)
-        return SeparateClusters.fit(embedding, outcome, self.settings.max_k) or groups
+        groups = RiskGroups.fit(risk_of(embedding), outcome, self.risk_groups)
+        clusters = SeparateClusters.fit(embedding, outcome, self.settings.k or self.settings.max_k)
+        return clusters if clusters and self.settings.k in (None, len(clusters.means)) else groups
+
+    def for_saving(self, model: Ensemble) -> Ensemble:
+        """The seeds as one: their mean weight for each feature and, for clusters, the leader's units."""
+        assert isinstance(model.recipe, Components)
+        leader, cuts = model.members[model.vote.voters[0]], model.vote.cuts
+        encoders: list[Branches] = [member.encoder for member in model.members]
+        axes, branches = {}, {}
+        for name, branch in leader.encoder.branches.items():
+            slope = np.mean([np.asarray(encoder.branches[name].slope) for encoder in encoders], axis=0)
+            axes[name], branches[name] = branch.on_own_axes(slope, with_units=cuts is None)
+        coefficients = np.mean([encoder.coefficients for encoder in encoders], axis=0, dtype=np.float64)
+        member: Member[Encoder, Subtyper] = Member(
+            seed=leader.seed,
+            encoder=Branches(branches=branches, coefficients=coefficients),
+            subtyper=leader.subtyper if cuts is None else RiskGroups(cuts=cuts),
+        )
+        recipe = model.recipe.folded(axes, with_covariates=self.needs_covariates)
+        return Ensemble(recipe, (member,), Vote(voters=(0,)))
 
     def _fit_stacked(self, jobs: list[Job]) -> Iterator[Trained]:
         from prognotype.networks import compact as network
 
         splits = [list(shared) for _, shared in groupby(jobs, key=lambda job: id(job.features))]
         groups = [self._groups(shared) for shared in splits]
-        rule = network.Rule(**self.settings.model_dump(exclude={"max_k"}))
+        rule = network.Rule(**self.settings.model_dump(exclude={"k", "max_k"}))
         results = network.train([group for layers in groups for group in layers.values()], rule)
         for shared, layers in zip(splits, groups, strict=True):
             by_layer = {name: [next(results) for _ in shared] for name in layers}
@@ -139,4 +187,4 @@ class CompactWithCovariates(Compact):
     needs_covariates = True
 
     def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
-        return RiskGroups.fit(risk_of(embedding), outcome)
+        return RiskGroups.fit(risk_of(embedding), outcome, self.risk_groups)

@@ -17,19 +17,25 @@ class Vote(Fitted):
 
     ``renumbering`` has, for each voter, the leader's number for each of its subtypes. Two groups of equal
     survival come in either order, so subtypes are matched by their patients. Empty means the same numbers.
+    Risk groups need no vote: the seeds' mean risk is cut at their mean ``cuts``.
     """
 
     voters: tuple[int, ...]
     renumbering: tuple[tuple[int, ...], ...] = ()
+    cuts: Floats | None = None
 
     @classmethod
-    def fit(cls, training: Sequence[Calls]) -> Self:
+    def fit(cls, training: Sequence[Calls], *, leader_alone: bool = False) -> Self:
         """The seeds with the commonest k vote, led by the one that agrees most with the rest.
 
-        If their vote leaves a subtype under a tenth of the training patients, the leader decides alone.
+        If their vote leaves a subtype under a tenth of the training patients, the leader decides alone. So
+        it does with ``leader_alone``, for a model that will be saved with only one seed's clusters.
         """
-        k = Counter(calls.k for calls in training).most_common(1)[0][0]
-        seeds = [seed for seed, calls in enumerate(training) if calls.k == k]
+        kinds = [(calls.k, calls.cuts is not None) for calls in training]
+        k, is_cut = Counter(kinds).most_common(1)[0][0]
+        seeds = [seed for seed, kind in enumerate(kinds) if kind == (k, is_cut)]
+        if is_cut:
+            return cls(voters=seeds, cuts=np.mean([np.asarray(training[s].cuts) for s in seeds], axis=0))
         labels = [training[seed].subtype for seed in seeds]
         matched = np.array([match_labels(subtype, labels[0], k)[subtype] for subtype in labels])
         agreement = np.take_along_axis(_tally(matched, k), matched, axis=0).sum(axis=1)
@@ -38,19 +44,25 @@ class Vote(Fitted):
         renumbering = [match_labels(training[seed].subtype, leader, k).tolist() for seed in voters]
         vote = cls(voters=voters, renumbering=renumbering)
         sizes = np.bincount(vote.apply(training)[0].subtype, minlength=k)
-        return vote if sizes.min() >= SMALLEST_SHARE * sizes.sum() else cls(voters=vote.voters[:1])
+        if leader_alone or sizes.min() < SMALLEST_SHARE * sizes.sum():
+            return cls(voters=vote.voters[:1])
+        return vote
 
     def apply(self, calls: Sequence[Calls]) -> tuple[Calls, Floats]:
         """The majority subtype with the mean risk, and the share of all seeds that made the same call."""
         leader, labels = calls[self.voters[0]], np.array([seed.subtype for seed in calls])
         for seed, numbers in zip(self.voters, self.renumbering, strict=False):
             labels[seed] = np.array(numbers)[labels[seed]]
-        votes = _tally(labels[list(self.voters)], leader.k)
-        subtype = (2 * votes + _tally(leader.subtype[None], leader.k)).argmax(axis=0)
-        same_k = np.array([seed.k == leader.k for seed in calls])
-        share = ((labels == subtype) & same_k[:, None]).mean(axis=0)
         risk = np.array([seed.risk for seed in calls], dtype=np.float64).mean(axis=0)
-        return replace(leader, subtype=subtype, risk=risk), share
+        if self.cuts is None:
+            votes = _tally(labels[list(self.voters)], leader.k)
+            subtype = (2 * votes + _tally(leader.subtype[None], leader.k)).argmax(axis=0)
+            margin = np.where(subtype == leader.subtype, leader.clearance, 0)
+            agreed = replace(leader, subtype=subtype, risk=risk, margin=margin)
+        else:
+            agreed = Calls.cut(risk, self.cuts)
+        same_k = np.array([seed.k == agreed.k for seed in calls])
+        return agreed, ((labels == agreed.subtype) & same_k[:, None]).mean(axis=0)
 
 
 def match_labels(labels: Integers, reference: Integers, k: int) -> Integers:

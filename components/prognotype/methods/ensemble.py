@@ -52,10 +52,11 @@ class Ensemble:
     @classmethod
     def of(cls, recipe: Recipe[Any], members: Sequence[Member[Any, Any]], training: Profiles) -> "Ensemble":
         """Join members that were fitted to the ``training`` patients."""
-        if len(members) == 1:
+        if len(members) == 1 and not recipe.reduces:
             return cls(recipe, tuple(members), Vote(voters=(0,)))
         features, flagged = recipe.apply(training)
-        return cls(recipe, tuple(members), Vote.fit([one.call(features.take(~flagged)) for one in members]))
+        calls = [member.call(features.take(~flagged)) for member in members]
+        return cls(recipe, tuple(members), Vote.fit(calls, leader_alone=True))
 
     @classmethod
     def read(cls, folder: Path, method: type[Method[Any]]) -> "Ensemble":

@@ -90,7 +90,11 @@ def _encoded(method: Method[Any], request: Request, result: Trained | FitFailure
         embedding = _checked_embedding(method, result, request)
     except FitFailure as failure:
         return request, fit(failure=str(failure), history=history), None
-    return request, fit(embedding=embedding, history=history, silhouette=result.silhouette), result
+    apparent = None
+    if request.job.whole_cohort and request.cohort.left_out:
+        apparent = result.encoder.encode(request.cohort.features)
+    encoded = fit(embedding=embedding, apparent=apparent, history=history, silhouette=result.silhouette)
+    return request, encoded, result
 
 
 def _obstacle(method: Method[Any], features: Features) -> str | None:
@@ -106,7 +110,7 @@ def _checked_embedding(method: Method[Any], trained: Trained, request: Request) 
         if term != "silhouette" and not np.isfinite(values).all():
             raise FitFailure(f"the {term} loss was not finite from epoch {np.isfinite(values).argmin() + 1}")
     with np.errstate(invalid="ignore", over="ignore"):
-        embedding = trained.encoder.encode(request.cohort.features)
+        embedding = trained.encoder.encode(request.cohort.left_out or request.cohort.features)
     codes = embedding.codes[request.fitting_rows]
     if not np.isfinite(codes).all():
         raise FitFailure("the embedding is not finite")

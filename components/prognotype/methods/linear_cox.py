@@ -10,6 +10,7 @@ from prognotype.core.cohort import Outcome, has_layer
 from prognotype.core.fitted import Embedding, Features
 from prognotype.core.plan import Record
 from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
+from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.subtypers import RiskGroups, risk_of
 from prognotype.statistics.ridge import ridge_cox
 from prognotype.transforms.components import Components
@@ -22,13 +23,19 @@ def mean_over_layers(risks: Mapping[str, Floats]) -> Floats:
     return np.nan_to_num(observed_mean(np.column_stack(list(risks.values())), axis=1))
 
 
-class RidgeSettings(Record):
+class RiskSettings(Record):
+    """``k`` fixes the number of groups, which otherwise follows from the study's count of events."""
+
+    k: int | None = Field(None, ge=2, le=10)
+
+
+class RidgeSettings(RiskSettings):
     """``penalty`` is the ridge penalty, on components whose total variance is 1."""
 
     penalty: float = Field(1.0, gt=0)
 
 
-class ClinicalSettings(Record):
+class ClinicalSettings(RiskSettings):
     """The slight penalty keeps a coefficient finite when a level has no events."""
 
     penalty: float = Field(1.0, gt=0)
@@ -75,8 +82,17 @@ class RidgeCox(Method[RidgeSettings]):
             coefficients[name] = ridge_cox(values[present], job.outcome.take(present), self.settings.penalty)
         return Trained(LayerScores(coefficients=coefficients))
 
+    def for_saving(self, model: Ensemble) -> Ensemble:
+        """One weight per feature."""
+        assert isinstance(model.recipe, Components)
+        (member,) = model.members
+        axes = {name: beta[:, None] for name, beta in member.encoder.coefficients.items()}
+        encoder = LayerScores(coefficients={name: np.ones(1) for name in axes})
+        recipe = model.recipe.folded(axes, with_covariates=False)
+        return Ensemble(recipe, (member.model_copy(update={"encoder": encoder}),), model.vote)
+
     def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
-        return RiskGroups.fit(risk_of(embedding), outcome)
+        return RiskGroups.fit(risk_of(embedding), outcome, self.risk_groups)
 
 
 class ClinicalCox(Method[ClinicalSettings]):
@@ -97,4 +113,4 @@ class ClinicalCox(Method[ClinicalSettings]):
         return Trained(CovariateScore(coefficients=coefficients))
 
     def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
-        return RiskGroups.fit(risk_of(embedding), outcome)
+        return RiskGroups.fit(risk_of(embedding), outcome, self.risk_groups)

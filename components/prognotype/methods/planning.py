@@ -13,6 +13,7 @@ from prognotype.core.study import Study
 from prognotype.methods.base import Method
 from prognotype.methods.presets import PRESETS, home_preset
 from prognotype.methods.registry import method_types, planned_method
+from prognotype.methods.subtypers import risk_group_count
 
 COUNT_LIMITS = {"seeds": (1, 1000), "repeats": (0, 100), "permutations": (0, 9999)}
 # With fewer shuffles, (b + 1) / (m + 1) cannot fall below 0.05.
@@ -37,7 +38,9 @@ def check_request(study: Study, options: RunOptions) -> None:
         _settings(method_types()[name], study)
 
 
-def make_plan(study: Study, options: RunOptions, profiles: Profiles, given_repeats: int | None) -> Plan:
+def make_plan(
+    study: Study, options: RunOptions, profiles: Profiles, events: int, given_repeats: int | None
+) -> Plan:
     """``given_repeats`` counts the repeats in the study's own folds, if it has any."""
     preset_name = options.preset or (home_preset(options.methods[0]) if options.methods else "default")
     preset = PRESETS[preset_name]
@@ -47,7 +50,7 @@ def make_plan(study: Study, options: RunOptions, profiles: Profiles, given_repea
     permutations = preset.permutations if options.permutations is None else options.permutations
     if repeats and 0 < permutations < FEWEST_DECISIVE_SHUFFLES:
         notes.append(f"With only {permutations} shuffles, the permutation p cannot fall below 0.05.")
-    methods = tuple(_planned(kind, study, seeds) for kind in kinds)
+    methods = tuple(_planned(kind, study, seeds, events) for kind in kinds)
     return Plan(
         study_name=study.name,
         endpoint=study.clinical.endpoint,
@@ -124,7 +127,7 @@ def _repeats(asked: int | None, usual: int, given: int | None, study: Study) -> 
     return asked
 
 
-def _planned(kind: type[Method[Any]], study: Study, seeds: int) -> PlannedMethod:
+def _planned(kind: type[Method[Any]], study: Study, seeds: int, events: int) -> PlannedMethod:
     return PlannedMethod(
         name=kind.name,
         summary=kind.summary,
@@ -133,6 +136,7 @@ def _planned(kind: type[Method[Any]], study: Study, seeds: int) -> PlannedMethod
         sees_survival=kind.trains_on_survival or kind.clusters_on_survival,
         trains_network=kind.trains_network,
         paper=kind.paper,
+        risk_groups=risk_group_count(events),
     )
 
 

@@ -24,4 +24,4 @@ def method_types() -> dict[str, type[Method[Any]]]:
 def planned_method(planned: PlannedMethod) -> Method[Any]:
     """The method of a plan, with its settings."""
     kind = method_types()[planned.name]
-    return kind(kind.settings_type.model_validate(planned.settings))
+    return kind(kind.settings_type.model_validate(planned.settings), planned.risk_groups)

@@ -11,7 +11,7 @@ from prognotype.core.arrays import Floats, Integers, Mask
 from prognotype.core.cohort import Outcome
 from prognotype.core.fitted import Calls, Embedding
 from prognotype.methods.base import Subtyper
-from prognotype.methods.subtypers import SMALLEST_SHARE, log_event_ratios, risk_of
+from prognotype.methods.subtypers import SMALLEST_SHARE, log_event_ratios, relative_margin, risk_of
 
 DIMENSIONS = 6
 ITERATIONS = 15
@@ -20,6 +20,8 @@ STARTING_CUTS = (0.2, 0.5, 0.8)
 LEAST_SEPARATION = 4.5
 # The log-rank chi-square that a split must reach in training, which is p < 0.05.
 LEAST_CHI_SQUARE = 3.84
+# In six dimensions, a handful of patients stand apart by chance.
+SMALLEST_CLUSTER = 10
 
 
 class SeparateClusters(Subtyper):
@@ -40,7 +42,7 @@ class SeparateClusters(Subtyper):
             if clusters is None:
                 break
             labels = clusters.assign(embedding).subtype
-            is_large = np.bincount(labels, minlength=k).min() >= SMALLEST_SHARE * len(labels)
+            is_large = np.bincount(labels, minlength=k).min() >= _smallest(len(labels))
             if is_large and clusters.separation >= LEAST_SEPARATION:
                 order = np.argsort(log_event_ratios(labels, outcome, k), kind="stable")
                 best = cls(means=clusters.means[order], axes=clusters.axes)
@@ -57,7 +59,8 @@ class SeparateClusters(Subtyper):
     def assign(self, embedding: Embedding) -> Calls:
         """The nearest cluster, judged on the layers that a patient has."""
         offsets = _offsets(embedding.codes, _known(embedding), self.means, self.axes)
-        return Calls(_nearest(offsets), risk_of(embedding), len(self.means))
+        margin = relative_margin(np.square(offsets).sum(axis=2).T)
+        return Calls(_nearest(offsets), risk_of(embedding), len(self.means), margin=margin)
 
     @classmethod
     def _settle(cls, embedding: Embedding, leading: Floats, labels: Integers, k: int) -> Self | None:
@@ -79,6 +82,10 @@ class SeparateClusters(Subtyper):
         return cls(means=means, axes=leading @ whitening)
 
 
+def _smallest(patients: int) -> float:
+    return max(SMALLEST_SHARE * patients, SMALLEST_CLUSTER)
+
+
 def _offsets(codes: Floats, known: Floats, means: Floats, axes: Floats) -> Floats:
     """Clusters by patients by axes: each patient's known codes less the cluster's, along the axes."""
     return np.asarray(codes * known @ axes - known @ (means[:, :, None] * axes))
@@ -98,7 +105,7 @@ class _Patients:
 
     def next_cluster(self, labels: Integers) -> Integers:
         """The rows to split off: the sharpest split of any cluster that is large enough and prognostic."""
-        smallest = max(SMALLEST_SHARE * len(labels), 2)
+        smallest = _smallest(len(labels))
         best, best_sharpness = np.arange(0), 0.0
         for cluster in np.unique(labels):
             rows = np.flatnonzero(labels == cluster)

@@ -17,8 +17,6 @@ from prognotype.statistics.silhouette import silhouette
 
 SMALLEST_SHARE = 0.1
 EVENTS_PER_GROUP = 20
-# The middle group is narrow in training because new patients' scores spread less, and so fill it up.
-RISK_QUANTILES = {3: (0.375, 0.625), 2: (0.5,)}
 
 
 class NearestCentroid(Subtyper):
@@ -43,33 +41,49 @@ class NearestCentroid(Subtyper):
         return embedding.codes if self.axes is None else embedding.codes @ self.axes
 
     def assign(self, embedding: Embedding) -> Calls:
-        subtype = nearest(self.space(embedding), self.centroids)
+        distances = _squared_distances(self.space(embedding), self.centroids)
+        subtype = distances.argmin(axis=1)
         risk = self.log_ratios[subtype] if embedding.risk is None else embedding.risk
-        return Calls(subtype, risk, len(self.centroids))
+        return Calls(subtype, risk, len(self.centroids), margin=relative_margin(distances))
 
 
 class RiskGroups(Subtyper):
-    """Cuts in the risk score."""
+    """Cuts in the risk score, (k - 1,)."""
 
     cuts: Floats
 
     @classmethod
-    def fit(cls, risk: Floats, outcome: Outcome) -> Self:
-        """Three groups if each can expect 20 events and holds a tenth of the patients, otherwise two."""
-        levels, counts = np.unique(risk, return_counts=True)
-        below = np.cumsum(counts) / len(risk)
-        for k, shares in RISK_QUANTILES.items():
-            if len(levels) < k or (k > 2 and outcome.event.sum() < k * EVENTS_PER_GROUP):
-                continue
-            # Cut between distinct scores, since a covariate such as stage gives many patients the same one.
-            gaps = np.abs(below[:-1, None] - shares).argmin(axis=0)
-            if np.diff([0, *below[gaps], 1]).min() >= SMALLEST_SHARE:
-                return cls(cuts=(levels[gaps].astype(float) + levels[gaps + 1]) / 2)
-        raise FitFailure("the risk score is the same for nearly every training patient")
+    def fit(cls, risk: Floats, outcome: Outcome, k: int | None = None) -> Self:
+        """Cut the training patients' ``risk`` into k groups of equal size. By default the events set k."""
+        return cls(cuts=equal_cuts(risk, k or risk_group_count(int(outcome.event.sum()))))
 
     def assign(self, embedding: Embedding) -> Calls:
-        risk = risk_of(embedding)
-        return Calls(np.searchsorted(self.cuts, risk), risk, len(self.cuts) + 1)
+        return Calls.cut(risk_of(embedding), self.cuts)
+
+
+def risk_group_count(events: int) -> int:
+    """Three groups if each can expect 20 events, and otherwise two."""
+    return 3 if events >= 3 * EVENTS_PER_GROUP else 2
+
+
+def equal_cuts(risk: Floats, k: int) -> Floats:
+    """The quantiles that make k groups, or fewer if tied scores would leave one too small."""
+    levels, counts = np.unique(risk, return_counts=True)
+    below = np.cumsum(counts) / len(risk)
+    for groups in range(min(k, len(levels)), 1, -1):
+        # Cut between distinct scores, since a covariate such as stage gives many patients the same one.
+        gaps = np.abs(below[:-1, None] - np.arange(1, groups) / groups).argmin(axis=0)
+        if np.diff([0, *below[gaps], 1]).min() >= min(SMALLEST_SHARE, 0.5 / groups):
+            return np.asarray((levels[gaps].astype(float) + levels[gaps + 1]) / 2)
+    raise FitFailure("the risk score is the same for nearly every training patient")
+
+
+def relative_margin(squared_distances: Floats) -> Floats:
+    """From 0, midway between the two nearest centroids, to 1 at one. The input is (patients, centroids)."""
+    if squared_distances.shape[1] < 2:
+        return np.ones(len(squared_distances))
+    first, second = np.sort(squared_distances)[:, :2].T
+    return np.asarray((second - first) / np.maximum(second + first, np.finfo(float).tiny))
 
 
 def log_event_ratios(labels: Integers, outcome: Outcome, k: int) -> Floats:
@@ -88,7 +102,11 @@ def risk_of(embedding: Embedding) -> Floats:
 
 def nearest(points: Floats, centroids: Floats) -> Integers:
     """Each point's nearest centroid by Euclidean distance, (points,)."""
-    return np.asarray(np.square(points[:, None] - centroids).sum(axis=2).argmin(axis=1))
+    return np.asarray(_squared_distances(points, centroids).argmin(axis=1))
+
+
+def _squared_distances(points: Floats, centroids: Floats) -> Floats:
+    return np.asarray(np.square(points[:, None] - centroids, dtype=np.float64).sum(axis=2))
 
 
 def kmeans(points: Floats, k: int, seed: int) -> Floats:

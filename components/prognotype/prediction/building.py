@@ -1,7 +1,8 @@
 """The one builder of saved models: a fitted model, plus what scoring must know of its training cohort."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
@@ -9,14 +10,16 @@ import numpy as np
 import pandas as pd
 
 from prognotype.artifacts.cohort import FileLayout
-from prognotype.core.arrays import Mask, Names
+from prognotype.core.arrays import Floats, Integers, Mask, Names
 from prognotype.core.cohort import Outcome, Profiles
-from prognotype.core.fitted import Features
+from prognotype.core.errors import FitFailure
+from prognotype.core.fitted import Calls
 from prognotype.core.study import OVERALL_SURVIVAL
 from prognotype.methods.base import Method
 from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.fitting import FEWEST_FITTING_PATIENTS
 from prognotype.prediction.calibration import RiskScale, Survival
+from prognotype.prediction.confidence import Confidence, FoldFit
 from prognotype.prediction.portable import Portable
 from prognotype.prediction.reference import Reference
 from prognotype.prediction.saved import Card, SavedModel, Training
@@ -25,6 +28,9 @@ from prognotype.readers.omics.genes import GeneTable
 # Subsets double with each layer. Past this, only single layers and the whole are calibrated.
 MOST_LAYERS_TO_COMBINE = 6
 FEWEST_EVENTS_TO_CALIBRATE = 10
+
+HeldOutRisks = Sequence[tuple[Integers, Floats]]
+"""For each fold, its held-out rows and their risks."""
 
 
 @dataclass(frozen=True)
@@ -56,57 +62,92 @@ class TrainingCohort:
         return np.all([np.ones(len(self.profiles), dtype=bool), *present], axis=0)
 
 
-@dataclass(frozen=True)
-class FoldCalls:
-    """What the same method made of the cohort in cross-validation, from which a model is calibrated.
-
-    Both tables have ``repeat``, ``fold``, ``row`` and ``risk``. ``calls`` adds each patient's ``role`` and
-    ``subtype``, and ``layer_risks`` has a row per held-out patient and ``layer``.
-    """
-
-    calls: pd.DataFrame
-    layer_risks: pd.DataFrame
-
-    def held_out(self, layers: tuple[str, ...] | None) -> pd.DataFrame:
-        """The held-out scores from these layers, or from all."""
-        if layers is None:
-            return self.calls[self.calls["role"] == "held_out"]
-        return self.layer_risks[self.layer_risks["layer"].isin(layers)]
-
-
 def build_model(
-    method: Method[Any], model: Ensemble | Portable, cohort: TrainingCohort, folds: FoldCalls | None = None
+    method: Method[Any],
+    model: Ensemble,
+    cohort: TrainingCohort,
+    folds: Sequence[FoldFit] = (),
+    layer_risks: pd.DataFrame | None = None,
 ) -> SavedModel:
-    """All that is needed to call a new patient. Without ``folds`` there are no survival probabilities."""
-    if isinstance(model, Ensemble):
-        model = method.for_saving(model)
-    used = {name: kept.features for name, kept in model.recipe.filters.items() if len(kept.features)}
+    """All that is needed to call a new patient, from a method's fit to the whole cohort.
+
+    ``folds`` are the same method's fits in cross-validation. Without them a model gives no confidence and no
+    survival probabilities. ``layer_risks`` has their held-out ``risk`` by ``repeat``, ``fold``, ``row`` and
+    ``layer``.
+    """
+    features, flagged = model.recipe.apply(cohort.profiles)
+    left_out = model.recipe.leave_one_out(features, np.flatnonzero(~flagged))
+    calls, saved = model.call(left_out)[0], method.for_saving(model)
+    layers, confidence = tuple(_used_features(saved)), Confidence.between_folds(folds)
+    held_out = [(np.flatnonzero(fold.held_out), fold.calls.risk[fold.held_out]) for fold in folds]
+    scales = _risk_scale(layers, calls, held_out, cohort)
+    for subset in _subsets(layers) if method.scores_any_layers else ():
+        # One layer's score spreads wider than the mean of several, so each subset has its own scale.
+        partial = model.call(left_out.only(subset))[0]
+        agreement = Confidence.between_calls(partial, calls, cohort.having(subset))
+        scales += _risk_scale(subset, partial, _held_out_from(subset, layer_risks), cohort, agreement)
+    about = {
+        "subtypes": calls.k,
+        "horizons": cohort.horizons,
+        "needs_every_layer": not method.scores_any_layers,
+    }
+    return _assemble(method, saved, cohort, scales, confidence, about)
+
+
+def build_portable(
+    method: Method[Any], training: Profiles, apparent: Calls, cohort: TrainingCohort, folds: Sequence[FoldFit]
+) -> SavedModel:
+    """A model that repeats the method's ``apparent`` calls from the few features of ``training``.
+
+    In each fold of the first repeat, another is learnt from that fold's model. Those give its confidence, and
+    its agreement with the method on held-out patients.
+    """
+    portable, left_out = Portable.fit(training, apparent)
+    copies, agrees = [], []
+    for fold in (fold for fold in folds if fold.repeat == 0):
+        with suppress(FitFailure):
+            copy, _ = Portable.fit(training.take(~fold.held_out), fold.calls.take(~fold.held_out))
+            copies.append(replace(fold, calls=copy.assign(training)[0]))
+            agrees += list((copies[-1].calls.subtype == fold.calls.subtype)[fold.held_out])
+    about = {"subtypes": portable.k, "horizons": {}, "needs_every_layer": True}
+    about["agreement"] = float(np.mean(agrees)) if agrees else None
+    scales = _risk_scale(tuple(_used_features(portable)), left_out, [], cohort)
+    return _assemble(method, portable, cohort, scales, Confidence.between_folds(copies), about)
+
+
+def _assemble(
+    method: Method[Any],
+    model: Ensemble | Portable,
+    cohort: TrainingCohort,
+    scales: list[RiskScale],
+    confidence: Confidence | None,
+    about: dict[str, Any],
+) -> SavedModel:
+    used = _used_features(model)
     references = {name: cohort.reference(name, features) for name, features in used.items()}
     if method.transfers_as_is:
         references = {name: reference.without_outlier_limits() for name, reference in references.items()}
-    features, _ = model.recipe.apply(cohort.profiles)
-    is_portable = isinstance(model, Portable)
-    by_layer = method.scores_any_layers and not is_portable
     card = Card(
         method=method.name,
-        portable=is_portable,
+        portable=isinstance(model, Portable),
         study=cohort.study,
         endpoint=cohort.endpoint,
         cohort=cohort.digest,
         patients=len(cohort.outcome),
         events=int(cohort.outcome.event.sum()),
-        subtypes=model.call(features.take(np.arange(1)))[0].k,
-        features={name: len(names) for name, names in used.items()},
-        needs_every_layer=not by_layer,
+        features={name: len(features) for name, features in used.items()},
         covariates=tuple(cohort.profiles.covariates) if method.needs_covariates else (),
-        horizons={} if is_portable else cohort.horizons,
         layout=cohort.layout,
+        **about,
     )
-    subsets = [tuple(used), *(_subsets(tuple(used)) if by_layer else ())]
-    scales = tuple(_risk_scales(model, features, subsets, cohort, folds))
-    keys = {key for name, names in used.items() for key in cohort.profiles.layers[name].genes(names)}
+    training = Training(references=references, risk_scales=scales, is_calibrated=True, confidence=confidence)
+    keys = {key for name, features in used.items() for key in cohort.profiles.layers[name].genes(features)}
     genes = GeneTable({name: symbol for name, symbol in cohort.genes.symbols.items() if symbol in keys})
-    return SavedModel(method.name, card, model, Training(references=references, risk_scales=scales), genes)
+    return SavedModel(method.name, card, model, training, genes)
+
+
+def _used_features(model: Ensemble | Portable) -> dict[str, Names]:
+    return {name: kept.features for name, kept in model.recipe.filters.items() if len(kept.features)}
 
 
 def _subsets(layers: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
@@ -114,31 +155,29 @@ def _subsets(layers: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
         yield from combinations(layers, size)
 
 
-def _risk_scales(
-    model: Ensemble | Portable,
-    features: Features,
-    subsets: list[tuple[str, ...]],
+def _held_out_from(layers: tuple[str, ...], layer_risks: pd.DataFrame | None) -> HeldOutRisks:
+    if layer_risks is None:
+        return []
+    folds = layer_risks[layer_risks["layer"].isin(layers)].groupby(["repeat", "fold"])
+    means = (fold.groupby("row")["risk"].mean() for _, fold in folds)
+    return [(risk.index.to_numpy(), risk.to_numpy()) for risk in means]
+
+
+def _risk_scale(
+    layers: tuple[str, ...],
+    left_out: Calls,
+    held_out: HeldOutRisks,
     cohort: TrainingCohort,
-    folds: FoldCalls | None,
-) -> Iterator[RiskScale]:
-    """One layer's score spreads wider than the mean of several, so each subset has its own scale."""
-    for layers in subsets:
-        having, is_whole = cohort.having(layers), layers == subsets[0]
-        if having.sum() < FEWEST_FITTING_PATIENTS:
-            continue
-        calls, _ = model.call((features if is_whole else features.only(layers)).take(having))
-        survival = None
-        if folds is not None:
-            scores = folds.held_out(None if is_whole else layers)
-            survival = _survival(scores[having[scores["row"]]], cohort)
-        yield RiskScale.fit(layers, calls.risk, survival)
-
-
-def _survival(held_out: pd.DataFrame, cohort: TrainingCohort) -> Survival | None:
-    scores = held_out.groupby(["repeat", "fold", "row"])["risk"].mean()
-    rows = scores.index.get_level_values("row").to_numpy(dtype=int)
-    if cohort.outcome.event[np.unique(rows)].sum() < FEWEST_EVENTS_TO_CALIBRATE:
-        return None
-    # A Cox loss leaves each fit's zero open, so every fold is centred.
-    centred = scores - scores.groupby(["repeat", "fold"]).transform("mean")
-    return Survival.fit(centred.to_numpy(), cohort.outcome.take(rows), list(cohort.horizons.values()))
+    agreement: Confidence | None = None,
+) -> list[RiskScale]:
+    """The scale of scores made from these layers, unless too few training patients have them."""
+    having, survival = cohort.having(layers), None
+    if having.sum() < FEWEST_FITTING_PATIENTS:
+        return []
+    held_out = [(rows[having[rows]], risk[having[rows]]) for rows, risk in held_out if having[rows].any()]
+    scored = np.concatenate([np.arange(0), *(rows for rows, _ in held_out)])
+    if cohort.outcome.event[np.unique(scored)].sum() >= FEWEST_EVENTS_TO_CALIBRATE:
+        # A Cox loss leaves each fit's zero open, so every fold is centred.
+        centred = np.concatenate([risk - risk.mean() for _, risk in held_out])
+        survival = Survival.fit(centred, cohort.outcome.take(scored), list(cohort.horizons.values()))
+    return [RiskScale.fit(layers, left_out.risk[having], survival, agreement)]

@@ -7,6 +7,7 @@ import numpy as np
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
 from prognotype.core.fitted import Fitted
+from prognotype.prediction.confidence import Confidence
 from prognotype.statistics.ridge import ridge_cox
 
 PERCENTILES = np.linspace(0, 100, 201)
@@ -32,18 +33,34 @@ class Survival(Fitted):
 
 
 class RiskScale(Fitted):
-    """For scores made from ``layers``. ``quantiles`` and ``mean`` are the training patients'."""
+    """For scores made from ``layers``. ``quantiles`` and ``mean`` are those of the training patients' scores.
+
+    ``agreement`` is, for a subset of the model's layers, the probability of the call that all would give.
+    """
 
     layers: tuple[str, ...]
     quantiles: Floats
     mean: float
     survival: Survival | None
+    agreement: Confidence | None = None
 
     @classmethod
-    def fit(cls, layers: tuple[str, ...], training: Floats, survival: Survival | None) -> Self:
-        """``training`` holds the training patients' scores, (patients,)."""
+    def fit(
+        cls,
+        layers: tuple[str, ...],
+        training: Floats,
+        survival: Survival | None,
+        agreement: Confidence | None = None,
+    ) -> Self:
+        """``training`` holds the training patients' leave-one-out scores, (patients,)."""
         quantiles = np.percentile(training, PERCENTILES)
-        return cls(layers=layers, quantiles=quantiles, mean=float(training.mean()), survival=survival)
+        return cls(
+            layers=layers,
+            quantiles=quantiles,
+            mean=float(training.mean()),
+            survival=survival,
+            agreement=agreement,
+        )
 
     def percentile(self, risk: Floats) -> Floats:
         """Tied patients count one half."""

@@ -1,7 +1,8 @@
 """A method's calls, learnt again from the few features that another cohort has.
 
-Subtypes go through the L1 logistic classifier of Guo et al. (2020), and a risk score through ridge
-regression. Both learn from the method's calls of its training patients, and see no outcome.
+A risk score goes through ridge regression, and risk groups are cut from that score, so they keep their order
+and their shares. Other subtypes go through the L1 logistic classifier of Guo et al. (2020). Both learn from
+the method's calls of its training patients, and see no outcome.
 """
 
 from itertools import combinations
@@ -12,7 +13,10 @@ import pandas as pd
 
 from prognotype.core.arrays import Floats, Integers, Mask
 from prognotype.core.cohort import Profiles, has_layer
+from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Calls, Features, Fitted
+from prognotype.methods.fitting import FEWEST_FITTING_PATIENTS
+from prognotype.methods.subtypers import equal_cuts
 from prognotype.transforms.feature_scores import EveryFeature
 
 RIDGE_PENALTY = 1.0
@@ -37,7 +41,8 @@ class Linear(Fitted):
 class Portable(Fitted):
     """``contests`` gives the log odds of the higher subtype within each pair of ``subtypes``.
 
-    Without a ``score``, a patient's risk is that of their subtype in ``subtype_risks``.
+    Risk groups have ``cuts`` in the ``score``, and no contests. Without a score, a patient's risk is that of
+    their subtype in ``subtype_risks``.
     """
 
     recipe: EveryFeature
@@ -46,29 +51,37 @@ class Portable(Fitted):
     subtype_risks: Floats
     contests: Linear
     score: Linear | None
+    cuts: Floats | None = None
 
     @classmethod
-    def fit(cls, training: Profiles, calls: Calls) -> Self:
-        """``training`` has the signature's features, and ``calls`` are the method's own of those patients."""
+    def fit(cls, training: Profiles, parent: Calls) -> tuple[Self, Calls]:
+        """The model, and its calls of the training patients, whose scores are those of leave-one-out.
+
+        ``training`` has the signature's features, and ``parent`` the method's own calls of those patients.
+        """
         recipe = EveryFeature.fit(training)
         features, flagged = recipe.apply(training)
         usable = ~flagged & np.any([has_layer(values) for values in features.layers.values()], axis=0)
-        x, calls = _side_by_side(features)[usable], calls.take(usable)
-        subtypes = np.unique(calls.subtype)
-        pairs = list(combinations(subtypes, 2))
-        weights, intercepts = np.zeros((x.shape[1], len(pairs))), np.zeros(len(pairs))
-        for column, (lower, higher) in enumerate(pairs):
-            rows = np.isin(calls.subtype, (lower, higher))
-            weights[:, column], intercepts[column] = l1_logistic(x[rows], calls.subtype[rows] == higher)
-        has_score = len(np.unique(calls.risk)) > calls.k
-        return cls(
+        if usable.sum() < FEWEST_FITTING_PATIENTS:
+            raise FitFailure("too few training patients have the signature's features")
+        x, parent = _side_by_side(features)[usable], parent.take(usable)
+        score, left_out = ridge(x, parent.risk, _input_scales(recipe))
+        has_score = parent.cuts is not None or len(np.unique(parent.risk)) > parent.k
+        cuts = None if parent.cuts is None else equal_cuts(left_out, parent.k)
+        subtypes = np.unique(parent.subtype) if cuts is None else np.arange(0)
+        portable = cls(
             recipe=recipe,
-            k=calls.k,
+            k=parent.k if cuts is None else len(cuts) + 1,
             subtypes=subtypes,
-            subtype_risks=np.array([calls.risk[calls.subtype == subtype].mean() for subtype in subtypes]),
-            contests=Linear(weights=weights, intercepts=intercepts),
-            score=ridge(x, calls.risk, _input_scales(recipe)) if has_score else None,
+            subtype_risks=np.array([parent.risk[parent.subtype == subtype].mean() for subtype in subtypes]),
+            contests=_contests(x, parent.subtype, subtypes),
+            score=score if has_score else None,
+            cuts=cuts,
         )
+        calls, _ = portable.call(features)
+        if has_score:
+            calls.risk[usable] = left_out
+        return portable, calls
 
     def assign(self, profiles: Profiles) -> tuple[Calls, Floats]:
         """Calls of patients whose values are on the training scale."""
@@ -77,6 +90,8 @@ class Portable(Fitted):
     def call(self, features: Features) -> tuple[Calls, Floats]:
         """One against one: the subtype with the highest minimum log odds, and those odds' probability."""
         x = _side_by_side(features)
+        if self.score and self.cuts is not None:
+            return Calls.cut(self.score.apply(x)[:, 0], self.cuts), np.ones(len(x))
         odds = np.full((len(x), len(self.subtypes), len(self.subtypes)), np.inf)
         lower, higher = np.triu_indices(len(self.subtypes), 1)
         odds[:, higher, lower] = self.contests.apply(x)
@@ -84,7 +99,8 @@ class Portable(Fitted):
         worst = odds.min(axis=2)
         chosen = worst.argmax(axis=1)
         risk = self.score.apply(x)[:, 0] if self.score else self.subtype_risks[chosen]
-        return Calls(self.subtypes[chosen], risk, self.k), 1 / (1 + np.exp(-worst.max(axis=1)))
+        probability = 1 / (1 + np.exp(-worst.max(axis=1)))
+        return Calls(self.subtypes[chosen], risk, self.k, margin=np.abs(2 * probability - 1)), probability
 
     def coefficients(self) -> pd.DataFrame:
         """A row per term and input with a weight. The intercept has no layer and no feature."""
@@ -99,15 +115,31 @@ class Portable(Fitted):
         columns, rows = np.nonzero(weights.T)
         table = pd.DataFrame([(None, None), *names], columns=["layer", "feature"]).iloc[rows]
         table.insert(0, "term", np.array([*terms, "risk"], dtype=object)[columns])
-        return table.assign(coefficient=weights[rows, columns]).reset_index(drop=True)
+        table = table.assign(coefficient=weights[rows, columns]).reset_index(drop=True)
+        for subtype, cut in enumerate([] if self.cuts is None else self.cuts, start=1):
+            table.loc[len(table)] = [f"lowest risk of subtype {subtype}", None, None, cut]
+        return table
 
 
-def ridge(x: Floats, target: Floats, scales: Floats) -> Linear:
-    """Least squares on the columns times ``scales``, under the penalty."""
-    from sklearn.linear_model import Ridge
+def ridge(x: Floats, target: Floats, scales: Floats) -> tuple[Linear, Floats]:
+    """Ridge regression on the columns times ``scales``, and its leave-one-out predictions, (patients,)."""
+    centre, patients = x.mean(axis=0), len(x)
+    scaled = (x - centre) * scales
+    inverse = np.linalg.inv(scaled @ scaled.T + RIDGE_PENALTY * np.eye(patients))
+    dual = inverse @ (target - target.mean())
+    weights = dual @ scaled * scales
+    # The intercept is free, which takes one direction out of the inverse.
+    left_out = target - dual / (np.diag(inverse) - 1 / (patients * RIDGE_PENALTY))
+    return Linear(weights=weights[:, None], intercepts=np.array([target.mean() - centre @ weights])), left_out
 
-    fit = Ridge(RIDGE_PENALTY, solver="cholesky").fit(x * scales, target)
-    return Linear(weights=(fit.coef_ * scales)[:, None], intercepts=np.array([fit.intercept_]))
+
+def _contests(x: Floats, labels: Integers, subtypes: Integers) -> Linear:
+    pairs = list(combinations(subtypes, 2))
+    weights, intercepts = np.zeros((x.shape[1], len(pairs))), np.zeros(len(pairs))
+    for column, (lower, higher) in enumerate(pairs):
+        rows = np.isin(labels, (lower, higher))
+        weights[:, column], intercepts[column] = l1_logistic(x[rows], labels[rows] == higher)
+    return Linear(weights=weights, intercepts=intercepts)
 
 
 def l1_logistic(x: Floats, high: Mask) -> tuple[Floats, float]:

@@ -9,6 +9,7 @@ from prognotype.core.arrays import Floats, Mask, Names
 from prognotype.core.cohort import Imputation, Layer, has_layer
 from prognotype.core.fitted import Fitted
 from prognotype.core.kinds import SCALES, Kind, Scale
+from prognotype.prediction.typicality import Typicality
 from prognotype.transforms.feature_scores import FEWEST_TO_SCALE, FeatureScores, within_cohort
 from prognotype.transforms.filters import ROUNDING
 from prognotype.transforms.imputation import observed_mean
@@ -18,6 +19,12 @@ LEAST_COVERAGE = 0.8
 MOST_OUTSIDE = 0.75
 LEAST_LOPSIDED = 0.8
 LEVEL_MARGIN = 3.0
+# Where training patients had gaps too, a sample still needs this share of their usual coverage.
+LEAST_RELATIVE_COVERAGE = 0.6
+# In a shallow library, rare features read as zero, which moves the risk. At a quarter of the usual depth, up
+# to one call in six changes. A depth that one training sample in a hundred fell below is still taken.
+LEAST_RELATIVE_DEPTH = 0.25
+LEAST_FEATURES_TO_JUDGE_TISSUE = 50
 SLACK = 1e-4
 OFF_SCALE = "values are far off the training scale"
 
@@ -26,24 +33,28 @@ OFF_SCALE = "values are far off the training scale"
 class Checked:
     """A layer with the model's features, and per sample its coverage and why it is unfit, or None.
 
-    Coverage is NaN for a sample that lacks the layer.
+    Coverage is NaN for a sample that lacks the layer. ``strangeness`` is NaN where it is not judged.
     """
 
     layer: Layer
     coverage: Floats
     reasons: Names
+    strangeness: Floats
 
 
 class Limits(Fitted):
     """How unusual a sample may be, judged from the most unusual training patient.
 
     ``outside`` is the share of features beyond their usual range. ``lopsided`` is the excess of features on
-    one side of their median. ``level`` bounds the mean of abundances that are not logged.
+    one side of their median. ``level`` bounds the mean of abundances that are not logged. ``depth`` is
+    the fewest reads of a sample of counts.
     """
 
     outside: float
     lopsided: float
     level: tuple[float, float] | None
+    depth: float = 0.0
+    typicality: Typicality | None = None
 
 
 class Reference(Fitted):
@@ -56,6 +67,8 @@ class Reference(Fitted):
     features: Names
     scoring: FeatureScores
     limits: Limits
+    # The share of the features that training patients have: the median, and the first percentile.
+    training_coverage: tuple[float, float] | None = None
 
     @classmethod
     def fit(cls, training: Layer) -> Self:
@@ -70,25 +83,43 @@ class Reference(Fitted):
             level=(level.min() / LEVEL_MARGIN, level.max() * LEVEL_MARGIN)
             if layer.scale == "linear"
             else None,
+            depth=_least_depth(scoring, values),
+            typicality=Typicality.fit(_detected(scoring, values), layer) if _shows_tissue(layer) else None,
         )
+        coverage = np.quantile(np.mean(~np.isnan(values), axis=1), [0.5, 0.01])
         about = {key: getattr(layer, key) for key in ("kind", "scale", "max_missing", "impute")}
-        return cls(**about, features=features, scoring=scoring, limits=limits)
+        return cls(
+            **about, features=features, scoring=scoring, limits=limits, training_coverage=coverage.tolist()
+        )
 
     def without_outlier_limits(self) -> Self:
         """For values that mean the same in any cohort, where an unusual sample is news and no mistake."""
         return self.model_copy(update={"limits": Limits(outside=1, lopsided=1, level=None)})
 
+    def for_rescaled_values(self) -> Self:
+        """Values that were given the training distribution no longer show their depth or their tissue."""
+        return self.model_copy(
+            update={"limits": self.limits.model_copy(update={"depth": 0, "typicality": None})}
+        )
+
     @property
     def least_coverage(self) -> float:
         """A model that was trained on patients with more gaps takes such patients too."""
-        return LEAST_COVERAGE if self.impute == "minimum" else min(LEAST_COVERAGE, 1 - self.max_missing)
+        if self.impute == "minimum":
+            return LEAST_COVERAGE
+        usual, lowest = self.training_coverage or (0, 0)
+        return min(LEAST_COVERAGE, max(1 - self.max_missing, lowest, LEAST_RELATIVE_COVERAGE * usual))
 
     def check(self, values: Floats, offered: Mask) -> Checked:
         """``values`` has the model's features in order. Those not ``offered`` were not measured at all."""
         present, coverage = has_layer(values), self._coverage(values, offered)
-        reasons = np.full(len(values), None, dtype=object)
+        reasons, strangeness = np.full(len(values), None, dtype=object), np.full(len(values), np.nan)
         with np.errstate(over="ignore", invalid="ignore"):
             outside, lopsided, level = _oddities(self.scoring, values)
+            if self.limits.typicality is not None:
+                strangeness[present] = self.limits.typicality.strangeness(
+                    _detected(self.scoring, values[present])
+                )
         low, high = self.limits.level or (-np.inf, np.inf)
         reasons[(level < low) | (level > high)] = f"{OFF_SCALE} (their mean is unlike any training patient's)"
         reasons[lopsided > self.limits.lopsided] = (
@@ -96,6 +127,10 @@ class Reference(Fitted):
         )
         for row in np.flatnonzero(outside > self.limits.outside):
             reasons[row] = f"{OFF_SCALE} ({outside[row]:.0%} lie outside the usual range)"
+        if self.scoring.library_size and self.limits.depth:
+            depth = self.scoring.library_size.depth(values)
+            for row in np.flatnonzero(present & (depth < self.limits.depth)):
+                reasons[row] = f"too few reads ({depth[row]:,.0f}; {self.limits.depth:,.0f} needed)"
         lowest, highest = SCALES[self.scale].bounds
         impossible = (values < lowest - SLACK) | (values > highest + SLACK)
         reasons[impossible.any(axis=1)] = f"{OFF_SCALE} (some cannot be {self.scale} values)"
@@ -104,7 +139,9 @@ class Reference(Fitted):
             share = np.floor(100 * coverage[row]) / 100
             reasons[row] = f"too few of the model's features ({share:.0%}; {self.least_coverage:.0%} needed)"
         layer = Layer(self.kind, self.scale, self.features, values, self.max_missing, self.impute)
-        return Checked(self._with_neutral(layer, offered), np.where(present, coverage, np.nan), reasons)
+        return Checked(
+            self._with_neutral(layer, offered), np.where(present, coverage, np.nan), reasons, strangeness
+        )
 
     def rescale(self, layer: Layer) -> tuple[Floats, Mask]:
         """Give each feature its training distribution, keeping the samples' order on it.
@@ -123,7 +160,8 @@ class Reference(Fitted):
         if self.impute != "minimum":
             return observed
         # A gap is a measurement here, of too little to detect, unless the sample is nearly all gaps.
-        plausible = observed >= offered.mean() * (1 - self.max_missing) / 2
+        usual = self.training_coverage[0] if self.training_coverage else 1 - self.max_missing
+        plausible = observed >= offered.mean() * usual / 2
         return np.where(plausible, offered.mean(), observed)
 
     def _with_neutral(self, layer: Layer, offered: Mask) -> Layer:
@@ -137,6 +175,24 @@ class Reference(Fitted):
             usual = usual * (np.nansum(layer.values, axis=1) / expected)[:, None]
         values = np.where(layer.present[:, None] & ~offered, usual, layer.values)
         return replace(layer, values=values.astype(np.float32))
+
+
+def _least_depth(scoring: FeatureScores, values: Floats) -> float:
+    if scoring.library_size is None:
+        return 0.0
+    usual, shallow = np.quantile(scoring.library_size.depth(values), [0.5, 0.01])
+    return float(min(LEAST_RELATIVE_DEPTH * usual, shallow))
+
+
+def _detected(scoring: FeatureScores, values: Floats) -> Floats:
+    """Comparable values. One at the limit of detection says no more than a gap does, and becomes one."""
+    values = scoring.comparable(values)
+    return values if scoring.floor is None else np.where(values > scoring.floor, values, np.nan)
+
+
+def _shows_tissue(layer: Layer) -> bool:
+    """A rearranged genome is no sign of another tissue, and a few features cannot tell."""
+    return not layer.kind_traits.in_segments and len(layer.features) >= LEAST_FEATURES_TO_JUDGE_TISSUE
 
 
 def _oddities(scoring: FeatureScores, values: Floats) -> tuple[Floats, Floats, Floats]:

@@ -23,6 +23,7 @@ from prognotype.core.plan import Record
 from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.registry import method_types
 from prognotype.prediction.calibration import RiskScale
+from prognotype.prediction.confidence import Confidence
 from prognotype.prediction.portable import Portable
 from prognotype.prediction.reference import Reference
 from prognotype.readers.omics.genes import GeneTable
@@ -40,6 +41,7 @@ class Card(Record):
     """What a model is, and what it needs of a new patient.
 
     ``horizons`` are days by name. ``cohort`` is a checksum that the models of one run share.
+    ``agreement`` is the share of held-out patients to whom a portable model gave its parent's call.
     """
 
     method: str
@@ -55,13 +57,20 @@ class Card(Record):
     covariates: tuple[str, ...]
     horizons: dict[str, float]
     layout: FileLayout
+    agreement: float | None = None
 
 
 class Training(Fitted):
-    """What is kept of the training patients: summaries, and nobody's id, profile or outcome."""
+    """What is kept of the training patients: summaries, and nobody's id, profile or outcome.
+
+    A model of release 0.1 is not ``is_calibrated``: its confidence stays the share of its seeds, or its
+    classifier's probability.
+    """
 
     references: dict[str, Reference]
     risk_scales: tuple[RiskScale, ...]
+    is_calibrated: bool = False
+    confidence: Confidence | None = None
 
 
 @dataclass(frozen=True)

@@ -13,14 +13,17 @@ import pandas as pd
 from prognotype.core.arrays import Floats, Mask, Names
 from prognotype.core.cohort import Layer, Profiles
 from prognotype.core.errors import InputError
+from prognotype.core.fitted import Calls
 from prognotype.prediction.reference import Checked, Reference
 from prognotype.prediction.saved import SavedModel, has_model
+from prognotype.prediction.typicality import is_atypical
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.readers.omics.matching import match_features
 from prognotype.readers.problems import listing, quoted
 from prognotype.transforms.covariates import LIMIT, CovariateCoding
 from prognotype.transforms.feature_scores import FEWEST_TO_SCALE
 
+ATYPICAL = "the profile is unlike the training tumours (another tissue, platform or unit?)"
 NO_FEATURES = "the model found no feature to tell patients apart"
 
 
@@ -94,6 +97,7 @@ def describe_use(saved: SavedModel, profiles: Profiles) -> dict[str, object]:
         "features": matched.sum(),
         "share": share,
         "k": saved.card.subtypes,
+        "agreement": saved.card.agreement,
     }
 
 
@@ -116,6 +120,7 @@ def _check(name: str, reference: Reference, layer: Layer, genes: GeneTable, coho
             )
         values[~cohort] = np.nan
         values, offered = reference.rescale(replace(layer, features=reference.features, values=values))
+        reference = reference.for_rescaled_values()
     checked = reference.check(values, offered)
     blank = layer.present & np.isnan(checked.coverage)
     checked.coverage[blank], checked.reasons[blank] = 0, "too few of the model's features (none)"
@@ -129,6 +134,11 @@ def _layer_reasons(saved: SavedModel, checked: Mapping[str, Checked]) -> list[Na
         lacks = np.isnan(check.coverage) & saved.card.needs_every_layer
         failed = np.where(lacks, "the model needs this layer, and the sample lacks it", check.reasons)
         reasons.append(np.array([reason and f"{name}: {reason}" for reason in failed], dtype=object))
+    judged = np.sum([~np.isnan(check.strangeness) for check in checked.values()], axis=0)
+    for name, check in checked.items():
+        reasons.append(
+            np.where(is_atypical(check.strangeness, judged), f"{name}: {ATYPICAL}", np.array(None))
+        )
     if saved.card.features:
         none = np.all([np.isnan(check.coverage) for check in checked.values()], axis=0)
         reasons.append(np.where(none, "too few of the model's features (none)", np.array(None)))
@@ -162,8 +172,9 @@ def _calls(saved: SavedModel, profiles: Profiles, used: list[tuple[str, ...]]) -
     )
     if not len(profiles):
         return table
-    calls, confidence = saved.model.assign(profiles)
+    calls, seeds_behind = saved.model.assign(profiles)
     risk: Floats = calls.risk
+    confidence = _confidence(saved, calls, used) if saved.training.is_calibrated else seeds_behind
     table = table.assign(subtype=calls.subtype, risk=risk, confidence=confidence)
     if calls.probabilities is not None:
         table[[f"probability_{subtype}" for subtype in range(calls.k)]] = calls.probabilities
@@ -173,3 +184,17 @@ def _calls(saved: SavedModel, profiles: Profiles, used: list[tuple[str, ...]]) -
         if (chances := scale.event_free(risk[rows])) is not None and horizons:
             table.loc[rows, horizons] = chances
     return table
+
+
+def _confidence(saved: SavedModel, calls: Calls, used: list[tuple[str, ...]]) -> Floats:
+    """A call from some of the layers is repeated if neither the other layers nor other training patients
+    change it, or if the second change undoes the first.
+    """
+    confidence = np.full(len(used), np.nan)
+    if saved.training.confidence is not None:
+        repeated = saved.training.confidence.apply(calls)
+        for scale in saved.training.risk_scales:
+            rows = np.array([layers == scale.layers for layers in used])
+            kept = scale.agreement.apply(calls) if scale.agreement else 1
+            confidence[rows] = (repeated * kept + (1 - repeated) * (1 - kept) / max(calls.k - 1, 1))[rows]
+    return confidence

@@ -37,7 +37,8 @@ def ingest(
     profiles, outcome = reading.cohort.profiles, reading.cohort.outcome
 
     given = reading.folds
-    plan = make_plan(spec, options, profiles, None if given is None else given["repeat"].nunique())
+    given_repeats = None if given is None else given["repeat"].nunique()
+    plan = make_plan(spec, options, profiles, int(outcome.event.sum()), given_repeats)
     plan = plan.model_copy(update={"notes": (*reading.notes, *plan.notes)})
     if given is None:
         folds = assign_folds(profiles.patients, outcome.event, plan.repeats, earlier_folds)

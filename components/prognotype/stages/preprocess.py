@@ -43,7 +43,8 @@ def _prepare(
         recipe = fit(training, normals)
         if recipe.reduces:
             features, flagged = recipe.apply(source.profiles)
-            reduced = CohortFeatures(features=features, flagged=flagged)
+            left_out = recipe.leave_one_out(features, split.fitting_rows(flagged))
+            reduced = CohortFeatures(features=features, flagged=flagged, left_out=left_out)
             write_fitted(writer.path(features_file(key, split)), [reduced])
         if split.is_full or not recipe.reduces:
             write_fitted(writer.path(recipe_file(key, split)), [recipe])

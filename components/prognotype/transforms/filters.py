@@ -1,4 +1,4 @@
-"""The filters of Owens et al.: features, then patients, that are absent too often."""
+"""Filters on features, then patients, that are absent too often."""
 
 from typing import Self
 
@@ -7,9 +7,15 @@ import numpy as np
 from prognotype.core.arrays import Floats, Mask, Names
 from prognotype.core.cohort import Layer, has_layer
 from prognotype.core.fitted import Fitted
+from prognotype.transforms.imputation import observed_mean
 
 # Lets a share of exactly 20% stay, however it was rounded.
 ROUNDING = 1e-9
+# A feature that is often zero stays if it is clearly on in this share of the patients, and in this many.
+SWITCHED_ON_SHARE = 0.05
+FEWEST_SWITCHED_ON = 3
+# In small units, such as shares of a total, "clearly on" is this fraction of an ordinary feature's mean.
+ON_FRACTION = 0.1
 
 
 class FeatureFilter(Fitted):
@@ -20,17 +26,23 @@ class FeatureFilter(Fitted):
     max_missing: float
 
     @classmethod
-    def fit(cls, layer: Layer, *, count_zeros: bool = True) -> Self:
-        """A zero counts as absent only in abundances. In ratios, z-scores and betas it is a value."""
-        zero_is_absent = count_zeros and layer.scale_traits.is_unlogged
-        present = layer.present
-        absent = _absent(layer.values, zero_is_absent).sum(axis=0, where=present[:, None])
-        kept = (absent <= (layer.max_missing + ROUNDING) * present.sum()) & present.any()
+    def fit(cls, layer: Layer) -> Self:
+        """The default filter, for which zero is a value: it drops features with too many gaps, and those
+        abundances that are often zero and hardly ever more than noise.
+        """
+        kept = _has_few_absent(layer, zero_is_absent=False)
+        if layer.scale_traits.is_unlogged:
+            kept &= _is_expressed(layer)
         return cls(
-            features=np.sort(layer.features[kept]),
-            zero_is_absent=zero_is_absent,
-            max_missing=layer.max_missing,
+            features=np.sort(layer.features[kept]), zero_is_absent=False, max_missing=layer.max_missing
         )
+
+    @classmethod
+    def as_published(cls, layer: Layer, *, count_zeros: bool) -> Self:
+        """The papers' filter on absence alone. Owens et al. count a zero abundance as absent; Guo do not."""
+        zero_is_absent = count_zeros and layer.scale_traits.is_unlogged
+        features = np.sort(layer.features[_has_few_absent(layer, zero_is_absent)])
+        return cls(features=features, zero_is_absent=zero_is_absent, max_missing=layer.max_missing)
 
     def select(self, layer: Layer) -> Floats:
         """The kept features of any cohort, found by name. One that the cohort lacks is a column of gaps."""
@@ -40,6 +52,23 @@ class FeatureFilter(Fitted):
         """Who has the layer, but lacks too many of the selected features."""
         absent = _absent(values, self.zero_is_absent).sum(axis=1)
         return np.asarray(absent > (self.max_missing + ROUNDING) * values.shape[1]) & has_layer(values)
+
+
+def _has_few_absent(layer: Layer, zero_is_absent: bool) -> Mask:
+    present = layer.present
+    absent = _absent(layer.values, zero_is_absent).sum(axis=0, where=present[:, None])
+    return np.asarray((absent <= (layer.max_missing + ROUNDING) * present.sum()) & present.any())
+
+
+def _is_expressed(layer: Layer) -> Mask:
+    """Detected in nearly every patient, or clearly on in a few, as the marker of one subtype is."""
+    detected = _has_few_absent(layer, zero_is_absent=True)
+    ordinary = np.median(observed_mean(layer.values, axis=0)[detected]) if detected.any() else 0
+    level = min(layer.scale_traits.clearly_on, ON_FRACTION * float(ordinary))
+    switched_on = np.count_nonzero(layer.values > level, axis=0)
+    return np.asarray(
+        detected | (switched_on >= max(FEWEST_SWITCHED_ON, SWITCHED_ON_SHARE * layer.present.sum()))
+    )
 
 
 def _absent(values: Floats, zero_is_absent: bool) -> Mask:

@@ -71,8 +71,16 @@ class LibrarySize(Fitted):
 
     def apply(self, counts: Floats) -> Floats:
         """Total-count normalisation: the counts at the training cohort's mean depth."""
-        observed = ~np.isnan(counts)
-        depth = counts.sum(axis=1, where=observed, dtype=np.float64)
-        expected = np.broadcast_to(self.typical, counts.shape).sum(axis=1, where=observed, dtype=np.float64)
-        factor = np.divide(expected, depth, out=np.ones_like(depth), where=depth > 0)
+        depth = self.depth(counts)
+        factor = np.divide(
+            self.typical.sum(dtype=np.float64), depth, out=np.ones_like(depth), where=depth > 0
+        )
         return counts * factor.astype(counts.dtype)[:, None]
+
+    def depth(self, counts: Floats) -> Floats:
+        """Each sample's reads, (samples,), with its gaps counted at their usual share."""
+        observed = ~np.isnan(counts)
+        reads = counts.sum(axis=1, where=observed, dtype=np.float64)
+        expected = np.broadcast_to(self.typical, counts.shape).sum(axis=1, where=observed, dtype=np.float64)
+        total = reads * self.typical.sum(dtype=np.float64)
+        return np.asarray(np.divide(total, expected, out=np.zeros_like(reads), where=expected > 0))

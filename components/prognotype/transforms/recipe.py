@@ -6,7 +6,7 @@ from typing import ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
-from prognotype.core.arrays import Floats, Mask
+from prognotype.core.arrays import Floats, Integers, Mask
 from prognotype.core.cohort import Layer, Profiles, has_layer
 from prognotype.core.fitted import Features, Fitted
 from prognotype.transforms.covariates import CovariateCoding
@@ -25,6 +25,13 @@ class LayerStep(Fitted):
     def apply(self, values: Floats) -> Floats:
         """Transform each patient, whoever else is present."""
 
+    def leave_one_out(self, transformed: Floats) -> Floats:
+        """What the patients whom the step was fitted to would have got as new patients.
+
+        Only a step that fits its training patients more closely than new ones needs to override this.
+        """
+        return transformed
+
 
 Step = TypeVar("Step", bound=LayerStep)
 
@@ -38,7 +45,6 @@ class Recipe(Fitted, Generic[Step]):
 
     name: ClassVar[str]
     step: ClassVar[type[LayerStep]]
-    count_zeros: ClassVar[bool] = True
     reduces: ClassVar[bool] = False
     keeps_layers_apart: ClassVar[bool] = False
     uses_omics: ClassVar[bool] = True
@@ -69,7 +75,7 @@ class Recipe(Fitted, Generic[Step]):
     @classmethod
     def filter(cls, layer: Layer) -> FeatureFilter:
         """The features of a layer that this recipe would use."""
-        return FeatureFilter.fit(layer, count_zeros=cls.count_zeros)
+        return FeatureFilter.fit(layer)
 
     def apply(self, profiles: Profiles) -> tuple[Features, Mask]:
         """Everyone's features, and who has too many gaps to be fitted on."""
@@ -77,6 +83,14 @@ class Recipe(Fitted, Generic[Step]):
         layers = {name: self._transform(name, values) for name, values in selected.items()}
         features = Features(layers=self.join(layers), covariates=self.covariates.apply(profiles.covariates))
         return features, _flagged(self.filters, selected, len(profiles))
+
+    def leave_one_out(self, features: Features, fitting: Integers) -> Features:
+        """``features``, with each of the ``fitting`` rows as if the recipe had been fitted without it."""
+        layers = {name: values.copy() for name, values in features.layers.items()}
+        for name, values in layers.items():
+            rows = fitting[has_layer(values[fitting])]
+            values[rows] = self.steps[name].leave_one_out(values[rows])
+        return Features(layers=layers, covariates=features.covariates)
 
     def select(self, name: str, profiles: Profiles) -> Floats:
         """One layer's kept features, (patients, features). All gaps if the profiles lack the layer."""

@@ -6,8 +6,9 @@ import numpy as np
 
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Layer
+from prognotype.transforms.filters import FeatureFilter
 from prognotype.transforms.imputation import KnnImputer
-from prognotype.transforms.recipe import LayerStep, Recipe
+from prognotype.transforms.recipe import LayerStep, Recipe, Step
 
 
 class Impute(LayerStep):
@@ -65,14 +66,22 @@ class Standardise(LayerStep):
         return (np.where(np.isnan(values), self.fill, values) - self.mean) / self.deviation
 
 
-class MinMax(Recipe[ImputeAndRange]):
+class OwensRecipe(Recipe[Step]):
+    """A recipe with the filter of Owens et al., for which a zero abundance is absent."""
+
+    @classmethod
+    def filter(cls, layer: Layer) -> FeatureFilter:
+        return FeatureFilter.as_published(layer, count_zeros=True)
+
+
+class MinMax(OwensRecipe[ImputeAndRange]):
     """Owens et al.: each feature spans 0 to 1 in training."""
 
     name = "min-max"
     step = ImputeAndRange
 
 
-class UnitLength(Recipe[Impute]):
+class UnitLength(OwensRecipe[Impute]):
     """The baselines of Owens et al.: each patient's joined layers have unit length."""
 
     name = "unit-length"
@@ -89,7 +98,10 @@ class ZScores(Recipe[Standardise]):
 
     name = "z-scores"
     step = Standardise
-    count_zeros = False
+
+    @classmethod
+    def filter(cls, layer: Layer) -> FeatureFilter:
+        return FeatureFilter.as_published(layer, count_zeros=False)
 
 
 def quantiles(values: Floats, shares: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -9,8 +10,12 @@ from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.folder import ArtifactWriter, read_manifest, read_table
 from prognotype.artifacts.schemas import SUBTYPE_TABLES, conform
 from prognotype.artifacts.subtypes import SubtypeRows, calls_of, fit_key
+from prognotype.core.fitted import Calls
 from prognotype.core.splits import Split
+from prognotype.methods.base import Method
 from prognotype.methods.consensus import Vote
+from prognotype.methods.registry import planned_method
+from prognotype.prediction.confidence import Confidence, fold_fits
 from prognotype.stages.cluster.models import save_models
 
 
@@ -23,15 +28,9 @@ def consensus(cohort: Path, replicates: list[Path], out: Path) -> None:
         name: conform(schema, (read_table(replicate, name) for replicate in replicates))
         for name, schema in SUBTYPE_TABLES.items()
     }
-    rows = SubtypeRows(source.patients)
-    splits = {(-1, -1) if split.is_full else (split.repeat, split.fold): split for split in source.splits}
-    by_split = (
-        tables["predictions"]
-        .fillna({"repeat": -1, "fold": -1})
-        .groupby(["method", "repeat", "fold"], sort=False)
-    )
-    for (method, repeat, fold), seeds in by_split:
-        _add_consensus(rows, method, splits[repeat, fold], seeds)
+    rows, saved_calls = SubtypeRows(source.patients), {}
+    for method in map(planned_method, source.plan.methods):
+        saved_calls[method.name] = _add_consensus(rows, source, method, tables)
     per_layer = tables["layer_risks"].groupby(["method", "repeat", "fold", "layer", "patient"], sort=False)
     added = {"predictions": rows.table("predictions"), "layer_risks": per_layer["risk"].mean().reset_index()}
     for name, table in tables.items():
@@ -40,7 +39,7 @@ def consensus(cohort: Path, replicates: list[Path], out: Path) -> None:
     for name in sorted({path.stem for replicate in replicates for path in replicate.glob("extra/*.parquet")}):
         parts = [path for replicate in replicates for path in replicate.glob(f"extra/{name}.parquet")]
         writer.table(f"extra/{name}", pd.concat(map(pd.read_parquet, parts), ignore_index=True))
-    save_models(writer, source, replicates, tables["predictions"], tables["layer_risks"])
+    save_models(writer, source, replicates, saved_calls, tables["layer_risks"])
     writer.finish()
 
 
@@ -53,10 +52,31 @@ def _in_planned_order(source: CohortArtifact, replicates: list[Path]) -> list[Pa
     return [replicates[names.index(name)] for name in planned]
 
 
-def _add_consensus(rows: SubtypeRows, method: str, split: Split, seeds: pd.DataFrame) -> None:
-    """``seeds`` has each successful seed's rows for the whole cohort, in the cohort's order."""
-    calls = [calls_of(fit) for _, fit in seeds.groupby("seed")]
-    flagged = seeds["flagged"].to_numpy()[: len(calls[0].risk)]
-    vote = Vote.fit([seed.take(split.fitting_rows(flagged)) for seed in calls])
-    agreed, confidence = vote.apply(calls)
-    rows.add_predictions(fit_key(method, None, split), split, agreed, flagged, confidence)
+def _add_consensus(
+    rows: SubtypeRows, source: CohortArtifact, method: Method[Any], tables: dict[str, pd.DataFrame]
+) -> list[tuple[Split, Calls]]:
+    """Add the method's consensus on each split, and return the calls that its saved model stands for."""
+    predictions, fits = (_by_split(tables[name], method.name) for name in ("predictions", "fits"))
+    agreed, saved = [], []
+    for split in source.splits:
+        if (key := (split.repeat, split.fold)) not in predictions:
+            continue
+        cuts = fits[key].query("shuffle == 0").set_index("seed")["cuts"]
+        seeds = {seed: calls_of(fit, cuts[seed]) for seed, fit in predictions[key].groupby("seed")}
+        flagged = predictions[key]["flagged"].to_numpy()[: len(source.patients)]
+        training = [calls.take(split.fitting_rows(flagged)) for calls in seeds.values()]
+        calls, _ = Vote.fit(training, leader_alone=method.stacks_seeds).apply(list(seeds.values()))
+        agreed.append((split, calls, flagged))
+        if method.stacks_seeds or 0 in seeds:
+            saved.append((split, calls if method.stacks_seeds else seeds[0]))
+    confidence = Confidence.between_folds(fold_fits((split, calls) for split, calls, _ in agreed))
+    for split, calls, flagged in agreed:
+        probability = None if confidence is None else confidence.apply(calls)
+        rows.add_predictions(fit_key(method.name, None, split), split, calls, flagged, probability)
+    return saved
+
+
+def _by_split(table: pd.DataFrame, method: str) -> dict[tuple[int | None, ...], pd.DataFrame]:
+    """A method's rows by repeat and fold, which are None for the whole cohort."""
+    groups = table[table["method"] == method].groupby(["repeat", "fold"], dropna=False)
+    return {tuple(None if pd.isna(n) else int(n) for n in key): rows for key, rows in groups}

@@ -1,5 +1,6 @@
 """Saves each method's fit to the whole cohort, and its portable models for other platforms."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,16 @@ from prognotype.artifacts.fitted import read_fitted, read_one
 from prognotype.artifacts.folder import ArtifactWriter, file_digest
 from prognotype.artifacts.other_cohorts import COEFFICIENTS
 from prognotype.artifacts.schemas import conform
-from prognotype.artifacts.subtypes import calls_of
+from prognotype.core.errors import FitFailure
+from prognotype.core.fitted import Calls
+from prognotype.core.splits import Split
 from prognotype.evaluation.accuracy import horizons
-from prognotype.evaluation.calls import consensus, of_method, with_rows
+from prognotype.evaluation.calls import of_method, with_rows
 from prognotype.methods.base import Method
 from prognotype.methods.ensemble import MEMBERS_FILE, RECIPE_FILE, Ensemble, member_type
 from prognotype.methods.registry import planned_method
-from prognotype.prediction.building import FoldCalls, TrainingCohort, build_model
+from prognotype.prediction.building import TrainingCohort, build_model, build_portable
+from prognotype.prediction.confidence import fold_fits
 from prognotype.prediction.portable import Portable
 from prognotype.prediction.signatures import Transfer, restricted
 from prognotype.readers.omics.genes import GeneTable
@@ -26,27 +30,33 @@ def save_models(
     writer: ArtifactWriter,
     source: CohortArtifact,
     replicates: list[Path],
-    predictions: pd.DataFrame,
+    calls: Mapping[str, list[tuple[Split, Calls]]],
     layer_risks: pd.DataFrame,
 ) -> None:
-    """Write ``models/``, and the table of the portable models' coefficients. No external outcome is read."""
+    """Write ``models/``, and the table of the portable models' coefficients. No external outcome is read.
+
+    ``calls`` has, by method, each split's calls of the whole cohort.
+    """
     cohort, transfer, coefficients = _training_cohort(source), Transfer(source), []
-    predictions, layer_risks = (with_rows(table, source.patients) for table in (predictions, layer_risks))
+    layer_risks = with_rows(layer_risks[layer_risks["seed"].isna()], source.patients)
     for method in map(planned_method, source.plan.methods):
-        calls, folder = of_method(predictions, method.name), writer.folder / "models" / method.name
         planned = zip(source.plan.replicates, replicates, strict=True)
-        if model := _ensemble(method, [path for one, path in planned if one.method == method.name], cohort):
-            # A model that keeps every seed stands for their consensus. Any other keeps the first seed.
-            saved = calls[calls["seed"].isna() if method.stacks_seeds else calls["seed"].isin([0])]
-            shares = of_method(layer_risks[layer_risks["seed"].isna()], method.name)
-            build_model(method, model, cohort, FoldCalls(saved.dropna(subset="fold"), shares)).write(folder)
-        if (apparent := consensus(calls, "apparent")).empty:
+        model = _ensemble(method, [path for one, path in planned if one.method == method.name], cohort)
+        if model is None:
             continue
+        (_, apparent), *_ = calls[method.name]
+        folder, folds = writer.folder / "models" / method.name, fold_fits(calls[method.name])
+        build_model(method, model, cohort, folds, of_method(layer_risks, method.name)).write(folder)
         for signature, name in transfer.folders(method).items():
-            portable = Portable.fit(restricted(cohort.profiles, signature, method), calls_of(apparent))
-            build_model(method, portable, cohort).write(folder / name)
+            training = restricted(cohort.profiles, signature, method)
+            try:
+                saved = build_portable(method, training, apparent, cohort, folds)
+            except FitFailure:
+                continue
+            saved.write(folder / name)
+            assert isinstance(saved.model, Portable)
             coefficients.append(
-                portable.coefficients().assign(method=method.name, model=f"{method.name}/{name}")
+                saved.model.coefficients().assign(method=method.name, model=f"{method.name}/{name}")
             )
     writer.table("portable_coefficients", conform(COEFFICIENTS, coefficients))
 

@@ -12,7 +12,7 @@ from prognotype.artifacts.embeddings import EXTRA, FITS_FILE, EncodedFit, encode
 from prognotype.artifacts.fitted import read_fitted, read_one, write_fitted
 from prognotype.artifacts.folder import ArtifactWriter, read_manifest
 from prognotype.artifacts.schemas import SUBTYPE_TABLES
-from prognotype.artifacts.subtypes import SubtypeRows, fit_key
+from prognotype.artifacts.subtypes import SubtypeRows, as_cell, fit_key
 from prognotype.core.errors import FitFailure
 from prognotype.methods.base import Method, Subtyper
 from prognotype.methods.ensemble import MEMBERS_FILE, RECIPE_FILE, member_type
@@ -73,13 +73,14 @@ def _cluster_fit(
         rows.add("fits", shuffle=shuffle, failure=str(failure), device=device, **key)
         return None
 
-    calls = subtyper.assign(fit.embedding)
+    embedding = fit.apparent or fit.embedding
+    calls = subtyper.assign(embedding)
     space = subtyper.space(training) if isinstance(subtyper, NearestCentroid) else training.codes
     score = np.nan
     if shuffle == 0:
         score = silhouette(space, calls.subtype[fitting]) if fit.silhouette is None else fit.silhouette
         rows.add_predictions(key, split, calls, fit.flagged)
-        rows.add_embedding(key, split, fit.embedding)
+        rows.add_embedding(key, split, embedding)
     elif split.is_full or source.plan.permutations:
         rows.add_shuffled(key, split, shuffle, calls)
     if (
@@ -91,7 +92,8 @@ def _cluster_fit(
         rows.add(
             "shuffled_training", len(fitting), shuffle=shuffle, patient=patients, subtype=subtypes, **key
         )
-    rows.add("fits", shuffle=shuffle, k=calls.k, silhouette=score, units=space.shape[1], device=device, **key)
+    about = {"k": calls.k, "silhouette": score, "units": space.shape[1], "cuts": as_cell(calls.cuts)}
+    rows.add("fits", shuffle=shuffle, device=device, **about, **key)
     return subtyper
 
 
