@@ -4,6 +4,9 @@ SERVERS := build/servers
 # Test files run side by side, so threads within one would only contend.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1
 
+# The public cohorts, which the repository does not ship.
+DATA ?= $(or $(PROGNOTYPE_TEST_DATA),../shared/data)
+
 # Images: docker or buildah, the registry to push to, and a base in place of the Dockerfile's.
 ENGINE ?= docker
 REGISTRY ?=
@@ -12,7 +15,7 @@ BASE ?=
 PREFIX = $(if $(REGISTRY),$(REGISTRY)/)
 BUILD = $(ENGINE) build --file docker/Dockerfile $(if $(BASE),--build-arg BASE=$(BASE))
 
-.PHONY: help install demo test test-integration test-image benchmark lint lock manifests images image-cpu image-cuda push
+.PHONY: help install demo test test-integration test-image benchmark accuracy lint lock manifests images image-cpu image-cuda push
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -43,6 +46,9 @@ test-image: install ## Build the CPU image and run each task in it (needs root, 
 
 benchmark: install ## Time the product beside plain Keras and lifelines, at the liver paper's size
 	$(BIN)/python benchmarks/speed.py
+
+accuracy: install ## Give the held-out C on every study under DATA that has fixed folds
+	$(BIN)/python benchmarks/accuracy.py "$(DATA)"
 
 lint: install ## Check style, types and import rules
 	$(BIN)/ruff check .

@@ -55,6 +55,7 @@ def test_planted_subtypes_are_found_again_on_another_platform(result):
     assert (calls["subtype"] == calls["truth"]).mean() > 0.95
     assert result.summary["replication"] == "replicated"
     assert re.search(r"Did they replicate\? Yes\. In 2 external cohorts", result.page.sections["answer"])
+    assert re.search(r"gives the model's own call to (9\d|100)%", result.page.sections["answer"])
 
 
 def test_figures_agree_with_lifelines(result):

@@ -24,5 +24,7 @@ def test_a_long_table_with_spaces_and_a_code_for_a_missing_age(result, new_files
     files = tmp_path / "long.txt", tmp_path / "coded.csv"
     assert "`separator: space`" in predict(*files)
     keys = ["mrna.separator=space", "mrna.long.sample=id", "mrna.long.feature=gene", "mrna.long.value=value"]
-    assert "`missing_values: {age: [-999]}`" in predict(*files, *keys)
+    assert "age: the value is far off the training scale (a code" in predict(*files, *keys)
+    clinical.assign(age=-1).to_csv(tmp_path / "minus_one.csv")
+    assert "age: the value is far off" in predict(files[0], tmp_path / "minus_one.csv", *keys)
     assert predict(*files, *keys, "clinical.missing_values.age=-999") == expected

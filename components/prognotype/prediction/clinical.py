@@ -1,7 +1,6 @@
 """The covariates of new patients, read as the model's training patients' were."""
 
 from collections.abc import Mapping
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -12,14 +11,13 @@ from prognotype.core.errors import InputError
 from prognotype.core.study import TableSpec
 from prognotype.prediction.saved import SavedModel
 from prognotype.readers.clinical.covariates import per_patient, stage_of
-from prognotype.readers.clinical.plausibility import refuse_codes
 from prognotype.readers.ids import KnownIds, patient_id
 from prognotype.readers.problems import listing, quoted
 from prognotype.readers.study import load_section
 from prognotype.readers.tabular.cells import value_key
 from prognotype.readers.tabular.files import File
 from prognotype.readers.tabular.tables import ROW_NAMES, Table, read_table
-from prognotype.transforms.covariates import Covariate, CovariateCoding
+from prognotype.transforms.covariates import Covariate
 
 ID_COLUMNS = ("sample", "patient", "sample_id", "patient_id", "id", ROW_NAMES)
 
@@ -47,24 +45,13 @@ def read_covariates(
             f"such as {listing(samples[:3])}."
         )
     columns = {}
-    coding = saved.model.recipe.covariates
-    for name, covariate in coding.covariates.items():
+    for name, covariate in saved.model.recipe.covariates.covariates.items():
         column = _column(table, f"the covariate {quoted(name)}", layout.covariate_columns[name], name)
-        if covariate.levels is None:
-            refuse_codes(table, column, spec, name, usual=_usual_range(coding, name))
         values = _typed(table, patients, column, covariate)
         if unread := sorted(set(table.values(column)[patients.isin(values.index[values.isna()])]) - {""}):
             notes.append(f"In {quoted(column)}, unclear values count as missing: {listing(unread)}.")
         columns[name] = values.reindex(owners).reset_index(drop=True)
     return samples, pd.DataFrame(columns)
-
-
-def _usual_range(coding: CovariateCoding, name: str) -> list[float]:
-    """Two standard deviations either side of a number's training mean, by which one patient is judged."""
-    earlier = takewhile(lambda other: other != name, coding.covariates)
-    place = sum(coding.covariates[other].apply(pd.Series([], dtype=float)).shape[1] for other in earlier)
-    centre, spread = coding.centre[place], np.nan_to_num(coding.scale[place], posinf=0)
-    return [centre - 2 * spread, centre + 2 * spread]
 
 
 def _column(table: Table, what: str, *names: str) -> str:

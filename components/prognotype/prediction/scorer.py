@@ -24,6 +24,7 @@ from prognotype.transforms.covariates import LIMIT, CovariateCoding
 from prognotype.transforms.feature_scores import FEWEST_TO_SCALE
 
 ATYPICAL = "the profile is unlike the training tumours (another tissue, platform or unit?)"
+POSITIVE_MEAN_SDS = 3
 NO_FEATURES = "the model found no feature to tell patients apart"
 
 
@@ -158,7 +159,11 @@ def _covariate_reasons(saved: SavedModel, table: pd.DataFrame) -> Names:
         columns = covariate.apply(table[name])
         part = slice(start, start := start + columns.shape[1])
         far = np.abs((columns - coding.centre[part]) / coding.scale[part]) > 2 * LIMIT
-        reasons[far.any(axis=1)] = f"{name}: the value is far off the training scale"
+        # Among values that are well above zero, as ages are, a negative one is a code for a missing value.
+        far |= (columns < 0) & (coding.centre[part] > POSITIVE_MEAN_SDS * coding.scale[part])
+        reasons[far.any(axis=1)] = (
+            f"{name}: the value is far off the training scale (a code, or another unit?)"
+        )
         unknown = np.isnan(columns).all(axis=1) & table[name].notna().to_numpy()
         reasons[unknown] = f"{name}: no training patient had this value"
     reasons[table.isna().all(axis=1).to_numpy()] = "no covariate is known"

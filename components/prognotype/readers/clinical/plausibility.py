@@ -1,7 +1,6 @@
 """Numbers that cannot mean what they say: codes for a missing value, and values in another unit."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -21,25 +20,17 @@ SHORTEST_DAYS_OF_UNNAMED_UNIT = 300
 FEWEST_IN_A_UNIT = 12
 
 
-def refuse_codes(
-    table: Table,
-    column: str,
-    spec: TableSpec,
-    name: str,
-    *,
-    is_time: bool = False,
-    usual: Sequence[float] = (),
-) -> None:
+def refuse_codes(table: Table, column: str, spec: TableSpec, name: str, *, is_time: bool = False) -> None:
     """Refuse a column's codes for a missing value, and impossible ages, unless ``missing_values`` has [].
 
-    A number such as -999 is a code only where it stands apart from the others, and from ``usual`` values.
+    A number such as -999 is a code only where it stands apart from the others.
     """
     if any(
         name_key(key) == name_key(column) and not any(codes) for key, codes in spec.missing_values.items()
     ):
         return
     values = table.numbers(column)
-    known = np.append(values[~np.isnan(values)], usual)
+    known = values[~np.isnan(values)]
     is_age = "age" in words(name) | words(column) and not is_time
     candidates = [value for value in np.unique(known) if CODE.fullmatch(f"{value:.10g}")]
     # A few days before the diagnosis is a slip in a date, which the patient flow lists.
