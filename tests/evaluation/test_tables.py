@@ -12,6 +12,7 @@ from prognotype.evaluation.calls import with_rows
 from prognotype.evaluation.clinical import confounding
 from prognotype.evaluation.failures import failed_fits, replicate_outcomes
 from prognotype.evaluation.hazards import hazard_ratios
+from prognotype.evaluation.shuffle_tests import HeldOut
 from prognotype.evaluation.stability import stability
 
 N = 1500
@@ -44,6 +45,10 @@ def oracle():
         calls.assign(fold=1 - calls["fold"]),
         Outcome(np.minimum(time, follow_up), time <= follow_up),
     )
+
+
+def unshuffled(calls, outcome):
+    return HeldOut.of(calls.assign(shuffle=0, k=2), outcome, np.empty((0, N), int), calls["fold"].to_numpy())
 
 
 def test_the_true_model_is_calibrated_and_beats_no_model(oracle):
@@ -81,7 +86,11 @@ def test_a_short_follow_up_gets_a_horizon_of_its_own():
 def test_adjusting_for_the_true_cause_removes_the_subtype_s_effect(oracle):
     calls, _, outcome = oracle
     covariates = pd.DataFrame({"cause": calls["risk"].mask(calls["row"] < 100)})
-    table = hazard_ratios(calls, covariates, outcome).dropna(subset="subtype").set_index("model")
+    table = (
+        hazard_ratios(calls, covariates, unshuffled(calls, outcome))
+        .dropna(subset="subtype")
+        .set_index("model")
+    )
     assert table.loc["unadjusted", "lower"] > 3
     assert table.loc["adjusted", "lower"] < 1 < table.loc["adjusted", "upper"]
     assert table["patients"].to_list() == [N, N - 100]
@@ -90,7 +99,7 @@ def test_adjusting_for_the_true_cause_removes_the_subtype_s_effect(oracle):
 def test_a_subtype_that_is_a_covariate_has_no_adjusted_ratio(oracle):
     calls, _, outcome = oracle
     covariates = pd.DataFrame({"grade": pd.Categorical(calls["subtype"].map({0: "low", 1: "high"}))})
-    adjusted = hazard_ratios(calls, covariates, outcome).query("model == 'adjusted'")
+    adjusted = hazard_ratios(calls, covariates, unshuffled(calls, outcome)).query("model == 'adjusted'")
     assert adjusted["hazard_ratio"].isna().to_list() == [True, False]
 
 

@@ -26,7 +26,7 @@ every_method = pytest.mark.parametrize("method", METHODS)
 
 def run(cohort, folder):
     return find_subtypes(
-        cohort, folder, FOLDS, {"settings": tiny.SETTINGS}, methods=METHODS, seeds=1, permutations=2
+        cohort, folder, FOLDS, {"settings": tiny.SETTINGS}, methods=METHODS, seeds=1, permutations=20
     )
 
 
@@ -100,7 +100,7 @@ def test_held_out_outcomes_change_nothing_in_their_fold(original, other_outcomes
 
 def test_held_out_outcomes_change_nothing_under_shuffles(original, other_outcomes):
     before, after = (rows(run, "compact-rsc", 0, "shuffled") for run in (original, other_outcomes))
-    assert set(before["shuffle"]) == {1, 2}
+    assert set(before["shuffle"]) == set(range(1, 21))
     pd.testing.assert_frame_equal(after, before, check_exact=True)
 
 

@@ -69,6 +69,14 @@ def test_without_newcomers_or_the_first_model_the_run_goes_on(result, tmp_path, 
     assert reason in tables["other_cohorts"]["reason"].item()
 
 
+@pytest.mark.parametrize("delay", [0, 30])
+def test_a_known_patient_under_a_second_id_is_no_newcomer(result, tmp_path, delay):
+    again = part([*range(100), 7], LAYERS)
+    again.outcome.time[-1] += delay
+    cohort = ingested(with_ids(again, [*again.profiles.patients[:-1], "A new id"]), tmp_path, result.folder)
+    assert "no patient has joined" in call_newcomers(cohort)["other_cohorts"]["reason"].item()
+
+
 def test_a_series_knows_its_first_run(result, tmp_path):
     output = str(tmp_path / "output")
     assert RunSeries(output, "one").first_result() is None

@@ -1,6 +1,7 @@
 """``prognotype report`` on released result folders, whose inputs are long gone."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -43,7 +44,12 @@ def test_every_section_and_figure_comes_back(released, redrawn):
     stored = Result(released / "result")
     assert is_whole(redrawn.folder)
     assert list(stored.page.sections) == list(redrawn.page.sections)
-    for name in ("comparison", "calibration", "features", "modules", "classifier", "sites"):
+    remark = r"At [^.]* is no better than no model\. Do not quote [^.]*\. "
+    assert re.subn(remark, "", redrawn.page.sections["calibration"]) == (
+        stored.page.sections["calibration"],
+        1,
+    )
+    for name in ("comparison", "features", "modules", "classifier", "sites"):
         assert redrawn.page.sections[name] == stored.page.sections[name]
     assert contents(redrawn.folder / "figures").keys() == contents(stored.folder / "figures").keys()
 

@@ -162,7 +162,7 @@ def test_without_repeats_everything_is_apparent_and_nothing_is_judged(tmp_path):
 
 def test_a_run_in_which_every_fit_fails_still_reports(tmp_path):
     study = write_study(with_covariates(pd.DataFrame({"marker": np.arange(80) // 77 * 1.5})), tmp_path)
-    result = run(study, methods=("clinical-cox",), repeats=1, permutations=3)
+    result = run(study, methods=("clinical-cox",), repeats=1, permutations=20)
     summary, sections = result.summary, result.page.sections
     assert summary["verdict"] == "not_tested"
     assert summary["methods"]["clinical-cox"]["failed_replicates"] == 1

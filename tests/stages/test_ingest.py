@@ -74,6 +74,8 @@ def test_a_studys_own_folds_are_used_and_limit_the_repeats(tmp_path):
         ({"methods": ("ae-rcs",)}, "no method 'ae-rcs'.*ae-rsc"),
         ({"seeds": 0}, "--seeds is 0"),
         ({"permutations": -1}, "--permutations is -1"),
+        ({"permutations": 1}, "cannot give p below 0.05"),
+        ({"permutations": 19}, "Give 20 or more, or 0"),
         ({"study": {"settings": {"ae-rs": {"epoch": 3}}}}, "settings.ae-rs: epoch.*epochs"),
         ({"study": {"settings": {"ae-rs": {"k": 1}}}}, "settings.ae-rs: k"),
         ({"study": {"settings": {"compact": {}}}}, "no method 'compact'"),

@@ -10,11 +10,11 @@ import pandas as pd
 
 from prognotype.artifacts.folder import ArtifactWriter, read_table
 from prognotype.artifacts.matrices import read_matrix, write_matrix
-from prognotype.core.arrays import Names
-from prognotype.core.cohort import Cohort, Layer, Outcome, Profiles
+from prognotype.core.arrays import Integers, Names
+from prognotype.core.cohort import BATCH, Cohort, Layer, Outcome, Profiles
 from prognotype.core.kinds import DeclaredScale
 from prognotype.core.plan import Plan, Record
-from prognotype.core.splits import Shuffles, Split, make_splits
+from prognotype.core.splits import Shuffles, Split, make_splits, make_strata
 
 
 class FileLayout(Record):
@@ -30,6 +30,9 @@ def write_cohort(
 ) -> None:
     write_patients(writer, cohort)
     writer.table("folds", folds)
+    writer.table(
+        "duplicates", pd.DataFrame(cohort.same_as.items(), columns=["patient", "same_as"], dtype=object)
+    )
     write_matrix(writer.path("shuffle_across_cohort.parquet"), shuffles.across_cohort[None])
     write_matrix(writer.path("shuffles_within_folds.parquet"), shuffles.within_folds)
     writer.path("plan.json").write_text(plan.model_dump_json(indent=2), encoding="utf-8")
@@ -137,6 +140,16 @@ class CohortArtifact(StoredPatients):
     @cached_property
     def splits(self) -> list[Split]:
         return make_splits(self.table("folds"), self.patients)
+
+    @cached_property
+    def same_as(self) -> dict[str, str]:
+        """Each further id of a patient, analysed or not, and their first analysed one."""
+        return dict(self.table("duplicates").to_numpy())
+
+    @cached_property
+    def strata(self) -> Integers:
+        """The sets of patients, by fold and batch, within which held-out calls are compared."""
+        return make_strata(self.splits, self.descriptors.get(BATCH))
 
     @cached_property
     def shuffles(self) -> Shuffles:

@@ -10,13 +10,18 @@ from prognotype.core.plan import Record
 
 FINDINGS = "findings.json"
 ALPHA = 0.05
+BORDERLINE_P = (0.02, 0.10)
 CHANCE_C = 0.5
 # The verdict's fields are top-level keys of the summary, under their own names but for these.
 VERDICT_KEYS = {"reason": "verdict_reason", "p": "permutation_p", "risk_p": "risk_permutation_p"}
 
 
 class Verdict(Record):
-    """The permutation test of the primary method. ``reason`` says why there was none."""
+    """The permutation test of the primary method. ``reason`` says why there was none.
+
+    ``artefact`` names the technical variables that explain the result. ``p`` is then adjusted for them, and
+    ``unadjusted_p`` is not.
+    """
 
     verdict: Literal["prognostic", "not_shown", "not_tested"]
     reason: str | None = None
@@ -24,6 +29,14 @@ class Verdict(Record):
     p: float | None = None
     risk_p: float | None = None
     detectable_hazard_ratio: float | None = None
+    within_batches: bool = False
+    artefact: tuple[str, ...] = ()
+    unadjusted_p: float | None = None
+
+    @property
+    def borderline(self) -> bool:
+        """Whether other folds could well give the other verdict."""
+        return self.p is not None and not self.artefact and BORDERLINE_P[0] <= self.p <= BORDERLINE_P[1]
 
 
 class Separation(Record):
@@ -41,10 +54,16 @@ class Separation(Record):
 
 
 class AddedValue(Record):
-    """The gain in held-out C of ``combined`` over ``baseline``, the covariates alone."""
+    """The test of ``method``'s held-out risk beyond the covariates, in the ``patients`` who have them all.
+
+    ``gain`` is the held-out C of ``combined`` less that of ``baseline``, the covariates alone.
+    """
 
     conclusion: Literal["adds", "not_shown", "not_tested"]
     reason: str | None = None
+    method: str | None = None
+    patients: int | None = None
+    p: float | None = None
     combined: str | None = None
     baseline: str | None = None
     gain: float | None = None
@@ -62,7 +81,7 @@ class Findings(Record):
     def to_summary(self) -> dict[str, Any]:
         """The findings as keys of ``summary.json``."""
         verdict = {VERDICT_KEYS.get(name, name): value for name, value in self.verdict}
-        return verdict | self.model_dump(exclude={"verdict"})
+        return verdict | {"borderline": self.verdict.borderline} | self.model_dump(exclude={"verdict"})
 
     @classmethod
     def from_summary(cls, summary: dict[str, Any]) -> Self:

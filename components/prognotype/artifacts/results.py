@@ -112,4 +112,6 @@ class StoredResult:
     @property
     def noun(self) -> str:
         """What the groups may be called."""
+        if self.findings.verdict.artefact:
+            return "group"
         return "risk group" if self.findings.separation.structure == "continuum" else "subtype"

@@ -15,6 +15,7 @@ from prognotype.cli.predict import predict
 from prognotype.cli.report import report
 from prognotype.cli.run import demo, run
 from prognotype.core.errors import InputError
+from prognotype.core.memory import memory_explained, watch_for_aborts
 
 COMMANDS: list[Callable[..., None]] = [
     demo,
@@ -73,8 +74,11 @@ def prognotype(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exits 2 on a user's mistake, 1 when a service or the software fails, and 130 on Ctrl-C."""
+    if arguments is None:
+        watch_for_aborts()
     try:
-        app(arguments, prog_name="prognotype")
+        with memory_explained():
+            app(arguments, prog_name="prognotype")
     except (InputError, PermissionError) as error:
         _fail(error, 2)
     except ConnectionError as error:

@@ -108,6 +108,7 @@ def _cohort(figures: dict[str, Any]) -> Iterator[str]:
         ["Covariate", "Missing", "Read as"],
         [[name, about["missing"], about["summary"]] for name, about in figures["covariates"].items()],
     )
+    yield from _table(["Repeated id", "Same profile as"], [list(pair) for pair in figures["same_as"].items()])
     yield from _table(["Notes"], [[note] for note in figures["notes"]])
 
 

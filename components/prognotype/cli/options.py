@@ -25,7 +25,8 @@ Repeats = Annotated[
     typer.Option(min=0, metavar="N", help="Repeats of cross-validation. 0 fits the full cohort only."),
 ]
 Permutations = Annotated[
-    int | None, typer.Option(min=0, metavar="N", help="Shuffles behind the verdict. 0 skips the test.")
+    int | None,
+    typer.Option(min=0, metavar="N", help="Shuffles behind the verdict: 20 or more, or 0 for no test."),
 ]
 
 ProfileName = Annotated[str, typer.Option("--profile", metavar="NAME", help="cpu, gpu or vertex.")]

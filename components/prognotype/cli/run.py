@@ -16,11 +16,6 @@ Out = Annotated[
 ]
 Replace = Annotated[bool, typer.Option("--replace", help="Replace another study's result in that folder.")]
 RESUME = "Finished steps are kept: give the same command again to resume."
-VERDICTS = {
-    "prognostic": "The subtypes are prognostic on held-out patients.",
-    "not_shown": "Prognostic subtypes were not shown on held-out patients.",
-    "not_tested": "Whether the subtypes are prognostic was not tested.",
-}
 
 
 def run(
@@ -74,5 +69,5 @@ def _run(study: str, out: str, options: "RunOptions", replace: bool) -> None:
     c_index = summary["methods"][primary]["held_out_c_index"]
     accuracy = "" if c_index is None else f" Held-out C of {primary}: {c_index:.3f}."
     console.print(f"{summary['patients']} patients, {summary['events']} events.{accuracy}")
-    console.print(VERDICTS[summary["verdict"]])
+    console.print(summary["headline"])
     console.print(f"Report: {result}/report.html")

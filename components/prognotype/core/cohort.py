@@ -11,6 +11,8 @@ from prognotype.core.arrays import Floats, Integers, Mask, Names
 from prognotype.core.kinds import KINDS, SCALES, Kind, KindTraits, Scale, ScaleTraits
 
 Imputation = Literal["knn", "minimum"]
+# The descriptors that say where a sample was processed, and where it was collected.
+BATCH, SITE = "batch", "source site"
 
 
 class CohortSize(NamedTuple):
@@ -139,10 +141,12 @@ class Cohort:
 
     ``descriptors`` are tabulated and tested for confounding but enter no model: the study's ``describe``
     columns, then ``batch`` and ``source site`` where known. They are typed like covariates. ``normals``
-    holds, per layer, the normal tissue of the patients that it lists.
+    holds, per layer, the normal tissue of the patients that it lists. ``same_as`` maps each further id of a
+    patient, analysed or not, to their first analysed one.
     """
 
     profiles: Profiles
     outcome: Outcome
     descriptors: pd.DataFrame
     normals: dict[str, tuple[Names, Layer]] = field(default_factory=dict)
+    same_as: dict[str, str] = field(default_factory=dict)

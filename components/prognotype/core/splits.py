@@ -1,6 +1,9 @@
 """Which patients a fit may see, and the shuffles of their outcomes."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
@@ -8,6 +11,7 @@ import pandas as pd
 from prognotype.core.arrays import Integers, Mask, Names
 
 FOLDS = 5
+SMALLEST_STRATUM = 6
 SPLIT_SEED = 20210823
 
 
@@ -51,18 +55,33 @@ def make_splits(folds: pd.DataFrame, patients: Names) -> list[Split]:
 
 
 def assign_folds(
-    patients: Names, event: Mask, repeats: int, earlier: pd.DataFrame | None = None
+    patients: Names,
+    event: Mask,
+    repeats: int,
+    earlier: pd.DataFrame | None = None,
+    same_as: Mapping[str, str] = MappingProxyType({}),
 ) -> pd.DataFrame:
-    """Folds stratified by event. Patients listed in ``earlier`` keep theirs, and the rest fill up evenly."""
+    """Folds stratified by event. Patients listed in ``earlier`` keep theirs, and the rest fill up evenly.
+
+    An id in ``same_as`` is the patient whom it maps to, and shares their fold.
+    """
     tables = [pd.DataFrame({"patient": patients[:0], "repeat": np.arange(0), "fold": np.arange(0)})]
+    distinct, person = np.unique(first_rows(patients, same_as), return_inverse=True)
     for repeat in range(repeats):
-        fold = np.full(len(patients), -1)
+        fold = np.full(len(distinct), -1)
         if earlier is not None:
             kept = earlier[earlier["repeat"] == repeat].set_index("patient")["fold"]
-            fold = kept.reindex(patients, fill_value=-1).to_numpy(dtype=int, copy=True)
-        _deal(fold, event, np.random.default_rng([SPLIT_SEED, repeat]))
-        tables.append(pd.DataFrame({"patient": patients, "repeat": repeat, "fold": fold}))
+            # A fold given under the patient's other id counts where they have none of their own.
+            kept = kept.combine_first(kept.groupby(kept.index.map(same_as.get)).first())
+            fold = kept.reindex(patients[distinct], fill_value=-1).to_numpy(dtype=int, copy=True)
+        _deal(fold, event[distinct], np.random.default_rng([SPLIT_SEED, repeat]))
+        tables.append(pd.DataFrame({"patient": patients, "repeat": repeat, "fold": fold[person]}))
     return pd.concat(tables, ignore_index=True)
+
+
+def first_rows(patients: Names, same_as: Mapping[str, str]) -> Integers:
+    """Each id's own row, or that of the id which ``same_as`` says it repeats."""
+    return np.asarray(pd.Index(patients).get_indexer([same_as.get(patient, patient) for patient in patients]))
 
 
 def _deal(fold: Integers, event: Mask, random: np.random.Generator) -> None:
@@ -85,7 +104,7 @@ class Shuffles:
 
     Shuffle 0 is always the observed outcome. The full-cohort fit has one more, ``across_cohort``. The folds
     of the first repeat have one for each row of ``within_folds``, which never moves an outcome out of its
-    fold, so that a held-out outcome stays held out.
+    stratum (see ``make_strata``).
     """
 
     across_cohort: Integers
@@ -98,13 +117,38 @@ class Shuffles:
         return self.across_cohort if across_cohort else np.asarray(self.within_folds[shuffle - 1])
 
 
-def draw_shuffles(splits: list[Split], permutations: int) -> Shuffles:
-    """Shuffle ``s`` is the same however many are drawn."""
-    patients = len(splits[0].training)
-    within_folds = np.tile(np.arange(patients), (permutations, 1))
+def make_strata(splits: list[Split], batch: pd.Series | None = None) -> Integers:
+    """The sets of patients who are compared with each other, and among whom outcomes are shuffled.
+
+    They are the folds of the first repeat, divided by batch. A small batch stays whole, since its share of a
+    fold would leave nobody to compare. Patients without a batch, or alone in theirs, count as one batch.
+    """
+    fold = np.zeros(len(splits[0].training), dtype=int)
+    for split in splits:
+        if split.repeat == 0:
+            fold[split.held_out] = split.fold
+    if batch is None:
+        return fold
+    codes = pd.factorize(batch)[0] + 1
+    codes[np.bincount(codes)[codes] == 1] = 0
+    is_small = np.bincount(codes)[codes] < SMALLEST_STRATUM * (fold.max() + 1)
+    return np.unique(np.column_stack([codes, np.where(is_small, -1, fold)]), axis=0, return_inverse=True)[1]
+
+
+def draw_shuffles(strata: Integers, permutations: int, first: Integers | None = None) -> Shuffles:
+    """Shuffle ``s`` is the same however many are drawn.
+
+    Rows with the same ``first`` row are one patient's. Their outcomes may be alike, so they move together,
+    to the rows of another patient who has as many, in the same strata.
+    """
+    everyone = np.arange(len(strata))
+    exchangeable = defaultdict(list)
+    for rows in pd.Series(everyone).groupby(everyone if first is None else first).indices.values():
+        exchangeable[tuple(np.sort(strata[rows]))].append(rows[np.argsort(strata[rows], kind="stable")])
+    blocks = [np.array(exchangeable[key]) for key in sorted(exchangeable)]
+    within_folds = np.tile(everyone, (permutations, 1))
     for shuffle, donors in enumerate(within_folds, start=1):
         random = np.random.default_rng([SPLIT_SEED, 1, shuffle])
-        for split in splits:
-            if split.repeat == 0:
-                donors[split.held_out] = random.permutation(split.held_out)
-    return Shuffles(np.random.default_rng([SPLIT_SEED, 2, 1]).permutation(patients), within_folds)
+        for block in blocks:
+            donors[block] = random.permutation(block)
+    return Shuffles(np.random.default_rng([SPLIT_SEED, 2, 1]).permutation(everyone), within_folds)

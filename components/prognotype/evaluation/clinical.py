@@ -12,6 +12,7 @@ from prognotype.evaluation.run import Run
 from prognotype.statistics.association import categorical_association, numeric_association
 from prognotype.statistics.kaplan_meier import kaplan_meier
 from prognotype.statistics.multiplicity import q_values
+from prognotype.transforms.technical import technical_variables
 
 STRONG_EFFECT = 0.3
 CURVE = ["subtype", "day", "at_risk", "events", "censored", "survival", "lower", "upper"]
@@ -25,12 +26,14 @@ def label_tables(run: Run) -> Tables:
     outcome = study.outcome.take(labels["row"].to_numpy())
     patients = labels[["patient", "role", "fold", "subtype", "risk", "confidence", "flagged"]]
     clinical = variables.rename(columns={"patient": "patient (clinical)"})
+    subtype = labels.set_index("row")["subtype"].astype(float).reindex(variables.index)
+    technical = technical_variables(study.profiles, subtype.fillna(subtype.mean()).fillna(0).to_numpy())
     return {
         "clinical": clinical.set_axis(pd.Index(study.patients, name="patient")).reset_index(),
         "patient_subtypes": patients.assign(day=outcome.time, event=outcome.event),
         "survival_curves": survival_curves(labels, study.outcome),
         "characteristics": characteristics(labels, variables),
-        "confounding": confounding(labels, variables),
+        "confounding": confounding(labels, variables.join(technical, lsuffix=" (clinical)")),
     }
 
 

@@ -1,21 +1,15 @@
-"""Methods and layers side by side on the same held-out patients, and the gain over the covariates."""
+"""Methods and layers side by side on the same held-out patients."""
 
 from dataclasses import astuple
 
-import numpy as np
 import pandas as pd
 
-from prognotype.artifacts.findings import AddedValue
 from prognotype.artifacts.folder import Tables
 from prognotype.core.cohort import Outcome
 from prognotype.core.plan import Plan
 from prognotype.evaluation.calls import of_method
 from prognotype.evaluation.discrimination import FOLD, Estimate, c_interval, fold_c, gain_interval
 from prognotype.evaluation.run import Run
-from prognotype.methods.registry import method_types
-
-# The model of the covariates alone.
-BASELINE = "clinical-cox"
 
 
 def concordance_tables(run: Run) -> Tables:
@@ -47,28 +41,3 @@ def compare_layers(layer_risks: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
         for key, calls in shares.groupby(["method", "layer"])
     ]
     return pd.DataFrame(rows, columns=["method", "layer", "patients", "c_index", "lower", "upper"])
-
-
-def added_value(run: Run) -> AddedValue:
-    """Whether omics and covariates together rank held-out patients better than the covariates alone.
-
-    The combined model is the primary method's partner with covariates, or else another's that ran.
-    """
-    kinds, ran = method_types(), [method.name for method in run.study.plan.methods]
-    partners = [partner for name in (*ran, *kinds) if (partner := kinds[name].with_covariates)]
-    combined = next((partner for partner in partners if partner in ran), partners[0])
-    calls, baseline = of_method(run.held_out, combined), of_method(run.held_out, BASELINE)
-    gain = gain_interval(calls, baseline, run.study.outcome)
-    if not np.isnan(gain.value):
-        estimate = {"gain": gain.value, "lower": gain.lower, "upper": gain.upper}
-        conclusion = "adds" if gain.lower > 0 else "not_shown"
-        return AddedValue(conclusion=conclusion, combined=combined, baseline=BASELINE, **estimate)
-    if run.study.covariates.columns.empty:
-        reason = "The study has no covariates to compare with; list them under clinical.covariates."
-    elif not {BASELINE, combined} <= set(ran):
-        reason = f"The comparison needs the methods {BASELINE} and {combined}."
-    elif not run.study.plan.repeats:
-        reason = "The run held no patients out (--repeats 0)."
-    else:
-        reason = f"No fold has comparable held-out patients scored by both {BASELINE} and {combined}."
-    return AddedValue(conclusion="not_tested", reason=reason)

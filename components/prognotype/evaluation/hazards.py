@@ -1,23 +1,26 @@
 """Hazard ratios of the held-out subtypes, alone and adjusted for the covariates.
 
-The models are stratified by fold, so that patients are compared only with those whom the same fit labelled.
+The models have the verdict's strata, so that patients are compared only with those of their fold and batch.
+The subtypes' errors are widened by as much as the same contrasts scatter under the shuffles.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from prognotype.artifacts.schemas import conform
 from prognotype.core.arrays import Floats
-from prognotype.core.cohort import Outcome
+from prognotype.evaluation.shuffle_tests import WIDEST_NULL, HeldOut
 from prognotype.statistics.regression import fit_cox, proportional_hazards_p
 
 RARE_LEVEL = 5
+FEWEST_SHUFFLES = 10
 HAZARD_RATIOS = (
     {"model": "object", "covariate": "object", "subtype": "Int64", "contrast": "object"}
     | {"patients": "int64", "events": "int64"}
-    | dict.fromkeys(["hazard_ratio", "lower", "upper", "p"], "float64")
+    | dict.fromkeys(["hazard_ratio", "lower", "upper", "p", "widening"], "float64")
     | {"proportional_p": "float64", "model_proportional_p": "float64"}
 )
 
@@ -32,7 +35,7 @@ class _Column:
     subtype: int | None = None
 
 
-def hazard_ratios(labels: pd.DataFrame, covariates: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
+def hazard_ratios(labels: pd.DataFrame, covariates: pd.DataFrame, calls: HeldOut) -> pd.DataFrame:
     """A row per model and contrast, NaN where there is no finite estimate.
 
     The adjusted model takes the patients who have every covariate. ``proportional_p`` tests the contrast's
@@ -45,16 +48,16 @@ def hazard_ratios(labels: pd.DataFrame, covariates: pd.DataFrame, outcome: Outco
     for model, variables in models.items():
         complete = labels[variables.notna().all(axis=1).to_numpy()[labels["row"]]]
         if complete["subtype"].nunique() > 1:
-            parts.append(_fit(complete, variables.iloc[complete["row"]], outcome).assign(model=model))
+            parts.append(_fit(complete, variables, calls).assign(model=model))
     return conform(HAZARD_RATIOS, parts)
 
 
-def _fit(labels: pd.DataFrame, variables: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
-    subtype, strata = labels["subtype"].to_numpy(), labels["fold"].to_numpy(dtype=int)
-    outcome = outcome.take(labels["row"].to_numpy())
+def _fit(labels: pd.DataFrame, variables: pd.DataFrame, calls: HeldOut) -> pd.DataFrame:
+    subtype, rows = labels["subtype"].to_numpy(), labels["row"].to_numpy()
+    outcome, strata = calls.outcome.take(rows), calls.strata[rows]
     lowest, *others = np.unique(subtype)
     # Subtypes come last, so that one which only repeats a covariate is the column left without an estimate.
-    columns = [column for name in variables for column in _encode(name, variables[name])]
+    columns = [column for name in variables for column in _encode(name, variables[name].iloc[rows])]
     columns += [
         _Column(1.0 * (subtype == other), f"{other} against {lowest}", subtype=other) for other in others
     ]
@@ -64,16 +67,51 @@ def _fit(labels: pd.DataFrame, variables: pd.DataFrame, outcome: Outcome) -> pd.
     *by_term, overall = proportional_hazards_p(
         design, fit, outcome, strata, [*terms, np.ones(len(columns), bool)]
     )
-    table = fit.table().assign(
-        covariate=[column.covariate for column in columns],
-        subtype=[column.subtype for column in columns],
-        contrast=[column.contrast for column in columns],
-        patients=len(outcome),
-        events=outcome.event.sum(),
-        proportional_p=by_term,
-        model_proportional_p=overall,
+    widening = np.append(np.ones(len(columns) - len(others)), _widening(calls, variables, others))
+    table = (
+        replace(fit, errors=fit.errors * widening)
+        .table()
+        .assign(
+            covariate=[column.covariate for column in columns],
+            subtype=[column.subtype for column in columns],
+            contrast=[column.contrast for column in columns],
+            widening=widening,
+            patients=len(outcome),
+            events=outcome.event.sum(),
+            proportional_p=by_term,
+            model_proportional_p=overall,
+        )
     )
     return table.sort_values("subtype", kind="stable")
+
+
+def _widening(calls: HeldOut, variables: pd.DataFrame, subtypes: list[int]) -> Floats:
+    """For each subtype against the lowest, the root mean square of its z under the shuffles, or 1 if more."""
+    model, rows = calls.null_model(adjusters(variables))
+    shuffled = np.ceil(calls.position[1:, rows] * max(subtypes) - 0.5 - 1e-9)
+    z = np.array([model.joint_z(labels[:, None] == subtypes) for labels in shuffled]).reshape(
+        -1, len(subtypes)
+    )
+    z = z[np.isfinite(z[:, 0])]
+    if len(z) < FEWEST_SHUFFLES:
+        return np.full(len(subtypes), WIDEST_NULL)
+    # Student's t allows for a spread that is itself estimated.
+    return np.maximum(1, np.sqrt(np.mean(z**2, axis=0))) * float(
+        stats.t.ppf(0.975, len(z)) / stats.norm.ppf(0.975)
+    )
+
+
+def adjusters(variables: pd.DataFrame) -> Floats:
+    """Variables as (patients, columns) for a score test, with a row of NaN for a patient who lacks any.
+
+    An ordered one, such as stage, enters by level as well as by rank, since its steps need not be equal.
+    """
+    columns = [np.where(variables.notna().all(axis=1), 0.0, np.nan)]
+    for name, values in variables.items():
+        is_ordered = isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered
+        forms = [values, values.cat.as_unordered()] if is_ordered else [values]
+        columns += [column.values for form in forms for column in _encode(name, form)]
+    return np.column_stack(columns)
 
 
 def _encode(name: str, values: pd.Series) -> list[_Column]:

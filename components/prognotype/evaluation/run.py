@@ -9,6 +9,8 @@ import pandas as pd
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.folder import read_table
 from prognotype.evaluation.calls import consensus, first_repeat, of_method, one_label, with_rows
+from prognotype.evaluation.shuffle_tests import HeldOut
+from prognotype.transforms.technical import followed_variables
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,24 @@ class Run:
     def held_out_labels(self) -> pd.DataFrame:
         """A row per patient: the primary method's held-out call in the first repeat."""
         return one_label(first_repeat(of_method(self.held_out, self.study.plan.primary)))
+
+    @cached_property
+    def primary_calls(self) -> HeldOut:
+        """The primary method's first seed and repeat, as observed and under each shuffle."""
+        return self.first_calls(self.study.plan.primary)
+
+    def first_calls(self, method: str) -> HeldOut:
+        """A method's held-out calls of the first seed and repeat. Only the primary method has shuffles."""
+        study, shuffled = self.study, self.table("shuffled")
+        observed = self.predictions[self.predictions["seed"].isin([0])].assign(shuffle=0)[shuffled.columns]
+        calls = first_repeat(of_method(pd.concat([observed, shuffled]), method)).query("role == 'held_out'")
+        donors = study.shuffles.within_folds[: None if method == study.plan.primary else 0]
+        return HeldOut.of(calls.reset_index(drop=True), study.outcome, donors, study.strata)
+
+    @cached_property
+    def followed(self) -> pd.DataFrame:
+        """The technical variables that the primary method's held-out calls follow."""
+        return followed_variables(self.study.profiles, self.primary_calls.observed)
 
     @cached_property
     def labels(self) -> pd.DataFrame:

@@ -1,63 +1,69 @@
 """The verdict: do held-out subtypes order survival better than those of fits to shuffled survival?
 
-The usual p of a log-rank test on cross-validated groups is too small, because the folds trained on each
-other's outcomes. Refitting on shuffles puts that same dependence into the null.
+They must do so within batches, and beyond any technical variable that they follow.
 """
-
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
 from prognotype.artifacts.findings import ALPHA, Verdict
-from prognotype.core.arrays import Floats, Integers
-from prognotype.core.cohort import Outcome
-from prognotype.core.plan import Plan
-from prognotype.evaluation.calls import first_repeat, of_method, position
+from prognotype.core.arrays import Floats
+from prognotype.core.cohort import BATCH
+from prognotype.evaluation.clinical import STRONG_EFFECT
 from prognotype.evaluation.run import Run
-from prognotype.statistics.logrank import trend_z
+from prognotype.evaluation.shuffle_tests import HeldOut, ShuffleTest
+from prognotype.statistics.adjusted_score import NullModel
+from prognotype.statistics.association import numeric_association
+from prognotype.transforms.technical import stand_ins
 
 POWER = 0.8
+# A variable explains a result if adjusting for it leaves under this share of the z.
+EXPLAINED = 0.5
 
 
-@dataclass(frozen=True)
-class PermutationTest:
-    """The trend statistic of the subtypes and of the risk: as observed first, then under each shuffle."""
-
-    z: Floats
-    risk_z: Floats
-
-    @property
-    def p(self) -> float:
-        """The one-sided permutation p of the subtypes."""
-        return _permutation_p(self.z)
-
-    @property
-    def risk_p(self) -> float:
-        """The one-sided permutation p of the uncut risk score."""
-        return _permutation_p(self.risk_z)
-
-    @property
-    def verdict(self) -> Literal["prognostic", "not_shown"]:
-        """Prognostic if the subtypes' p is below 0.05."""
-        return "prognostic" if self.p < ALPHA else "not_shown"
+def judge(run: Run) -> tuple[Verdict, pd.DataFrame]:
+    """The primary method's verdict, and the table of its statistics. Both sides use the first seed alone."""
+    if reason := _why_untested(run):
+        statistics = pd.DataFrame({"shuffle": np.arange(0), "subtype_z": np.zeros(0), "risk_z": np.zeros(0)})
+        return Verdict(verdict="not_tested", reason=reason), statistics
+    return permutation_test(run.primary_calls, run.followed, run.study.descriptors.get(BATCH))
 
 
-def permutation_test(calls: pd.DataFrame, outcome: Outcome, donors: Integers) -> PermutationTest:
-    """Test one repeat's held-out calls, whose ``shuffle`` column is 0 for the observed outcome.
+def permutation_test(
+    calls: HeldOut, followed: pd.DataFrame, batch: pd.Series | None = None
+) -> tuple[Verdict, pd.DataFrame]:
+    """The verdict on held-out calls, and the trend of the subtypes and of the risk under each shuffle.
 
-    Under shuffle ``s``, patient ``i`` has the outcome of ``donors[s - 1, i]``. A fold whose fit failed has
-    no calls and adds nothing to its statistic, whether observed or shuffled.
+    Where the ``followed`` technical variables explain the trend, all figures are adjusted for them.
     """
-    z, risk_z = np.zeros((2, 1 + len(donors)))
-    for shuffle, fit in calls.assign(position=position(calls)).groupby("shuffle"):
-        rows, folds = fit["row"].to_numpy(), fit["fold"].to_numpy(dtype=int)
-        held_out = outcome.take(donors[shuffle - 1][rows] if shuffle else rows)
-        z[shuffle] = trend_z(fit["position"].to_numpy(), held_out, folds)
-        risk_z[shuffle] = trend_z(fit["risk"].to_numpy(), held_out, folds)
-    return PermutationTest(z, risk_z)
+    test, adjusters, observed = calls.test(calls.position), None, calls.observed
+    artefact, unadjusted_p = [], None
+    if test.p < ALPHA and followed.size:
+        technical = stand_ins(followed, observed)
+        if _explains(adjusted := calls.test(calls.position, technical), test):
+            artefact, unadjusted_p, test, adjusters = list(followed), test.p, adjusted, technical
+    elif batch is not None and numeric_association(pd.factorize(batch)[0], observed).effect >= STRONG_EFFECT:
+        whole_cohort = NullModel.fit(np.empty((len(batch), 0)), calls.outcome, 0 * calls.strata)
+        across_batches = ShuffleTest(np.array([whole_cohort.z(observed)]))
+        if across_batches.p < ALPHA <= test.p and _explains(test, across_batches):
+            artefact, unadjusted_p = [BATCH], across_batches.p
+    risk_test = calls.test(calls.risk, adjusters)
+    verdict = Verdict(
+        verdict="prognostic" if test.p < ALPHA else "not_shown",
+        permutations=len(test.z) - 1,
+        p=test.p,
+        risk_p=risk_test.p,
+        detectable_hazard_ratio=detectable_hazard_ratio(int(calls.outcome.event.sum()), test.z[1:]),
+        within_batches=batch is not None,
+        artefact=tuple(artefact),
+        unadjusted_p=unadjusted_p,
+    )
+    return verdict, pd.DataFrame({"shuffle": range(len(test.z)), "subtype_z": test.z, "risk_z": risk_test.z})
+
+
+def _explains(adjusted: ShuffleTest, unadjusted: ShuffleTest) -> bool:
+    return bool(adjusted.z[0] < EXPLAINED * unadjusted.z[0])
 
 
 def detectable_hazard_ratio(events: int, null: Floats) -> float:
@@ -69,45 +75,16 @@ def detectable_hazard_ratio(events: int, null: Floats) -> float:
     return float(np.exp(2 * (bar + norm.ppf(POWER)) / np.sqrt(events)))
 
 
-def judge(run: Run) -> tuple[Verdict, pd.DataFrame]:
-    """The primary method's verdict, and the table of its statistics. Both sides use the first seed alone."""
-    plan, outcome, donors = run.study.plan, run.study.outcome, run.study.shuffles.within_folds
-    observed = run.predictions[run.predictions["seed"].isin([0])].assign(shuffle=0)
-    observed, shuffled = (
-        first_repeat(of_method(calls[calls["role"] == "held_out"], plan.primary))
-        for calls in (observed, run.table("shuffled"))
-    )
-    if reason := _why_untested(plan, observed, shuffled):
-        return Verdict(verdict="not_tested", reason=reason), _statistics(np.zeros(0), np.zeros(0))
-    test = permutation_test(pd.concat([observed[shuffled.columns], shuffled]), outcome, donors)
-    verdict = Verdict(
-        verdict=test.verdict,
-        permutations=len(donors),
-        p=test.p,
-        risk_p=test.risk_p,
-        detectable_hazard_ratio=detectable_hazard_ratio(int(outcome.event.sum()), test.z[1:]),
-    )
-    return verdict, _statistics(test.z, test.risk_z)
-
-
-def _why_untested(plan: Plan, observed: pd.DataFrame, shuffled: pd.DataFrame) -> str | None:
+def _why_untested(run: Run) -> str | None:
+    plan, failed = run.study.plan, np.asarray(np.isnan(run.primary_calls.position).all(axis=1))
     if not plan.repeats:
         return "The run held no patients out (--repeats 0)."
-    if observed.empty:
+    if failed[0]:
         return f"The first seed of {plan.primary} failed in every fold of the first repeat."
     if not plan.permutations:
         return "The run had no permutation test; --permutations 199 adds one."
-    if shuffled.empty:
+    if failed[1:].all():
         return (
             f"Every fit of {plan.primary} to shuffled outcomes failed, so there is nothing to compare with."
         )
     return None
-
-
-def _permutation_p(statistics: Floats) -> float:
-    """(b + 1) / (m + 1): the observed statistic counts itself, and ties count against it."""
-    return float(np.mean(statistics >= statistics[0] - 1e-9))
-
-
-def _statistics(z: Floats, risk_z: Floats) -> pd.DataFrame:
-    return pd.DataFrame({"shuffle": np.arange(len(z)), "subtype_z": z, "risk_z": risk_z})

@@ -16,6 +16,7 @@ from kfp.dsl import HTML, Artifact, Metrics
 from prognotype.artifacts.folder import is_whole
 from prognotype.artifacts.series import RunSeries, new_run_id
 from prognotype.core.errors import InputError
+from prognotype.core.memory import memory_explained
 from prognotype.core.threads import limit_thread_pools
 from prognotype.kubeflow.launch import Launch, group_replicates
 from prognotype.kubeflow.parameters import reachable_from_pods, run_options
@@ -27,13 +28,14 @@ GROUP_INDEX = "replicates.json"
 
 
 def task(body: Callable[P, T]) -> Callable[P, T]:
-    """Fit the thread pools to the pod, and end its log with one message if the user made a mistake."""
+    """Fit the thread pools to the pod, and end its log with one message on a mistake or a lack of memory."""
 
     @wraps(body)
     def run(*arguments: P.args, **options: P.kwargs) -> T:
         limit_thread_pools()
         try:
-            return body(*arguments, **options)
+            with memory_explained():
+                return body(*arguments, **options)
         except InputError as error:
             print(f"Error: {error}", file=sys.stderr)
             raise SystemExit(2) from None
@@ -143,6 +145,7 @@ def report(inputs: Sequence[Artifact], launch: Artifact, page: HTML, headline: M
     figures = {name: summary[name] for name in ("run_number", "patients", "events", "permutation_p")}
     figures["held_out_c_index"] = summary["methods"][summary["primary_method"]]["held_out_c_index"]
     figures["prognostic"] = {"prognostic": 1, "not_shown": 0}.get(summary["verdict"])
+    figures |= {name: int(bool(summary[name])) for name in ("artefact", "borderline")}
     for name, value in figures.items():
         if value is not None:
             headline.log_metric(name, value)

@@ -28,6 +28,11 @@ def check_options(options: RunOptions) -> None:
         count = getattr(options, name)
         if count is not None and not least <= count <= most:
             raise InputError(f"--{name} is {count}, but must be from {least} to {most}.")
+    if 0 < (options.permutations or 0) < FEWEST_DECISIVE_SHUFFLES:
+        raise InputError(
+            f"--permutations is {options.permutations}, but so few shuffles cannot give p below 0.05. "
+            f"Give {FEWEST_DECISIVE_SHUFFLES} or more, or 0 to skip the test."
+        )
 
 
 def check_request(study: Study, options: RunOptions) -> None:
@@ -48,8 +53,6 @@ def make_plan(
     seeds = preset.seeds if options.seeds is None else options.seeds
     repeats = _repeats(options.repeats, preset.repeats, given_repeats, study)
     permutations = preset.permutations if options.permutations is None else options.permutations
-    if repeats and 0 < permutations < FEWEST_DECISIVE_SHUFFLES:
-        notes.append(f"With only {permutations} shuffles, the permutation p cannot fall below 0.05.")
     methods = tuple(_planned(kind, study, seeds, events) for kind in kinds)
     return Plan(
         study_name=study.name,

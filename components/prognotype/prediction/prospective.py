@@ -54,8 +54,11 @@ def call_newcomers(source: CohortArtifact) -> dict[str, pd.DataFrame]:
         return not_evaluable(f"the first run's model cannot be used: {obstacle.rstrip('.')}")
     saved, earlier = open_model(str(folder / "model")), source.table(f"{FOLDER}/calls")
     key["method"] = saved.card.method
-    known = KnownIds(earlier["patient"]).match(source.patients.tolist())
-    newcomers = source.profiles.take(pd.isna(np.array(known, dtype=object)))
+    # A patient whom the first run knew under any of their ids is no newcomer.
+    ids = [*source.patients, *source.same_as]
+    known = KnownIds(earlier["patient"]).match(ids)
+    people = pd.Series([source.same_as.get(name, name) for name in ids])
+    newcomers = source.profiles.take(~people[: len(source.patients)].isin(people[pd.notna(known)]).to_numpy())
     try:
         require_layers(saved, [name for name in newcomers.layers if name in saved.card.features])
     except InputError:

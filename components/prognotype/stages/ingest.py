@@ -8,8 +8,9 @@ import pandas as pd
 from prognotype.artifacts.cohort import FileLayout, write_cohort, write_patients
 from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.artifacts.schemas import conform
+from prognotype.core.cohort import BATCH
 from prognotype.core.plan import Plan, RunOptions
-from prognotype.core.splits import assign_folds, draw_shuffles, make_splits
+from prognotype.core.splits import assign_folds, draw_shuffles, first_rows, make_splits, make_strata
 from prognotype.core.study import Study
 from prognotype.methods.planning import check_cohort, check_request, make_plan
 from prognotype.prediction.prospective import freeze_first_run
@@ -34,19 +35,20 @@ def ingest(
     check_request(spec, options)
     check_external_layers(spec)
     reading = read_cohort(spec)
-    profiles, outcome = reading.cohort.profiles, reading.cohort.outcome
+    profiles, outcome, same_as = reading.cohort.profiles, reading.cohort.outcome, reading.cohort.same_as
 
     given = reading.folds
     given_repeats = None if given is None else given["repeat"].nunique()
     plan = make_plan(spec, options, profiles, int(outcome.event.sum()), given_repeats)
     plan = plan.model_copy(update={"notes": (*reading.notes, *plan.notes)})
     if given is None:
-        folds = assign_folds(profiles.patients, outcome.event, plan.repeats, earlier_folds)
+        folds = assign_folds(profiles.patients, outcome.event, plan.repeats, earlier_folds, same_as)
     else:
         folds = given[given["repeat"] < plan.repeats]
     splits = make_splits(folds, profiles.patients)
     check_cohort(spec, plan, profiles, outcome, splits)
-    shuffles = draw_shuffles(splits, plan.permutations)
+    strata = make_strata(splits, reading.cohort.descriptors.get(BATCH))
+    shuffles = draw_shuffles(strata, plan.permutations, first_rows(profiles.patients, same_as))
 
     write_cohort(writer, reading.cohort, folds, shuffles, plan)
     writer.table("flow", reading.flow)

@@ -39,7 +39,7 @@ def report(
 
 
 def _tables(cohort: Path, subtypes: Path, *analyses: Path) -> Iterator[tuple[str, pd.DataFrame]]:
-    for name in ("folds", "flow", "removed", "layers", "inputs"):
+    for name in ("folds", "flow", "removed", "duplicates", "layers", "inputs"):
         yield name, read_table(cohort, name)
     yield "outcomes", read_table(cohort, "patients").rename(columns={"time": "day"})
     yield "predictions", read_table(subtypes, "predictions").query("role != 'training'")

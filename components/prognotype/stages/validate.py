@@ -8,9 +8,10 @@ from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.findings import Findings
 from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.evaluation.accuracy import horizon_tables
+from prognotype.evaluation.added_value import added_value
 from prognotype.evaluation.apparent import apparent_tables
 from prognotype.evaluation.clinical import label_tables
-from prognotype.evaluation.comparison import added_value, concordance_tables
+from prognotype.evaluation.comparison import concordance_tables
 from prognotype.evaluation.displays import display_tables
 from prognotype.evaluation.failures import failed_fits, replicate_outcomes
 from prognotype.evaluation.hazards import hazard_ratios
@@ -33,7 +34,9 @@ def validate(cohort: Path, features: Path, subtypes: Path, out: Path) -> None:
     tables = {
         "permutations": permutations,
         "separation": places,
-        "hazard_ratios": hazard_ratios(run.held_out_labels, study.covariates, study.outcome),
+        "hazard_ratios": hazard_ratios(
+            run.held_out_labels, study.covariates.join(run.followed, lsuffix=" (clinical)"), run.primary_calls
+        ),
         "stability": stability(study.plan, run.predictions),
         "failed_fits": failed_fits(run.table("fits")),
         "replicates": replicate_outcomes(study.plan, run.table("fits")),

@@ -65,7 +65,9 @@ def survey_study(study: Study) -> Survey:
         with problems.caught():
             file = sources.file(study.folds)
             if cohort and not survey.problems:
-                survey.folds = read_folds(file, cohort.profiles.patients, cohort.outcome.event)
+                survey.folds = read_folds(
+                    file, cohort.profiles.patients, cohort.outcome.event, cohort.same_as
+                )
     for path in study.gene_sets:
         with problems.caught():
             survey.gene_sets[path] = read_gene_sets(sources.file(path), genes)

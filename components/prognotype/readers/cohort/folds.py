@@ -1,5 +1,7 @@
 """Reads and checks a study's own cross-validation folds."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -14,8 +16,11 @@ from prognotype.readers.tabular.tables import Table, read_table
 COLUMNS = ["patient", "repeat", "fold"]
 
 
-def read_folds(file: File, patients: Names, event: Mask) -> pd.DataFrame:
-    """(patient, repeat, fold) for the analysed patients, with repeats and folds numbered from 0."""
+def read_folds(file: File, patients: Names, event: Mask, same_as: Mapping[str, str]) -> pd.DataFrame:
+    """(patient, repeat, fold) for the analysed patients, with repeats and folds numbered from 0.
+
+    An id in ``same_as`` takes the fold of the id that it repeats.
+    """
     table = read_table(file, COLUMNS)
     listed = KnownIds(patients).match(table.text("patient").map(patient_id).tolist())
     analysed = np.array([patient is not None for patient in listed])
@@ -31,6 +36,9 @@ def read_folds(file: File, patients: Names, event: Mask) -> pd.DataFrame:
         raise InputError(
             f"{table.address}: lists none of the analysed patients, such as {listing(patients[:3])}."
         )
+    repeats = pd.DataFrame(same_as.items(), columns=["repeat_id", "patient"], dtype=object)
+    moved = repeats[repeats["repeat_id"].isin(patients)].merge(folds).assign(patient=lambda t: t["repeat_id"])
+    folds = pd.concat([folds[~folds["patient"].isin(same_as)], moved[COLUMNS]], ignore_index=True)
     with_event = set(patients[event])
     for repeat, rows in folds.groupby("repeat"):
         _check_repeat(f"{table.address}, repeat {repeat}", rows, patients, with_event)

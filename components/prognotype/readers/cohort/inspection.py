@@ -42,6 +42,7 @@ def _described(survey: Survey) -> dict[str, Any]:
         },
         "flow": survey.flow.table().to_dict("records") if survey.flow else [],
         "removed": dict(survey.flow.removed().to_numpy()) if survey.flow else {},
+        "same_as": survey.cohort.same_as if survey.cohort else {},
         "notes": survey.notes,
     }
 

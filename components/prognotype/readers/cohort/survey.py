@@ -20,6 +20,7 @@ from prognotype.readers.clinical.patients import (
     select_rows,
 )
 from prognotype.readers.clinical.samples import Link, Linker, read_sample_sheet
+from prognotype.readers.cohort.duplicates import count_once, describe_duplicates
 from prognotype.readers.cohort.flow import Flow
 from prognotype.readers.cohort.understood import count_statuses
 from prognotype.readers.ids import parse_barcode
@@ -86,6 +87,9 @@ def survey_cohort(sources: Sources, spec: CohortSpec, genes: GeneTable, minimum:
         survey.cohort = _join(
             outcomes.loc[sorted(survey.flow.patients)], covariates, descriptors, survey.layers
         )
+        survey.cohort = count_once(survey.cohort)
+        survey.flow.keep("Not a repeat of another id", survey.cohort.profiles.patients)
+        survey.notes += describe_duplicates(survey.cohort)
         survey.statuses = count_statuses(outcomes.loc[survey.cohort.profiles.patients])
         _check(survey, survey.cohort, minimum)
     return survey

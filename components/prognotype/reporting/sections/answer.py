@@ -1,9 +1,11 @@
 """The first screen: the findings in plain words, beside the held-out survival curves."""
 
-from prognotype.artifacts.findings import ALPHA, CHANCE_C
+from prognotype.artifacts.findings import CHANCE_C
 from prognotype.artifacts.results import Row, StoredResult
 from prognotype.reporting.curves import survival_figure
 from prognotype.reporting.figures import Figures
+from prognotype.reporting.headline import headline
+from prognotype.reporting.sections.calibration import horizons_without_gain
 
 TITLE = "Findings"
 ORDER = 0
@@ -17,7 +19,7 @@ def build(result: StoredResult, figures: Figures) -> Row:
         held_out = result.label_role == "held_out"
         title = f"{'Held-out patients' if held_out else 'Apparent (in sample)'}, {plan.primary}"
         figure = figures.save("survival_curves", survival_figure({title: curves}, plan.endpoint, result.noun))
-    verdict, apparent = result.findings.verdict, result.by_method("apparent")[plan.primary]
+    apparent = result.by_method("apparent")[plan.primary]
     external = [row["c_lower"] for row in result.summary["external"].values() if row["c_index"] is not None]
     methods = result.by_method("c_index")
     return {
@@ -27,8 +29,9 @@ def build(result: StoredResult, figures: Figures) -> Row:
         "methods": methods,
         "ahead": [row for row in methods.values() if round(row["difference"] or 0, 3) > 0],
         "apparent": apparent,
-        "too_few_shuffles": 1 / (verdict.permutations + 1) >= ALPHA,
+        "headline": headline(result, result.findings),
         "cohorts_beating_chance": sum(lower > CHANCE_C for lower in external),
         "associations": [row for row in result.rows("confounding") if row["strong"]],
+        "no_better": horizons_without_gain(result),
         "replicates": result.rows("replicates"),
     }

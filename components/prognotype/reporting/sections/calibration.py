@@ -12,6 +12,19 @@ TITLE = "Accuracy over time"
 ORDER = 60
 
 
+def horizons_without_gain(result: StoredResult) -> list[str]:
+    """The horizons at which the primary method's Brier score is no better than that of no model."""
+    names = {row["day"]: row["horizon"] for row in result.rows("horizons")}
+    return [
+        names[row["day"]]
+        for row in result.rows("horizon_accuracy")
+        if row["method"] == result.plan.primary
+        and row["day"] in names
+        and row["brier"] is not None
+        and round(row["brier"], 3) >= round(row["brier_without_model"], 3)
+    ]
+
+
 def build(result: StoredResult, figures: Figures) -> Row | None:
     """Each horizon's accuracies and the calibration plot, if anybody was held out."""
     if result.table("c_index")["c_index"].isna().all():
@@ -24,6 +37,7 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
         figure = figures.save("calibration", _calibration(named, result.plan.endpoint))
     return {
         "figure": figure,
+        "no_better": horizons_without_gain(result),
         "horizons": [
             horizon | {"methods": records(accuracy[accuracy["day"] == horizon["day"]])}
             for horizon in records(horizons)

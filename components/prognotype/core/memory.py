@@ -1,0 +1,77 @@
+"""One message for running out of memory, which each library reports in its own way."""
+
+import ctypes
+import errno
+import os
+import re
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from prognotype.core.errors import InputError
+
+MESSAGE = (
+    "Error: out of memory{cause}. Allow more (`ulimit -v`, your job's limit, or `resources.STAGE.memory` "
+    "in a pipeline) and give the command again."
+)
+# The dynamic loader's words, C++'s, TensorFlow's, and Python's and Arrow's for a thread without a stack.
+SYMPTOMS = re.compile(
+    "failed to map segment|cannot map zero-fill|cannot allocate memory|bad_alloc|out of memory|OOM when"
+    "|can't start new thread|failed to launch worker thread",
+    re.IGNORECASE,
+)
+PR_SET_PDEATHSIG = 1
+
+
+@contextmanager
+def memory_explained() -> Iterator[None]:
+    """End with the message and status 1 on an error that a lack of memory caused, however it was wrapped."""
+    try:
+        yield
+    except Exception as error:
+        if not _lacked_memory(error):
+            raise
+        print(MESSAGE.format(cause=""), file=sys.stderr, flush=True)
+        if _is_limited():
+            # Libraries that were half loaded crash while the interpreter shuts down.
+            os._exit(1)
+        raise SystemExit(1) from None
+
+
+def watch_for_aborts() -> None:
+    """Under a limit on address space, go on in a child process, and let this one explain its crash.
+
+    Compiled code that is refused memory aborts, which nothing inside its own process can catch.
+    """
+    if not _is_limited():
+        return
+    if not (child := os.fork()):
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        return
+    # A terminal sends Ctrl-C to the child as well.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    # 127 is the dynamic loader's status.
+    if status in (-signal.SIGABRT, -signal.SIGSEGV, 127):
+        sys.exit(MESSAGE.format(cause=", most likely: a library crashed under this process's limit"))
+    sys.exit(status if status >= 0 else 128 - status)
+
+
+def _lacked_memory(error: BaseException | None) -> bool:
+    if error is None:
+        return False
+    if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+        return True
+    # A message about the user's files may quote any words.
+    is_from_library = not isinstance(error, InputError)
+    return bool(is_from_library and SYMPTOMS.search(str(error))) or _lacked_memory(error.__context__)
+
+
+def _is_limited() -> bool:
+    if sys.platform != "linux":
+        return False
+    import resource
+
+    limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    return any(limit != resource.RLIM_INFINITY for limit in limits)
