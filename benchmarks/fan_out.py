@@ -1,8 +1,9 @@
-"""Sends many tiny networks through the compiled pipeline, and checks that each arrives once.
+"""Checks the pipeline's fan-out: that each of many tiny networks arrives once, or that parts equal the whole.
 
     python benchmarks/fan_out.py [REPLICATES [TRAIN_TASKS]]
+    python benchmarks/fan_out.py STUDY.yaml [SHUFFLES]
 
-kfp's local runner works through the compiled YAML. Tasks outside the loop get a process each. Those inside it
+kfp's local runner works through the compiled YAML. Tasks outside the loops get a process each. Those inside
 run their compiled source in this process, which spares each the import of TensorFlow.
 """
 
@@ -32,10 +33,8 @@ TINY = {"hidden": 8, "bottleneck": 2, "epochs": 1, "unit_p": 1}
 MOST_BYTES = 131_072
 
 
-def run_compiled(folder: Path, replicates: int, train_tasks: int) -> dict[str, list[str]]:
+def run_compiled(folder: Path, study: Path, train_tasks: int, **options: object) -> dict[str, list[str]]:
     """Run the pipeline, and return the input that each task was given, by its component."""
-    cohort = simulate(Scenario(patients=60, features=(20, 10, 10))).cohort
-    study = write_study(cohort, folder / "study", settings={METHOD: TINY})
     profile = load_profile("cpu", settings=["parallelism=1", f"train_tasks={train_tasks}"])
     write_pipeline(profile, f"{folder}/pipeline.yaml")
     given: dict[str, list[str]] = {}
@@ -53,7 +52,6 @@ def run_compiled(folder: Path, replicates: int, train_tasks: int) -> dict[str, l
         return 0
 
     local.init(local.SubprocessRunner(use_venv=False), pipeline_root=f"{folder}/root")
-    options = {"methods": METHOD, "seeds": replicates, "repeats": 0, "permutations": 0}
     with patch.object(subprocess_task_handler, "run_local_subprocess", run_task):
         pipeline = components.load_component_from_file(f"{folder}/pipeline.yaml")
         pipeline(study=str(study), output=f"{folder}/runs", **options)
@@ -83,17 +81,45 @@ def sizes(folder: Path, given: dict[str, list[str]]) -> dict[str, int]:
     }
 
 
-def main(replicates: str = "200", train_tasks: str = "96") -> None:
+def many_replicates(scratch: Path, replicates: str = "200", train_tasks: str = "96") -> str:
+    cohort = simulate(Scenario(patients=60, features=(20, 10, 10))).cohort
+    study = write_study(cohort, scratch / "study", settings={METHOD: TINY})
+    options = {"methods": METHOD, "seeds": int(replicates), "repeats": 0, "permutations": 0}
+    started = time.perf_counter()
+    given = run_compiled(scratch, study, int(train_tasks), **options)
+    seconds = time.perf_counter() - started
+    check_arrivals(scratch, int(replicates))
+    figures = sizes(scratch, given)
+    assert max(figures.values()) < MOST_BYTES
+    return f"Each of {replicates} replicates arrived once, in {seconds:.0f} s.\n{figures}"
+
+
+def many_shuffles(scratch: Path, study: str, shuffles: str = "999") -> str:
+    """Run the default methods in one train task and in as many as pay, and compare every table."""
+    lines, tables = [], []
+    for train_tasks in (1, 96):
+        folder = scratch / str(train_tasks)
+        run_compiled(folder, Path(study).resolve(), train_tasks, permutations=int(shuffles))
+        fits = [
+            sum(len(pd.read_parquet(table)) for table in task.glob("*/fits.parquet"))
+            for task in sorted(folder.glob("root/**/cluster-networks*/**/clusters"))
+        ]
+        (summary,) = folder.glob("runs/*/summary.json")
+        lines.append(f"Fits per network task: {fits}; p = {json.loads(summary.read_text())['permutation_p']}")
+        tables.append(
+            {n: digest for n, digest in read_manifest(summary.parent).files.items() if "tables/" in n}
+        )
+    assert tables[0] == tables[1]
+    return "\n".join([*lines, f"All {len(tables[0])} files of tables are the same."])
+
+
+def main(*arguments: str) -> None:
     # The local runner warns of each image and resource limit that it ignores.
     warnings.filterwarnings("ignore", module="kfp")
+    check = many_shuffles if arguments and not arguments[0].isdigit() else many_replicates
     with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(sys.stderr):
-        started = time.perf_counter()
-        given = run_compiled(Path(scratch), int(replicates), int(train_tasks))
-        seconds = time.perf_counter() - started
-        check_arrivals(Path(scratch), int(replicates))
-        figures = sizes(Path(scratch), given)
-    sys.stdout.write(f"Each of {replicates} replicates arrived once, in {seconds:.0f} s.\n{figures}\n")
-    assert max(figures.values()) < MOST_BYTES
+        findings = check(Path(scratch), *arguments)
+    sys.stdout.write(f"{findings}\n")
 
 
 if __name__ == "__main__":

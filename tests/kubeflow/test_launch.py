@@ -3,27 +3,34 @@ from types import SimpleNamespace
 import pytest
 
 from prognotype.core.plan import Replicate
-from prognotype.kubeflow.launch import NO_NETWORKS, WITHOUT_NETWORKS, group_replicates
+from prognotype.kubeflow.launch import group_replicates
 from prognotype.kubeflow.profiles import load_profile
 
 
-def plan(networks):
-    replicates = [
-        Replicate(id=f"ae-{n}", method="ae", seeds=(n,), trains_network=True) for n in range(networks)
-    ]
-    return SimpleNamespace(
-        replicates=[*replicates, Replicate(id="cox", method="cox", seeds=(0,), trains_network=False)]
-    )
+def grouped(worth, train_tasks):
+    """The ids in each group of both loops. Replicates named ae train networks."""
+    replicates = [Replicate(id=id, method=id, seeds=(0,), trains_network=id.startswith("ae")) for id in worth]
+    loops = group_replicates(SimpleNamespace(replicates=replicates), worth, train_tasks)
+    return [list(groups.values()) for groups in loops]
 
 
-@pytest.mark.parametrize(("networks", "tasks"), [(1, 1), (50, 50), (96, 96), (97, 96), (500, 96)])
-def test_each_replicate_is_trained_once_within_vertexs_fan_in(networks, tasks):
-    groups = group_replicates(plan(networks), load_profile("vertex").train_tasks)
-    assert groups.pop(WITHOUT_NETWORKS) == ("cox",)
-    assert [name for group in groups.values() for name in group] == [f"ae-{n}" for n in range(networks)]
-    assert len(groups) == tasks
-    assert max(map(len, groups.values())) - min(map(len, groups.values())) <= 1
+@pytest.mark.parametrize(("replicates", "tasks"), [(1, 1), (50, 50), (96, 96), (97, 96), (500, 96)])
+def test_each_replicate_is_trained_once_within_vertexs_fan_in(replicates, tasks):
+    names = [f"ae-{n}" for n in range(replicates)]
+    networks, others = grouped(dict.fromkeys(names, 0) | {"cox": 200}, load_profile("vertex").train_tasks)
+    assert [name for group in networks for name in group] == names
+    assert (len(networks), len(others)) == (tasks, max(96 - tasks, 1))
+    assert max(map(len, networks)) - min(map(len, networks)) <= 1
 
 
-def test_the_loop_is_never_empty():
-    assert group_replicates(plan(0), 96) == {NO_NETWORKS: (), WITHOUT_NETWORKS: ("cox",)}
+def test_work_is_spread_only_where_it_pays_and_within_the_cap():
+    assert grouped({"ae": 1, "cox": 0, "pca": 0}, 96) == [[("ae",)], [("cox", "pca")]]
+    networks, others = grouped({"ae": 8, "ae+clinical": 0, "cox": 2}, 3)
+    assert networks == [("ae.part1of2",), ("ae.part2of2",), ("ae+clinical",)]
+    assert others == [("cox",)]
+    assert grouped({"cox": 2, "pca": 0}, 96)[1] == [("cox.part1of2",), ("cox.part2of2",), ("pca",)]
+
+
+def test_neither_loop_is_ever_empty():
+    assert grouped({"cox": 0}, 96) == [[()], [("cox",)]]
+    assert grouped({"ae": 0}, 96) == [[("ae",)], [()]]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from prognotype.core.biology import BiologySettings
 
@@ -37,12 +37,20 @@ class PlannedMethod(Record):
 
 
 class Replicate(Record):
-    """A method and a block of its seeds: the unit of fan-out."""
+    """A method and a block of its seeds: one step of a local run.
+
+    A pipeline may spread it over pods. ``part`` then says which share of its fits is meant, such as 3 of 8.
+    """
 
     id: str
     method: str
     seeds: tuple[int, ...]
     trains_network: bool
+    part: tuple[int, int] = Field((1, 1), exclude=True)
+
+    def parts(self, count: int) -> list[str]:
+        """The ids of its ``count`` parts. A replicate that stays whole keeps its id."""
+        return [f"{self.id}.part{n}of{count}" for n in range(1, count + 1)] if count > 1 else [self.id]
 
 
 class Plan(Record):
@@ -67,5 +75,7 @@ class Plan(Record):
         return {method.name: method for method in self.methods}[name]
 
     def replicate(self, replicate_id: str) -> Replicate:
-        """The replicate with this id."""
-        return {replicate.id: replicate for replicate in self.replicates}[replicate_id]
+        """The replicate, or part of one, with this id."""
+        whole, _, part = replicate_id.partition(".part")
+        replicate = {replicate.id: replicate for replicate in self.replicates}[whole]
+        return replicate.model_copy(update={"part": tuple(map(int, part.split("of")))}) if part else replicate

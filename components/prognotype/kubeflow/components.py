@@ -27,11 +27,11 @@ def ingest(
     return tasks.ingest(study, output, {**parameters, **counts}, int(train_tasks), mount_path, cohort, launch)
 
 
-def preprocess(cohort: Input[Dataset], features: Output[Dataset]) -> None:
+def preprocess(cohort: Input[Dataset], launch: Input[Artifact], features: Output[Dataset]) -> list[str]:
     """Fit each recipe on each split's training patients."""
     from prognotype.kubeflow import tasks
 
-    tasks.preprocess(cohort, features)
+    return tasks.preprocess(cohort, launch, features)
 
 
 def train(
@@ -56,12 +56,15 @@ def cluster(cohort: Input[Dataset], embeddings: Input[Dataset], clusters: Output
 
 
 def consensus(
-    cohort: Input[Dataset], networks: Input[list[Dataset]], others: Input[Dataset], subtypes: Output[Dataset]
+    cohort: Input[Dataset],
+    networks: Input[list[Dataset]],
+    others: Input[list[Dataset]],
+    subtypes: Output[Dataset],
 ) -> None:
     """Take the consensus over seeds, and save the models."""
     from prognotype.kubeflow import tasks
 
-    tasks.consensus(cohort, [*networks, others], subtypes)
+    tasks.consensus(cohort, [*networks, *others], subtypes)
 
 
 def validate(

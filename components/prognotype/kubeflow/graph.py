@@ -1,7 +1,8 @@
 """The pipeline's graph.
 
-It has one flat loop, and only the loop's item and artifacts enter that loop. Nested loops, conditions and
-upstream parameters inside a loop give wrong values under kfp's local runner without failing.
+It has two flat loops, and only a loop's item and artifacts enter it. Nested loops, conditions and upstream
+parameters inside a loop give wrong values under kfp's local runner, which loops only over a task's return
+value. Servers up to 2.16 cannot join the artifacts of an If and an Else.
 """
 
 from functools import partial
@@ -11,7 +12,6 @@ from kfp import dsl
 from kfp.dsl.graph_component import GraphComponent
 
 from prognotype.kubeflow import components
-from prognotype.kubeflow.launch import WITHOUT_NETWORKS
 from prognotype.kubeflow.parameters import UNSET
 from prognotype.kubeflow.pods import task_factory
 from prognotype.kubeflow.profiles import Gpu, Profile
@@ -54,23 +54,23 @@ def build_pipeline(profile: Profile) -> GraphComponent:
             mount_path=profile.mount_path,
         )
         cohort, launch = ingested.outputs["cohort"], ingested.outputs["launch"]
-        features = add("preprocess", components.preprocess)(cohort=cohort).output
+        preprocessed = add("preprocess", components.preprocess)(cohort=cohort, launch=launch)
+        features = preprocessed.outputs["features"]
 
-        def train_and_cluster(group: Any, what: str, gpu: Gpu | None) -> Any:
-            embeddings = add("train", components.train, f"train-{what}", gpu)(
-                cohort=cohort, features=features, launch=launch, group=group, expect_gpu=gpu is not None
-            ).output
-            return add("cluster", components.cluster, f"cluster-{what}")(
-                cohort=cohort, embeddings=embeddings
-            ).output
+        def train_and_cluster(groups: Any, what: str, gpu: Gpu | None) -> dsl.Collected:
+            with dsl.ParallelFor(groups, parallelism=profile.parallelism) as group:
+                embeddings = add("train", components.train, f"train-{what}", gpu)(
+                    cohort=cohort, features=features, launch=launch, group=group, expect_gpu=gpu is not None
+                ).output
+                clustered = add("cluster", components.cluster, f"cluster-{what}")(
+                    cohort=cohort, embeddings=embeddings
+                )
+            return dsl.Collected(clustered.output)
 
-        groups = ingested.outputs["Output"]
-        with dsl.ParallelFor(groups, parallelism=profile.parallelism) as group:
-            networks = train_and_cluster(group, "networks", profile.gpu)
-        others = train_and_cluster(WITHOUT_NETWORKS, "other-methods", None)
-
+        networks = train_and_cluster(ingested.outputs["Output"], "networks", profile.gpu)
+        others = train_and_cluster(preprocessed.outputs["Output"], "other-methods", None)
         subtypes = add("cluster", components.consensus, "cluster-consensus")(
-            cohort=cohort, networks=dsl.Collected(networks), others=others
+            cohort=cohort, networks=networks, others=others
         ).output
         validation = add("validate", components.validate)(
             cohort=cohort, features=features, subtypes=subtypes

@@ -1,5 +1,6 @@
 """What the first task settles for the others: the run's id, where it publishes and who trains what."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
@@ -7,39 +8,45 @@ import numpy as np
 
 from prognotype.core.plan import Plan, Record
 
-WITHOUT_NETWORKS = "methods-without-networks"
-NO_NETWORKS = "no-networks"
+Groups = dict[str, tuple[str, ...]]
 
 
 class Launch(Record):
-    """``groups`` names the replicates that each train task, and the cluster task after it, works through."""
+    """A *group* is the replicates, or parts of one, that a train task and its cluster task work through."""
 
     run_id: str
     output: str
-    groups: dict[str, tuple[str, ...]]
-
-    @property
-    def network_groups(self) -> list[str]:
-        return [group for group in self.groups if group != WITHOUT_NETWORKS]
+    networks: Groups
+    others: Groups
 
     def save(self, path: Path) -> None:
+        """Write it as JSON."""
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(self.model_dump_json(indent=2), encoding="utf-8")
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """Read what ``save`` wrote."""
         return cls.model_validate_json(path.read_bytes())
 
 
-def group_replicates(plan: Plan, train_tasks: int) -> dict[str, tuple[str, ...]]:
-    """Share the networks evenly among at most ``train_tasks`` groups. The other methods form one more.
+def group_replicates(plan: Plan, worth: Mapping[str, int], train_tasks: int) -> tuple[Groups, Groups]:
+    """The groups that train networks, at most ``train_tasks``, and the others, at most the rest or one.
 
-    Kubeflow cannot collect after an empty loop, so a plan without networks gets one empty group.
+    ``worth`` says how many pods each replicate's work would pay for, which may be none.
+    Kubeflow cannot collect after an empty loop, so a kind without replicates gets one empty group.
     """
-    networks = [replicate.id for replicate in plan.replicates if replicate.trains_network]
-    others = tuple(replicate.id for replicate in plan.replicates if not replicate.trains_network)
-    if not networks:
-        return {NO_NETWORKS: (), WITHOUT_NETWORKS: others}
-    shares = [tuple(ids.tolist()) for ids in np.array_split(networks, min(train_tasks, len(networks)))]
-    groups = {ids[0] if len(ids) == 1 else f"{ids[0]}..{ids[-1]}": ids for ids in shares}
-    return groups | {WITHOUT_NETWORKS: others}
+
+    def grouped(networks: bool, most: int) -> Groups:
+        replicates = [replicate for replicate in plan.replicates if replicate.trains_network == networks]
+        spare = most - len(replicates)
+        parts = [part for each in replicates for part in each.parts(min(worth[each.id], spare + 1))]
+        if not parts:
+            return {"no-networks" if networks else "no-other-methods": ()}
+        # Each network is worth a pod. Other methods share one until their work pays for more.
+        pays = networks or any(worth[replicate.id] for replicate in replicates)
+        shares = [tuple(ids.tolist()) for ids in np.array_split(parts, min(most, len(parts)) if pays else 1)]
+        return {ids[0] if len(ids) == 1 else f"{ids[0]}..{ids[-1]}": ids for ids in shares}
+
+    networks = grouped(True, train_tasks)
+    return networks, grouped(False, max(1, train_tasks - len(networks)))

@@ -13,7 +13,7 @@ SCRATCH = "/scratch"
 # Argo counts this from a task's first attempt, waits included, and kills a retried pod when it has passed.
 RETRY_DEADLINE = "30d"
 # From 2.17 a task that exits with an error is retried only under a policy, which is refused before 2.18.
-LAST_TO_RETRY_EXITS, FIRST_WITH_POLICY = (2, 16), (2, 18)
+NEVER_RETRIES_EXITS, FIRST_WITH_POLICY = (2, 17), (2, 18)
 # Runs its arguments again after each failure, unless the status is 2, which is a user's mistake.
 REPEAT = 'for retry in {}; do "$@"; status=$?; case $status in 0|2) exit $status;; esac; done; exec "$@"'
 
@@ -56,10 +56,7 @@ def task_factory(
 
 def _server_retries_exits(profile: Profile) -> bool:
     """Whether the server is known to retry a task that exits with an error. If not, the pod does."""
-    version = profile.server_version
-    if version is None:
-        return profile.name == "vertex"
-    return version <= LAST_TO_RETRY_EXITS or version >= FIRST_WITH_POLICY
+    return profile.name == "vertex" or profile.server_version not in (None, NEVER_RETRIES_EXITS)
 
 
 def _retry_options(profile: Profile) -> dict[str, str | None]:

@@ -13,20 +13,12 @@ from prognotype.core.errors import InputError
 from prognotype.core.plan import Record
 
 Stage = Literal["ingest", "preprocess", "train", "cluster", "validate", "robustness", "report"]
-# Vertex AI allows a task 100 artifacts, and the consensus has three besides the loop's.
+# Vertex AI allows a task 100 artifacts, and the consensus may have three besides those of 96 groups.
 VERTEX_TRAIN_TASKS = 96
 
 VERSION = r"v?(\d+)\.(\d+)"
 AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
-KUBERNETES_ONLY = (
-    "volume",
-    "node_selector",
-    "tolerations",
-    "secrets",
-    "image_pull_secrets",
-    "ephemeral_storage",
-    "kubeflow_version",
-)
+NOT_ON_VERTEX = "volume node_selector tolerations secrets image_pull_secrets ephemeral_storage"
 
 Bytes = Annotated[str, StringConstraints(pattern=r"^[1-9]\d*[MGT]i?$")]
 ResourceName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$")]
@@ -148,7 +140,7 @@ class Profile(Placement):
         if self.name != "vertex":
             return self
         places = [self, self.gpu or self]
-        for key in KUBERNETES_ONLY:
+        for key in NOT_ON_VERTEX.split():
             if any(getattr(place, key, None) for place in places):
                 raise ValueError(f"Vertex AI takes no {key}")
         if self.train_tasks > VERTEX_TRAIN_TASKS:

@@ -55,6 +55,7 @@ def ingest(
 ) -> list[str]:
     """Check every parameter, read the study and return the names of the groups that train networks."""
     from prognotype.stages.ingest import ingest
+    from prognotype.stages.train import pods_worth
 
     options = run_options(parameters)
     series = RunSeries(output_folder(output.strip()), new_run_id())
@@ -66,17 +67,20 @@ def ingest(
         )
     series.check()
     plan = ingest(study.strip(), options, _empty(cohort), series.earlier_folds(), series.first_result())
-    settled = Launch(run_id=series.run_id, output=series.output, groups=group_replicates(plan, train_tasks))
-    settled.save(Path(launch.path))
-    return settled.network_groups
+    networks, others = group_replicates(plan, pods_worth(Path(cohort.path)), train_tasks)
+    Launch(run_id=series.run_id, output=series.output, networks=networks, others=others).save(
+        Path(launch.path)
+    )
+    return list(networks)
 
 
 @task
-def preprocess(cohort: Artifact, features: Artifact) -> None:
-    """Fit each recipe on each split."""
+def preprocess(cohort: Artifact, launch: Artifact, features: Artifact) -> list[str]:
+    """Fit each recipe on each split, and return the names of the groups that train no network."""
     from prognotype.stages.preprocess import preprocess
 
     preprocess(_whole(cohort), _empty(features))
+    return list(Launch.load(Path(launch.path)).others)
 
 
 @task
@@ -87,8 +91,8 @@ def train(
     from prognotype.stages.train import train
 
     inputs = _whole(cohort), _whole(features)
-    replicates = Launch.load(Path(launch.path)).groups[group]
-    for out in _new_group(embeddings, replicates):
+    settled = Launch.load(Path(launch.path))
+    for out in _new_group(embeddings, (settled.networks | settled.others)[group]):
         print(f"Training {out.name}", flush=True)
         train(*inputs, out.name, out, expect_gpu=expect_gpu)
 

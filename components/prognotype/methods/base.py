@@ -51,6 +51,8 @@ class Job:
     seed: int
     recipe: Recipe[Any] | None = None
     whole_cohort: bool = False
+    # The patients of the whole study: a size to pad to that does not depend on which jobs train together.
+    cohort_size: int = 0
 
 
 @dataclass(frozen=True)
@@ -129,6 +131,11 @@ class Method(ABC, Generic[Settings]):
             return self.recipe.name
         settings = json.dumps([fitter.__qualname__, self.recipe_settings()], sort_keys=True)
         return f"{self.recipe.name}-{hashlib.sha256(settings.encode()).hexdigest()[:12]}"
+
+    @property
+    def fits_per_pod(self) -> int:
+        """How many fits pay for starting a pod, in a cohort of up to 400. Override it for a slow method."""
+        return 10 if self.trains_network and not self.stacks_seeds else 600
 
     @property
     def scores_any_layers(self) -> bool:

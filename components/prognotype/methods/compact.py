@@ -151,7 +151,8 @@ class Compact(Method[CompactSettings]):
         splits = [list(shared) for _, shared in groupby(jobs, key=lambda job: id(job.features))]
         groups = [self._groups(shared) for shared in splits]
         rule = network.Rule(**self.settings.model_dump(exclude={"k", "max_k"}))
-        results = network.train([group for layers in groups for group in layers.values()], rule)
+        size = max(job.cohort_size for job in jobs)
+        results = network.train([group for layers in groups for group in layers.values()], rule, size)
         for shared, layers in zip(splits, groups, strict=True):
             by_layer = {name: [next(results) for _ in shared] for name in layers}
             for member in range(len(shared)):

@@ -82,9 +82,12 @@ class TrainedBranch:
     history: Floats  # steps by TERMS
 
 
-def train(groups: Sequence[Group], rule: Rule) -> Iterator[TrainedBranch]:
-    """Each member of each group, in order. A branch does not depend on those that it is stacked with."""
-    patients = -(-max(len(group.components) for group in groups) // PATIENT_STEP) * PATIENT_STEP
+def train(groups: Sequence[Group], rule: Rule, padded_to: int = 0) -> Iterator[TrainedBranch]:
+    """Each member of each group, in order. A branch does not depend on those that it is stacked with.
+
+    Its rounding does depend on the number of patients after padding, which ``padded_to`` can fix.
+    """
+    patients = -(-max(padded_to, *(len(g.components) for g in groups)) // PATIENT_STEP) * PATIENT_STEP
     covariates = max(group.covariates.shape[1] for group in groups)
     bundles = [(g, g.members[i : i + MEMBERS]) for g in groups for i in range(0, len(g.members), MEMBERS)]
     stacks = [bundles[start : start + BUNDLES] for start in range(0, len(bundles), BUNDLES)]

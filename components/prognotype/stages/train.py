@@ -1,8 +1,9 @@
-"""Trains one replicate on every split and shuffle, and embeds the cohort with each encoder."""
+"""Trains a replicate, or part of one, on every split and shuffle, and embeds the cohort with each encoder."""
 
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -38,14 +39,14 @@ def train(
     planned = source.plan.replicate(replicate)
     method = planned_method(source.plan.method(planned.method))
     device = _device(method, expect_gpu)
-    total = sum(len(_members(source, method, planned, split)) for split in source.splits)
+    wanted = _planned_fits(source, method, planned)
     tables: dict[str, list[pd.DataFrame]] = defaultdict(list)
-    if 0 in planned.seeds:
+    if 0 in planned.seeds and planned.part[0] == 1:
         whole_cohort = recipe_file(method.recipe_key, source.splits[0])
         shutil.copyfile(features / whole_cohort, writer.path(RECIPE_FILE))
 
     def fits() -> Iterator[EncodedFit]:
-        requests = _requests(source, features, method, planned)
+        requests = _requests(source, features, method, wanted)
         for done, (request, fit, trained) in enumerate(fit_and_encode(method, requests), start=1):
             is_kept = fit.split == 0 and fit.shuffle == 0 and (method.stacks_seeds or fit.seed == 0)
             if trained and is_kept:
@@ -55,13 +56,23 @@ def train(
                 for name, table in trained.tables.items():
                     tables[name].append(_keyed(table, source, method, request))
             if progress:
-                progress(done, total)
+                progress(done, len(wanted))
             yield fit
 
     write_fitted(writer.path(FITS_FILE), fits())
     for name, parts in tables.items():
         writer.table(f"{EXTRA}/{name}", pd.concat(parts, ignore_index=True))
     writer.finish({"replicate": replicate, "device": device})
+
+
+def pods_worth(cohort: Path) -> dict[str, int]:
+    """How many pods each replicate's fits would pay for. Fits cost more in a cohort of over 400."""
+    source, worth = CohortArtifact(cohort), {}
+    for planned in source.plan.replicates:
+        method = planned_method(source.plan.method(planned.method))
+        fits = len(_planned_fits(source, method, planned))
+        worth[planned.id] = min(fits, int(fits * max(1, len(source.patients) / 400) / method.fits_per_pod))
+    return worth
 
 
 def _keyed(
@@ -83,29 +94,37 @@ def _device(method: Method[Any], expect_gpu: bool) -> str:
     return prepare_device(expect_gpu=expect_gpu)
 
 
-def _members(
-    source: CohortArtifact, method: Method[Any], planned: Replicate, split: Split
-) -> list[tuple[int, int]]:
-    """Each (seed, shuffle) to train. An encoder that never sees survival serves every shuffle."""
-    return [
-        (seed, shuffle)
+def _planned_fits(
+    source: CohortArtifact, method: Method[Any], planned: Replicate
+) -> list[tuple[int, int, int]]:
+    """Each (split, seed, shuffle) to train. An encoder that never sees survival serves every shuffle.
+
+    A part takes a consecutive share, so that the parts' tables, joined in order, are those of the whole.
+    """
+    fits = [
+        (number, seed, shuffle)
+        for number, split in enumerate(source.splits)
         for seed in planned.seeds
         for shuffle in shuffles_of(source.plan, method.name, split, seed)
         if shuffle == 0 or method.trains_on_survival
     ]
+    part, parts = planned.part
+    return fits[len(fits) * (part - 1) // parts : len(fits) * part // parts]
 
 
 def _requests(
-    source: CohortArtifact, features: Path, method: Method[Any], planned: Replicate
+    source: CohortArtifact, features: Path, method: Method[Any], fits: list[tuple[int, int, int]]
 ) -> Iterator[Request]:
-    for number, split in enumerate(source.splits):
+    for number, fits_of_split in groupby(fits, key=lambda fit: fit[0]):
+        split = source.splits[number]
         everyone, recipe = _cohort_features(source, features, method, split)
         rows = split.fitting_rows(everyone.flagged)
         fitting = everyone.features.take(rows)
         across_cohort = shuffles_across_cohort(source.plan, split)
-        for seed, shuffle in _members(source, method, planned, split):
+        for _, seed, shuffle in fits_of_split:
             outcome = source.shuffled_outcome(shuffle, across_cohort=across_cohort).take(rows)
-            yield Request(number, shuffle, everyone, rows, Job(fitting, outcome, seed, recipe, split.is_full))
+            job = Job(fitting, outcome, seed, recipe, split.is_full, cohort_size=len(source.patients))
+            yield Request(number, shuffle, everyone, rows, job)
 
 
 def _cohort_features(

@@ -1,10 +1,10 @@
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: prognotype-cpu-68e852ff2d
+  name: prognotype-cpu-93f331a48b
 spec:
   description: Find prognostic subtypes, and judge them on held-out patients.
-  displayName: prognotype-cpu-68e852ff2d
+  displayName: prognotype-cpu-93f331a48b
   pipelineName: prognotype
   pipelineSpec:
     components:
@@ -25,6 +25,7 @@ spec:
               artifactType:
                 schemaTitle: system.Dataset
                 schemaVersion: 0.0.1
+              isArtifactList: true
         outputDefinitions:
           artifacts:
             subtypes:
@@ -148,6 +149,87 @@ spec:
                 schemaTitle: system.Dataset
                 schemaVersion: 0.0.1
               isArtifactList: true
+      comp-for-loop-2:
+        dag:
+          outputs:
+            artifacts:
+              pipelinechannel--cluster-other-methods-clusters:
+                artifactSelectors:
+                - outputArtifactKey: clusters
+                  producerSubtask: cluster-other-methods
+          tasks:
+            cluster-other-methods:
+              cachingOptions: {}
+              componentRef:
+                name: comp-cluster-other-methods
+              dependentTasks:
+              - train-other-methods
+              inputs:
+                artifacts:
+                  cohort:
+                    componentInputArtifact: pipelinechannel--ingest-cohort
+                  embeddings:
+                    taskOutputArtifact:
+                      outputArtifactKey: embeddings
+                      producerTask: train-other-methods
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 2592000s
+                maxRetryCount: 2
+              taskInfo:
+                name: cluster-other-methods
+            train-other-methods:
+              cachingOptions: {}
+              componentRef:
+                name: comp-train-other-methods
+              inputs:
+                artifacts:
+                  cohort:
+                    componentInputArtifact: pipelinechannel--ingest-cohort
+                  features:
+                    componentInputArtifact: pipelinechannel--preprocess-features
+                  launch:
+                    componentInputArtifact: pipelinechannel--ingest-launch
+                parameters:
+                  expect_gpu:
+                    runtimeValue:
+                      constant: false
+                  group:
+                    componentInputParameter: pipelinechannel--preprocess-Output-loop-item
+              retryPolicy:
+                backoffDuration: 30s
+                backoffFactor: 2.0
+                backoffMaxDuration: 2592000s
+                maxRetryCount: 2
+              taskInfo:
+                name: train-other-methods
+        inputDefinitions:
+          artifacts:
+            pipelinechannel--ingest-cohort:
+              artifactType:
+                schemaTitle: system.Dataset
+                schemaVersion: 0.0.1
+            pipelinechannel--ingest-launch:
+              artifactType:
+                schemaTitle: system.Artifact
+                schemaVersion: 0.0.1
+            pipelinechannel--preprocess-features:
+              artifactType:
+                schemaTitle: system.Dataset
+                schemaVersion: 0.0.1
+          parameters:
+            pipelinechannel--preprocess-Output:
+              parameterType: LIST
+            pipelinechannel--preprocess-Output-loop-item:
+              parameterType: STRING
+        outputDefinitions:
+          artifacts:
+            pipelinechannel--cluster-other-methods-clusters:
+              artifactType:
+                schemaTitle: system.Dataset
+                schemaVersion: 0.0.1
+              isArtifactList: true
       comp-ingest:
         executorLabel: exec-ingest
         inputDefinitions:
@@ -191,12 +273,19 @@ spec:
               artifactType:
                 schemaTitle: system.Dataset
                 schemaVersion: 0.0.1
+            launch:
+              artifactType:
+                schemaTitle: system.Artifact
+                schemaVersion: 0.0.1
         outputDefinitions:
           artifacts:
             features:
               artifactType:
                 schemaTitle: system.Dataset
                 schemaVersion: 0.0.1
+          parameters:
+            Output:
+              parameterType: LIST
       comp-report:
         executorLabel: exec-report
         inputDefinitions:
@@ -353,11 +442,11 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef consensus(\n    cohort: Input[Dataset], networks:\
-              \ Input[list[Dataset]], others: Input[Dataset], subtypes: Output[Dataset]\n\
-              ) -> None:\n    \"\"\"Take the consensus over seeds, and save the models.\"\
-              \"\"\n    from prognotype.kubeflow import tasks\n\n    tasks.consensus(cohort,\
-              \ [*networks, others], subtypes)\n\n"
+              \ import *\n\ndef consensus(\n    cohort: Input[Dataset],\n    networks:\
+              \ Input[list[Dataset]],\n    others: Input[list[Dataset]],\n    subtypes:\
+              \ Output[Dataset],\n) -> None:\n    \"\"\"Take the consensus over seeds,\
+              \ and save the models.\"\"\"\n    from prognotype.kubeflow import tasks\n\
+              \n    tasks.consensus(cohort, [*networks, *others], subtypes)\n\n"
             image: REGISTRY/prognotype:0.1.0
             resources:
               cpuLimit: 1.0
@@ -495,10 +584,11 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef preprocess(cohort: Input[Dataset], features: Output[Dataset])\
-              \ -> None:\n    \"\"\"Fit each recipe on each split's training patients.\"\
-              \"\"\n    from prognotype.kubeflow import tasks\n\n    tasks.preprocess(cohort,\
-              \ features)\n\n"
+              \ import *\n\ndef preprocess(cohort: Input[Dataset], launch: Input[Artifact],\
+              \ features: Output[Dataset]) -> list[str]:\n    \"\"\"Fit each recipe\
+              \ on each split's training patients.\"\"\"\n    from prognotype.kubeflow\
+              \ import tasks\n\n    return tasks.preprocess(cohort, launch, features)\n\
+              \n"
             image: REGISTRY/prognotype:0.1.0
             resources:
               cpuLimit: 2.0
@@ -699,8 +789,8 @@ spec:
             componentRef:
               name: comp-cluster-consensus
             dependentTasks:
-            - cluster-other-methods
             - for-loop-1
+            - for-loop-2
             - ingest
             inputs:
               artifacts:
@@ -714,8 +804,8 @@ spec:
                     producerTask: for-loop-1
                 others:
                   taskOutputArtifact:
-                    outputArtifactKey: clusters
-                    producerTask: cluster-other-methods
+                    outputArtifactKey: pipelinechannel--cluster-other-methods-clusters
+                    producerTask: for-loop-2
             retryPolicy:
               backoffDuration: 30s
               backoffFactor: 2.0
@@ -723,30 +813,6 @@ spec:
               maxRetryCount: 2
             taskInfo:
               name: cluster-consensus
-          cluster-other-methods:
-            cachingOptions: {}
-            componentRef:
-              name: comp-cluster-other-methods
-            dependentTasks:
-            - ingest
-            - train-other-methods
-            inputs:
-              artifacts:
-                cohort:
-                  taskOutputArtifact:
-                    outputArtifactKey: cohort
-                    producerTask: ingest
-                embeddings:
-                  taskOutputArtifact:
-                    outputArtifactKey: embeddings
-                    producerTask: train-other-methods
-            retryPolicy:
-              backoffDuration: 30s
-              backoffFactor: 2.0
-              backoffMaxDuration: 2592000s
-              maxRetryCount: 2
-            taskInfo:
-              name: cluster-other-methods
           for-loop-1:
             componentRef:
               name: comp-for-loop-1
@@ -780,6 +846,39 @@ spec:
                 inputParameter: pipelinechannel--ingest-Output
             taskInfo:
               name: for-loop-1
+          for-loop-2:
+            componentRef:
+              name: comp-for-loop-2
+            dependentTasks:
+            - ingest
+            - preprocess
+            inputs:
+              artifacts:
+                pipelinechannel--ingest-cohort:
+                  taskOutputArtifact:
+                    outputArtifactKey: cohort
+                    producerTask: ingest
+                pipelinechannel--ingest-launch:
+                  taskOutputArtifact:
+                    outputArtifactKey: launch
+                    producerTask: ingest
+                pipelinechannel--preprocess-features:
+                  taskOutputArtifact:
+                    outputArtifactKey: features
+                    producerTask: preprocess
+              parameters:
+                pipelinechannel--preprocess-Output:
+                  taskOutputParameter:
+                    outputParameterKey: Output
+                    producerTask: preprocess
+            iteratorPolicy:
+              parallelismLimit: 8
+            parameterIterator:
+              itemInput: pipelinechannel--preprocess-Output-loop-item
+              items:
+                inputParameter: pipelinechannel--preprocess-Output
+            taskInfo:
+              name: for-loop-2
           ingest:
             cachingOptions: {}
             componentRef:
@@ -819,6 +918,10 @@ spec:
                 cohort:
                   taskOutputArtifact:
                     outputArtifactKey: cohort
+                    producerTask: ingest
+                launch:
+                  taskOutputArtifact:
+                    outputArtifactKey: launch
                     producerTask: ingest
             retryPolicy:
               backoffDuration: 30s
@@ -889,41 +992,6 @@ spec:
               maxRetryCount: 2
             taskInfo:
               name: robustness
-          train-other-methods:
-            cachingOptions: {}
-            componentRef:
-              name: comp-train-other-methods
-            dependentTasks:
-            - ingest
-            - preprocess
-            inputs:
-              artifacts:
-                cohort:
-                  taskOutputArtifact:
-                    outputArtifactKey: cohort
-                    producerTask: ingest
-                features:
-                  taskOutputArtifact:
-                    outputArtifactKey: features
-                    producerTask: preprocess
-                launch:
-                  taskOutputArtifact:
-                    outputArtifactKey: launch
-                    producerTask: ingest
-              parameters:
-                expect_gpu:
-                  runtimeValue:
-                    constant: false
-                group:
-                  runtimeValue:
-                    constant: methods-without-networks
-            retryPolicy:
-              backoffDuration: 30s
-              backoffFactor: 2.0
-              backoffMaxDuration: 2592000s
-              maxRetryCount: 2
-            taskInfo:
-              name: train-other-methods
           validate:
             cachingOptions: {}
             componentRef:

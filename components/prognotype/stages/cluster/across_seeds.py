@@ -45,7 +45,8 @@ def consensus(cohort: Path, replicates: list[Path], out: Path) -> None:
 
 def _in_planned_order(source: CohortArtifact, replicates: list[Path]) -> list[Path]:
     names = [read_manifest(folder).settings["replicate"] for folder in replicates]
-    planned = [replicate.id for replicate in source.plan.replicates]
+    counts = {arrived.id: arrived.part[1] for arrived in map(source.plan.replicate, names)}
+    planned = [name for whole in source.plan.replicates for name in whole.parts(counts.get(whole.id, 1))]
     missing, surplus = Counter(planned) - Counter(names), Counter(names) - Counter(planned)
     if missing or surplus:
         raise RuntimeError(f"Each replicate must arrive once. Missing: {[*missing]}. Surplus: {[*surplus]}.")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.fitted import read_fitted, read_one
-from prognotype.artifacts.folder import ArtifactWriter, file_digest
+from prognotype.artifacts.folder import ArtifactWriter, file_digest, read_manifest
 from prognotype.artifacts.other_cohorts import COEFFICIENTS
 from prognotype.artifacts.schemas import conform
 from prognotype.core.errors import FitFailure
@@ -39,9 +39,11 @@ def save_models(
     """
     cohort, transfer, coefficients = _training_cohort(source), Transfer(source), []
     layer_risks = with_rows(layer_risks[layer_risks["seed"].isna()], source.patients)
+    planned = {path: source.plan.replicate(read_manifest(path).settings["replicate"]) for path in replicates}
     for method in map(planned_method, source.plan.methods):
-        planned = zip(source.plan.replicates, replicates, strict=True)
-        model = _ensemble(method, [path for one, path in planned if one.method == method.name], cohort)
+        model = _ensemble(
+            method, [path for path in replicates if planned[path].method == method.name], cohort
+        )
         if model is None:
             continue
         (_, apparent), *_ = calls[method.name]
