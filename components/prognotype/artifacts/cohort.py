@@ -48,13 +48,13 @@ def write_patients(writer: ArtifactWriter, cohort: Cohort, folder: str = ".") ->
     about = []
     # Files are numbered because a layer's name is the user's text, and may not be a file name.
     for number, (name, layer) in enumerate(profiles.layers.items()):
-        own = f"{folder}/layers/{number}"
-        writer.table(f"{own}/features", pd.DataFrame({"feature": layer.features}))
-        write_matrix(writer.path(f"{own}/values.parquet"), layer.values)
+        place = f"{folder}/layers/{number}"
+        writer.table(f"{place}/features", pd.DataFrame({"feature": layer.features}))
+        write_matrix(writer.path(f"{place}/values.parquet"), layer.values)
         if name in cohort.normals:
             donors, normal = cohort.normals[name]
-            writer.table(f"{own}/normal_patients", pd.DataFrame({"patient": donors}))
-            write_matrix(writer.path(f"{own}/normal_values.parquet"), normal.values)
+            writer.table(f"{place}/normal_patients", pd.DataFrame({"patient": donors}))
+            write_matrix(writer.path(f"{place}/normal_values.parquet"), normal.values)
         about.append(
             {"layer": name, "kind": layer.kind, "scale": layer.scale}
             | {"features": len(layer.features), "patients": int(layer.present.sum())}

@@ -71,9 +71,9 @@ def _cohort(figures: dict[str, Any]) -> Iterator[str]:
         [[s["value"], s["patients"], "the event" if s["event"] else "censored"] for s in figures["statuses"]],
     )
     layers = figures["layers"]
-    counts = ("features", "samples", "patients", "normals")
+    counts = ("features", "used_features", "samples", "patients", "normals")
     yield from _table(
-        ["Layer", "Kind", "Layout", "Missing", *map(str.capitalize, counts)],
+        ["Layer", "Kind", "Layout", "Missing", "Features", "Used", "Samples", "Patients", "Normals"],
         [
             [
                 name,

@@ -13,6 +13,7 @@ from prognotype.artifacts.findings import read_findings
 from prognotype.artifacts.folder import ArtifactWriter, read_table
 from prognotype.artifacts.results import Row, StoredResult
 from prognotype.artifacts.spreadsheets import as_text
+from prognotype.prediction.saved import has_model, read_card
 from prognotype.reporting.page import write_report
 from prognotype.reporting.summary import summarise
 
@@ -39,8 +40,9 @@ def report(
 
 
 def _tables(cohort: Path, subtypes: Path, *analyses: Path) -> Iterator[tuple[str, pd.DataFrame]]:
-    for name in ("folds", "flow", "removed", "duplicates", "layers", "inputs"):
+    for name in ("folds", "flow", "removed", "duplicates", "inputs"):
         yield name, read_table(cohort, name)
+    yield "layers", _layers(cohort, subtypes)
     yield "outcomes", read_table(cohort, "patients").rename(columns={"time": "day"})
     yield "predictions", read_table(subtypes, "predictions").query("role != 'training'")
     for name in ("fits", "history", "codes", "layer_risks", "k_scan"):
@@ -49,3 +51,13 @@ def _tables(cohort: Path, subtypes: Path, *analyses: Path) -> Iterator[tuple[str
         yield "portable_coefficients", coefficients
     for folder in analyses:
         yield from ((path.stem, pd.read_parquet(path)) for path in folder.glob("*.parquet"))
+
+
+def _layers(cohort: Path, subtypes: Path) -> pd.DataFrame:
+    """Each layer, with the features that the primary method's saved model uses, if there is one."""
+    layers, model = (
+        read_table(cohort, "layers"),
+        str(subtypes / "models" / CohortArtifact(cohort).plan.primary),
+    )
+    used = layers["layer"].map(read_card(model).features).fillna(0) if has_model(model) else None
+    return layers.assign(used_features=used).astype({"used_features": "Int64"})

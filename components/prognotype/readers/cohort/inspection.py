@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from prognotype.core.cohort import Cohort
+from prognotype.core.cohort import Cohort, Layer
 from prognotype.core.study import Study
 from prognotype.readers.cohort.assembly import survey_external, survey_study
 from prognotype.readers.cohort.survey import Survey
 from prognotype.readers.cohort.understood import covariate_summary, example_features
 from prognotype.readers.omics.layers import LayerReading
+from prognotype.transforms.filters import FeatureFilter
 
 EXAMPLES = 5
 
@@ -31,11 +32,11 @@ def inspect_study(study: Study) -> dict[str, Any]:
 
 
 def _described(survey: Survey) -> dict[str, Any]:
-    layers = survey.layers
+    layers, analysed = survey.layers, survey.cohort.profiles.layers if survey.cohort else {}
     return {
         **_outcome(survey.cohort),
         "statuses": survey.statuses,
-        "layers": {name: _layer(layer) for name, layer in layers.items()},
+        "layers": {name: _layer(layer, analysed.get(name, layer.layer)) for name, layer in layers.items()},
         "overlap": {
             name: {other: len(layer.patients & layers[other].patients) for other in layers}
             for name, layer in layers.items()
@@ -72,13 +73,14 @@ def _outcome(cohort: Cohort | None) -> dict[str, Any]:
     }
 
 
-def _layer(reading: LayerReading) -> dict[str, Any]:
+def _layer(reading: LayerReading, analysed: Layer) -> dict[str, Any]:
     return {
         "path": reading.address,
         "kind": reading.layer.kind,
         "scale": reading.layer.scale,
         "orientation": reading.orientation,
         "features": len(reading.layer.features),
+        "used_features": len(FeatureFilter.fit(analysed).features),
         "feature_examples": example_features(reading.layer),
         "samples": reading.samples,
         "patients": len(reading.patients),
