@@ -47,6 +47,7 @@ class Embedding(Fitted):
     ``risk`` is None without a risk head. ``layer_risks`` are the layers' shares of it, NaN where a patient
     lacks the layer. ``centroids`` are given by networks that cluster while they train. ``known`` marks
     the codes that come from a layer that the patient has, where an encoder keeps layers apart.
+    ``shrinkage`` is how widely new patients' risks spread about zero, relative to the training patients'.
     """
 
     codes: Floats
@@ -54,6 +55,7 @@ class Embedding(Fitted):
     layer_risks: dict[str, Floats] = {}
     centroids: Floats | None = None
     known: Mask | None = None
+    shrinkage: float = 1.0
 
     def take(self, rows: Integers | Mask) -> "Embedding":
         """The embedding of these patients."""
@@ -63,6 +65,7 @@ class Embedding(Fitted):
             layer_risks={name: risk[rows] for name, risk in self.layer_risks.items()},
             centroids=self.centroids,
             known=None if self.known is None else self.known[rows],
+            shrinkage=self.shrinkage,
         )
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
@@ -53,6 +53,8 @@ class Job:
     whole_cohort: bool = False
     # The patients of the whole study: a size to pad to that does not depend on which jobs train together.
     cohort_size: int = 0
+    # The calls of these patients by the method's teacher, fitted to the same outcomes. None if that failed.
+    teacher: Calls | None = None
 
 
 @dataclass(frozen=True)
@@ -61,12 +63,14 @@ class Trained:
 
     ``tables`` are the method's own results. A column ``row`` counts along the job's patients, and is stored
     as ``patient``. ``silhouette`` is given by a method that clusters in another space than that of its codes.
+    ``held_out_tables`` makes more tables from held-out patients' features and the teacher's calls of them.
     """
 
     encoder: Encoder
     history: dict[str, Floats] = field(default_factory=dict)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     silhouette: float | None = None
+    held_out_tables: Callable[[Features, Calls], Tables] | None = None
 
 
 Settings = TypeVar("Settings", bound=Record)
@@ -97,6 +101,8 @@ class Method(ABC, Generic[Settings]):
     may_be_constant: ClassVar[bool] = False
     # Its input means the same in every cohort, so an external one needs no portable model.
     transfers_as_is: ClassVar[bool] = False
+    # It needs few features, so it is itself scaled within an external cohort, in place of a portable model.
+    is_portable: ClassVar[bool] = False
     # Values of k at which the full-cohort codes are also clustered, for a table that decides nothing.
     scanned_k: ClassVar[tuple[int, ...]] = ()
     # The method that adds the covariates to this one. Its gain over the covariates alone is the added value.
@@ -110,6 +116,11 @@ class Method(ABC, Generic[Settings]):
         """``risk_groups`` is the study's one number of risk groups, for methods that cut a risk score."""
         self.settings = settings
         self.risk_groups = getattr(settings, "k", None) or risk_groups
+
+    @property
+    def teacher(self) -> "Method[Any] | None":
+        """The method whose calls this one learns to reproduce. It is refitted for each of this one's jobs."""
+        return None
 
     def check(self, profiles: Profiles, outcome: Outcome, splits: list[Split]) -> None:
         """Raise ``InputError``, with a reason that can follow "because", if the cohort will not do."""

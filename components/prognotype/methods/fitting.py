@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,7 @@ from prognotype.artifacts.embeddings import EncodedFit
 from prognotype.artifacts.features import CohortFeatures
 from prognotype.core.arrays import Integers
 from prognotype.core.errors import FitFailure
-from prognotype.core.fitted import Embedding, Features
+from prognotype.core.fitted import Calls, Embedding, Features
 from prognotype.core.plan import Plan
 from prognotype.core.splits import Split
 from prognotype.methods.base import Job, Method, Trained
@@ -49,6 +50,7 @@ class Request:
     cohort: CohortFeatures
     fitting_rows: Integers
     job: Job
+    teacher: Calls | None = None
 
 
 Result = tuple[Request, EncodedFit, Trained | None]
@@ -73,6 +75,20 @@ def fit_and_encode(method: Method[Any], requests: Iterable[Request]) -> Iterator
         yield from untrainable()
         yield _encoded(method, waiting.popleft(), result)
     yield from untrainable()
+
+
+def taught(
+    requests: Iterable[Request], teacher: Method[Any], lessons: Iterable[Request]
+) -> Iterator[Request]:
+    """Give each request the calls of the ``teacher``, fitted to the lesson of the same split and shuffle."""
+    for request, (lesson, fit, trained) in zip(requests, fit_and_encode(teacher, lessons), strict=True):
+        calls, job = None, lesson.job
+        if trained and fit.embedding:
+            with suppress(FitFailure):
+                subtyper = teacher.cluster(fit.embedding.take(lesson.fitting_rows), job.outcome, job.seed)
+                calls = subtyper.assign(trained.encoder.encode(lesson.cohort.features))
+        job = replace(request.job, teacher=calls and calls.take(request.fitting_rows))
+        yield replace(request, job=job, teacher=calls)
 
 
 def _encoded(method: Method[Any], request: Request, result: Trained | FitFailure) -> Result:

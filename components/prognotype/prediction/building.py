@@ -78,6 +78,7 @@ def build_model(
     features, flagged = model.recipe.apply(cohort.profiles)
     left_out = model.recipe.leave_one_out(features, np.flatnonzero(~flagged))
     calls, saved = model.call(left_out)[0], method.for_saving(model)
+    calls = replace(calls, risk=calls.risk * model.members[0].encoder.encode(left_out).shrinkage)
     layers, confidence = tuple(_used_features(saved)), Confidence.between_folds(folds)
     held_out = [(np.flatnonzero(fold.held_out), fold.calls.risk[fold.held_out]) for fold in folds]
     scales = _risk_scale(layers, calls, held_out, cohort)

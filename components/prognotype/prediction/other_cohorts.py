@@ -12,6 +12,7 @@ from prognotype.artifacts.cohort import CohortArtifact, StoredPatients
 from prognotype.artifacts.other_cohorts import CALL_TABLES
 from prognotype.artifacts.schemas import conform
 from prognotype.core.cohort import Profiles
+from prognotype.core.errors import InputError
 from prognotype.methods.base import Method
 from prognotype.methods.registry import planned_method
 from prognotype.prediction.prospective import call_newcomers
@@ -56,7 +57,8 @@ def _call(
     if not is_applied_as_it_is(method):
         if not (signature := transfer.signatures[name]):
             raise NotEvaluable(why_no_signature(cohort.profiles))
-        folder += f"/{transfer.folders(method)[signature]}"
+        if not method.is_portable:
+            folder += f"/{transfer.folders(method)[signature]}"
     if not has_model(str(models / folder)):
         raise NotEvaluable("the method could not be fitted on the full cohort")
     saved = open_model(str(models / folder))
@@ -66,15 +68,18 @@ def _call(
     if saved.card.portable:
         usable = sum(len(transfer.usable[layer]) for layer in saved.card.features)
         about["share"] = sum(saved.card.features.values()) / usable
-    return about, _tumours_and_normals(saved, cohort)
+    try:
+        return about, _tumours_and_normals(saved, cohort, is_ranked=not is_applied_as_it_is(method))
+    except InputError:
+        raise NotEvaluable("too few of its patients have the model's layer to scale its values") from None
 
 
-def _tumours_and_normals(saved: SavedModel, cohort: StoredPatients) -> pd.DataFrame:
-    """A portable model ranks a sample within its cohort, which normal tissue is no part of."""
-    tumours = score_samples(saved, cohort.profiles, scale_within_cohort=saved.card.portable)
+def _tumours_and_normals(saved: SavedModel, cohort: StoredPatients, *, is_ranked: bool) -> pd.DataFrame:
+    """A sample ``is_ranked`` within its cohort, which normal tissue is no part of."""
+    tumours = score_samples(saved, cohort.profiles, scale_within_cohort=is_ranked)
     tables = [tumours.assign(tissue="tumour")]
     for name, (donors, layer) in cohort.normals.items():
-        if not saved.card.portable and list(saved.card.features) == [name]:
+        if not is_ranked and list(saved.card.features) == [name]:
             normals = Profiles(donors, {name: layer}, pd.DataFrame(index=range(len(donors))))
             tables.append(score_samples(saved, normals).assign(tissue="normal"))
     return conform(CALL_TABLES["other_calls"], (t.rename(columns={"sample": "patient"}) for t in tables))

@@ -44,7 +44,7 @@ class Transfer:
 
         Without external cohorts, a primary method that needs every layer still gets a model of mRNA.
         """
-        if is_applied_as_it_is(method):
+        if is_applied_as_it_is(method) or method.is_portable:
             return {}
         needed = [
             signature

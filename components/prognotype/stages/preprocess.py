@@ -28,7 +28,8 @@ def preprocess(cohort: Path, out: Path) -> None:
     # Validation looks for separate groups among the components, whichever methods run.
     recipes: dict[str, Fitter] = {Components.name: lambda training, _: Components.fit(training)}
     for method in map(planned_method, source.plan.methods):
-        recipes.setdefault(method.recipe_key, method.fit_recipe)
+        for needed in filter(None, (method, method.teacher)):
+            recipes.setdefault(needed.recipe_key, needed.fit_recipe)
     prepare = partial(_prepare, writer, source, recipes)
     list(side_by_side(prepare, source.splits, source.profiles.cells))
     writer.finish({"recipes": list(recipes)})

@@ -15,11 +15,12 @@ from prognotype.artifacts.features import CohortFeatures, read_features, recipe_
 from prognotype.artifacts.fitted import read_one, write_fitted
 from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.artifacts.subtypes import fit_key
+from prognotype.core.arrays import Integers
 from prognotype.core.plan import Replicate
 from prognotype.core.splits import Split
-from prognotype.methods.base import Job, Method
+from prognotype.methods.base import Job, Method, Trained
 from prognotype.methods.ensemble import RECIPE_FILE
-from prognotype.methods.fitting import Request, fit_and_encode, shuffles_across_cohort, shuffles_of
+from prognotype.methods.fitting import Request, fit_and_encode, shuffles_across_cohort, shuffles_of, taught
 from prognotype.methods.registry import planned_method
 from prognotype.transforms.recipe import Recipe
 
@@ -47,14 +48,16 @@ def train(
 
     def fits() -> Iterator[EncodedFit]:
         requests = _requests(source, features, method, wanted)
+        if teacher := method.teacher:
+            requests = taught(requests, teacher, _requests(source, features, teacher, wanted))
         for done, (request, fit, trained) in enumerate(fit_and_encode(method, requests), start=1):
             is_kept = fit.split == 0 and fit.shuffle == 0 and (method.stacks_seeds or fit.seed == 0)
             if trained and is_kept:
                 write_fitted(writer.path(encoder_file(fit.seed)), [trained.encoder])
             # The shuffles of the permutation test are many, and only their calls matter.
             if trained and (fit.split == 0 or fit.shuffle == 0):
-                for name, table in trained.tables.items():
-                    tables[name].append(_keyed(table, source, method, request))
+                for name, table, rows in _own_tables(trained, request, source.splits[fit.split].held_out):
+                    tables[name].append(_keyed(table, source, method, request, rows))
             if progress:
                 progress(done, len(wanted))
             yield fit
@@ -75,14 +78,26 @@ def pods_worth(cohort: Path) -> dict[str, int]:
     return worth
 
 
+def _own_tables(
+    trained: Trained, request: Request, held_out: Integers
+) -> Iterator[tuple[str, pd.DataFrame, Integers]]:
+    """A fit's tables, each with its name and the patients along whom its column ``row`` counts."""
+    yield from ((name, table, request.fitting_rows) for name, table in trained.tables.items())
+    if trained.held_out_tables and request.teacher and request.shuffle == 0:
+        tables = trained.held_out_tables(
+            request.cohort.features.take(held_out), request.teacher.take(held_out)
+        )
+        yield from ((name, table, held_out) for name, table in tables.items())
+
+
 def _keyed(
-    table: pd.DataFrame, source: CohortArtifact, method: Method[Any], request: Request
+    table: pd.DataFrame, source: CohortArtifact, method: Method[Any], request: Request, rows: Integers
 ) -> pd.DataFrame:
     """One of a method's own tables, after the columns that say which fit it came from."""
     key = fit_key(method.name, request.job.seed, source.splits[request.split]) | {"shuffle": request.shuffle}
     keys = pd.DataFrame(key, index=table.index).astype({"seed": "Int64", "repeat": "Int64", "fold": "Int64"})
     if "row" in table:
-        keys["patient"] = source.patients[request.fitting_rows[table["row"]]]
+        keys["patient"] = source.patients[rows[table["row"]]]
     return pd.concat([keys, table.drop(columns="row", errors="ignore")], axis=1)
 
 

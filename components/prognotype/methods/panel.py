@@ -1,0 +1,199 @@
+"""A small panel: a linear score on a few features of one layer, which reproduces the full model's risk."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from prognotype.artifacts.folder import Tables
+from prognotype.core.arrays import Floats, Integers, Mask, Names
+from prognotype.core.cohort import Layer, Outcome, Profiles
+from prognotype.core.errors import FitFailure, InputError
+from prognotype.core.fitted import Calls, Embedding, Features
+from prognotype.core.splits import FOLDS, Split
+from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
+from prognotype.methods.ensemble import Ensemble
+from prognotype.methods.linear_cox import RidgeCox, RidgeSettings, RiskSettings
+from prognotype.methods.subtypers import RiskGroups, equal_cuts, risk_of
+from prognotype.statistics.forward_selection import forward_selection
+from prognotype.transforms.clipped_scores import REFERENCE_GENES, PanelScaling
+
+COMPARED_SIZES = (5, 10, 20, 50)
+PENALTY = 0.5
+# Inner folds are fitted until this many training patients have been scored out of sample.
+ENOUGH_LEFT_OUT = 100
+
+
+class PanelSettings(RiskSettings):
+    """``size`` counts all that a lab must measure, reference genes too. ``layer`` is by default the mRNA.
+
+    ``allowed`` names the features to choose from. A study file may give the path of a list in its place.
+    """
+
+    size: int = Field(20, ge=2, le=200)
+    layer: str | None = None
+    allowed: str | tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...] | None = None
+
+
+class PanelScore(Encoder):
+    """``weights``, (features, scores), of the layer's ``columns``. See ``Embedding`` for ``shrinkage``."""
+
+    columns: Integers
+    weights: Floats
+    shrinkage: float = 1.0
+
+    def encode(self, features: Features) -> Embedding:
+        (values,) = features.layers.values()
+        scores = np.nan_to_num(values[:, self.columns]) @ self.weights
+        return Embedding(codes=scores, risk=scores[:, 0], shrinkage=self.shrinkage)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """One split's training patients. ``scores`` is (features, patients); ``references`` are rows of it."""
+
+    names: Names
+    scores: Floats
+    references: Integers
+
+    @classmethod
+    def of(cls, job: Job) -> "Candidates":
+        """The features that the job's recipe kept. A patient who lacks the layer is average in each."""
+        assert isinstance(job.recipe, PanelScaling)
+        ((layer, values),) = job.features.layers.items()
+        scores = np.ascontiguousarray(values.T)
+        scores[:, np.isnan(values[:, 0])] = 0
+        return cls(job.recipe.filters[layer].features, scores, job.recipe.steps[layer].references)
+
+    def panels(self, targets: Floats, sizes: Sequence[int]) -> list[PanelScore]:
+        """The panel of each size that best reproduces ``targets``, (patients, targets).
+
+        Features picked from thousands agree better in the patients who picked them than in new ones. So the
+        selection is repeated in inner folds, to learn how widely the scores of new patients will spread.
+        """
+        patients = np.arange(len(targets))
+        whole = self._select(targets, patients >= 0, sizes)
+        squares = np.zeros((2, len(sizes)))
+        for fold in range(min(FOLDS, -(-ENOUGH_LEFT_OUT * FOLDS // len(patients)))):
+            left_out = patients % FOLDS == fold
+            for row, panels in enumerate((self._select(targets, ~left_out, sizes), whole)):
+                squares[row] += [np.square(self.score(panel)[left_out]).sum() for panel in panels]
+        ratios = np.sqrt(
+            np.divide(squares[0], squares[1], out=np.ones(len(sizes)), where=squares.min(axis=0) > 0)
+        )
+        return [
+            panel.model_copy(update={"shrinkage": min(1.0, float(ratio))})
+            for panel, ratio in zip(whole, ratios, strict=True)
+        ]
+
+    def score(self, panel: PanelScore) -> Floats:
+        """The training patients' scores, (patients, scores)."""
+        return self.scores[panel.columns].T @ panel.weights
+
+    def _select(self, targets: Floats, patients: Mask, sizes: Sequence[int]) -> list[PanelScore]:
+        counts = [size - len(self.references) for size in sizes]
+        columns, weights = forward_selection(self.scores, targets, patients, max(counts), PENALTY)
+        counts = [min(count, len(columns)) for count in counts]
+        path = [np.zeros((0, targets.shape[1])), *weights]
+        return [PanelScore(columns=columns[:count], weights=path[count][:count]) for count in counts]
+
+
+class Panel(Method[PanelSettings]):
+    """Forward selection of the features that reproduce the teacher's risk among the training patients."""
+
+    name = "panel"
+    summary = "A linear score on a few features of one layer, chosen to reproduce the full model's risk"
+    settings_type = PanelSettings
+    recipe = PanelScaling
+    encoder_type = PanelScore
+    subtyper_types = (RiskGroups,)
+    trains_on_survival = True
+    allows_missing_layers = True
+    is_portable = True
+
+    @property
+    def teacher(self) -> Method[Any]:
+        """It ranks patients as the default network does, and needs no TensorFlow."""
+        return RidgeCox(RidgeSettings(), self.risk_groups)
+
+    def check(self, profiles: Profiles, outcome: Outcome, splits: list[Split]) -> None:
+        name, layer = self._layer(profiles)
+        if self.settings.allowed is not None and len(PanelScaling.filter(layer).features) < 2:
+            raise InputError(f"fewer than two of the allowed features are usable ones of the layer {name}")
+        if layer.scale_traits.varies_with_depth and self.settings.size <= REFERENCE_GENES:
+            raise InputError(f"counts need {REFERENCE_GENES} reference genes, so its size must be larger")
+
+    def recipe_settings(self) -> Mapping[str, Any]:
+        return self.settings.model_dump(mode="json", include={"layer", "allowed"})
+
+    def fit_recipe(self, training: Profiles, normals: dict[str, Layer]) -> PanelScaling:
+        name, layer = self._layer(training)
+        return PanelScaling.fit(Profiles(training.patients, {name: layer}, training.covariates[[]]))
+
+    def fit(self, job: Job) -> Trained:
+        return self._fit(job, Candidates.of(job))
+
+    def fit_all(self, jobs: Iterable[Job]) -> Iterator[Trained | FitFailure]:
+        for _, of_split in groupby(jobs, key=lambda job: id(job.features)):
+            candidates = None
+            for job in of_split:
+                candidates = candidates or Candidates.of(job)
+                try:
+                    yield self._fit(job, candidates)
+                except FitFailure as failure:
+                    yield failure
+
+    def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
+        return RiskGroups.fit(risk_of(embedding) * embedding.shrinkage, outcome, self.risk_groups)
+
+    def for_saving(self, model: Ensemble) -> Ensemble:
+        """The panel's features and reference genes, and nothing of the other candidates."""
+        ((name, step),), (member,) = model.recipe.steps.items(), model.members
+        columns, kept = np.union1d(member.encoder.columns, step.references), model.recipe.filters[name]
+        filters = {name: kept.model_copy(update={"features": kept.features[columns]})}
+        recipe = model.recipe.model_copy(update={"filters": filters, "steps": {name: step.take(columns)}})
+        places = np.searchsorted(columns, member.encoder.columns)
+        encoder = member.encoder.model_copy(update={"columns": places})
+        return Ensemble(recipe, (member.model_copy(update={"encoder": encoder}),), model.vote)
+
+    def _layer(self, profiles: Profiles) -> tuple[str, Layer]:
+        """The panel's layer, with only the allowed features."""
+        layers, allowed = profiles.layers, self.settings.allowed
+        name = self.settings.layer or min(layers, key=lambda name: (layers[name].kind != "mrna", name))
+        if name not in layers:
+            raise InputError(f"there is no layer {name!r}: the study has {', '.join(layers)}")
+        if isinstance(allowed, str):
+            raise InputError("only a study file can name a file of allowed features: give a list of them")
+        if allowed is None:
+            return name, layers[name]
+        return name, layers[name].select(np.array(sorted({*allowed} & {*layers[name].features}), object))
+
+    def _fit(self, job: Job, candidates: Candidates) -> Trained:
+        if job.teacher is None:
+            raise FitFailure("the full model could not be fitted")
+        (panel,) = candidates.panels(job.teacher.risk[:, None], [self.settings.size])
+        return Trained(panel, held_out_tables=partial(self._by_size, candidates, job.teacher))
+
+    def _by_size(self, candidates: Candidates, taught: Calls, held_out: Features, teacher: Calls) -> Tables:
+        """What each size of panel would have been, and its calls of the held-out patients."""
+        sizes = sorted({self.settings.size, *COMPARED_SIZES})
+        (values,) = held_out.layers.values()
+        rows, choices, scores = np.flatnonzero(~np.isnan(values[:, 0])), [], []
+        for size, panel in zip(sizes, candidates.panels(taught.risk[:, None], sizes), strict=True):
+            features = np.take(candidates.names, [*panel.columns, *candidates.references])
+            weights = np.append(panel.weights[:, 0], np.full(len(candidates.references), np.nan))
+            choices.append(pd.DataFrame({"size": size, "feature": features, "weight": weights}))
+            try:
+                cuts = equal_cuts(candidates.score(panel)[:, 0] * panel.shrinkage, taught.k)
+            except FitFailure:
+                continue
+            calls, full = Calls.cut(risk_of(panel.encode(held_out)), cuts).take(rows), teacher.take(rows)
+            columns = {"size": size, "row": rows, "risk": calls.risk, "subtype": calls.subtype}
+            scores.append(pd.DataFrame(columns | {"full_risk": full.risk, "full_subtype": full.subtype}))
+        tables = {"panel_choices": choices, "panel_calls": scores}
+        return {name: pd.concat(parts, ignore_index=True) for name, parts in tables.items() if parts}

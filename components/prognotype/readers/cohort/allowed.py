@@ -1,0 +1,31 @@
+"""The lists of features to which a study's settings restrict a method."""
+
+import pandas as pd
+
+from prognotype.core.study import Study
+from prognotype.readers.cohort.assembly import Reading
+from prognotype.readers.omics.gene_sets import read_feature_list
+from prognotype.readers.tabular.files import Sources
+
+KEY = "allowed"
+
+
+def with_allowed_features(study: Study, reading: Reading) -> tuple[Study, dict[str, str]]:
+    """The study with each ``allowed`` list, or the file of one, as the cohort's own names for those genes.
+
+    Also returns the checksums of the files.
+    """
+    sources, settings = Sources(study.address), dict(study.settings)
+    for method, keys in study.settings.items():
+        if (allowed := keys.get(KEY)) is not None:
+            names = (
+                read_feature_list(sources.file(allowed)) if isinstance(allowed, str) else map(str, allowed)
+            )
+            genes = set(reading.genes.match(list(names)).keys)
+            features = {
+                feature
+                for layer in reading.cohort.profiles.layers.values()
+                for feature in layer.features[pd.Index(reading.genes.match(layer.features).keys).isin(genes)]
+            }
+            settings[method] = keys | {KEY: sorted(features)}
+    return study.model_copy(update={"settings": settings}), sources.digests
