@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from prognotype.artifacts.folder import is_whole
-from reports import Result
+from reports import Page, Result
 from runs import contents, prognotype
 
 WITHOUT_TENSORFLOW = "import sys; sys.modules['tensorflow'] = None; from prognotype.cli import main; main()"
@@ -40,18 +40,22 @@ def without(released, folder, *tables):
     return folder
 
 
+def words_outside_figures(result):
+    html = (result.folder / "report.html").read_text(encoding="utf-8")
+    return Page(re.sub("<svg.*?</svg>", "", html, flags=re.DOTALL)).sections
+
+
 def test_every_section_and_figure_comes_back(released, redrawn):
     stored = Result(released / "result")
     assert is_whole(redrawn.folder)
     assert list(stored.page.sections) == list(redrawn.page.sections)
     remark = r"At [^.]* is no better than no model\. Do not quote [^.]*\. "
-    assert re.subn(remark, "", redrawn.page.sections["calibration"]) == (
-        stored.page.sections["calibration"],
-        1,
-    )
+    then, now = words_outside_figures(stored), words_outside_figures(redrawn)
+    assert re.subn(remark, "", now["calibration"]) == (then["calibration"], 1)
     for name in ("comparison", "features", "modules", "classifier", "sites"):
-        assert redrawn.page.sections[name] == stored.page.sections[name]
-    assert contents(redrawn.folder / "figures").keys() == contents(stored.folder / "figures").keys()
+        assert now[name] == then[name]
+    names = [{path.name for path in one.folder.glob("figures/*.svg")} for one in (redrawn, stored)]
+    assert names[0] == names[1]
 
 
 def test_only_the_figure_whose_table_was_never_stored_is_carried_over(redrawn):

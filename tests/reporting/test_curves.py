@@ -5,10 +5,12 @@ from pandas import concat
 from prognotype.core.cohort import Outcome
 from prognotype.reporting.curves import halves_figure, survival_figure
 from prognotype.reporting.drawing import house_style, to_svg
+from prognotype.reporting.groups import Groups
 from prognotype.statistics.kaplan_meier import kaplan_meier
 
+GROUPS = Groups("subtype", 2)
 KINDS = {
-    "subtypes": ("subtype", (0, 1), lambda table: survival_figure({"Title": table}, "survival", "subtype")),
+    "subtypes": ("subtype", (0, 1), lambda table: survival_figure({"Title": table}, "survival", GROUPS)),
     "halves": ("level", ("low", "high"), lambda table: halves_figure([("Title", table)], "survival")),
 }
 

@@ -25,29 +25,35 @@ S = TypeVar("S", bound=Section)
 
 def load_study(address: str) -> Study:
     """Read and check a study file. The error lists every mistake in it, with its line."""
-    content, lines = _parse(File.at(address))
+    return load_file(Study, address, "a study file. Draft one with `prognotype init`", address=address)
+
+
+def load_file(kind: type[S], source: str, what: str, /, **given: str) -> S:
+    """Read and check a YAML file of settings. ``what`` says what it should be, and ``given`` adds fields."""
+    file = File.at(source)
+    content, lines = (None, {}) if file.suffix in DATA_SUFFIXES else _parse(file)
     if not isinstance(content, dict):
-        raise _no_study(address)
+        raise InputError(f"{source}: not {what}.")
     problems = Problems()
 
     def add(place: Place, problem: str) -> None:
         line = next((lines[place[:n]] for n in range(len(place), 0, -1) if place[:n] in lines), None)
-        where = f"{address}, line {line}" if line else address
+        where = f"{source}, line {line}" if line else source
         problems.append(f"{where}: {'.'.join(place)}: {problem}.")
 
     unfilled = list(_unfilled(content))
     for place in unfilled:
         add(place, f"replace {UNFILLED} with your answer, as the comment beside it says")
-    if "address" in content:
-        add(("address",), "unknown key")
+    for key in given.keys() & content.keys():
+        add((key,), "unknown key")
     try:
-        study = Study.model_validate({**content, "address": address})
+        settings = kind.model_validate(content | given)
     except ValidationError as error:
-        for place, problem in _explained(error):
+        for place, problem in _explained(error, kind):
             if place not in unfilled:
                 add(place, problem)
     problems.raise_any()
-    return study
+    return settings
 
 
 def load_section(kind: type[S], keys: Mapping[str, Any], name: str) -> S:
@@ -58,7 +64,7 @@ def load_section(kind: type[S], keys: Mapping[str, Any], name: str) -> S:
     try:
         return kind.model_validate(keys)
     except ValidationError as error:
-        problems = "; ".join(f"{'.'.join(place)}: {problem}" for place, problem in _explained(error))
+        problems = "; ".join(f"{'.'.join(place)}: {problem}" for place, problem in _explained(error, kind))
         raise InputError(f"{name}: {problems}.") from None
 
 
@@ -67,13 +73,7 @@ def study_schema() -> dict[str, Any]:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Study.model_json_schema()
 
 
-def _no_study(address: str) -> InputError:
-    return InputError(f"{address}: not a study file. Draft one with `prognotype init`.")
-
-
 def _parse(file: File) -> tuple[Any, dict[Place, int]]:
-    if file.suffix in DATA_SUFFIXES:
-        raise _no_study(file.address)
     with readable(file):
         refuse_stand_in(file)
         check_limit(file.address, file.path.stat().st_size, MAX_STUDY_BYTES, "bytes in a study file")
@@ -127,7 +127,7 @@ def _unfilled(content: Any, place: Place = ()) -> Iterator[Place]:
             yield from _unfilled(value, (*place, str(key)))
 
 
-def _explained(error: ValidationError) -> Iterator[tuple[Place, str]]:
+def _explained(error: ValidationError, kind: type[Section]) -> Iterator[tuple[Place, str]]:
     for detail in error.errors():
         place = tuple(map(str, detail["loc"]))
         # `time` is text or a block. Report only on the form that was written.
@@ -135,13 +135,18 @@ def _explained(error: ValidationError) -> Iterator[tuple[Place, str]]:
             continue
         if place[-1:] == ("SplitTime",):
             continue
-        yield tuple(key for key in place if key not in ("constrained-str", "SplitTime")), _problem(detail)
+        yield (
+            tuple(key for key in place if key not in ("constrained-str", "SplitTime")),
+            _problem(detail, kind),
+        )
 
 
-def _problem(detail: ErrorDetails) -> str:
+def _problem(detail: ErrorDetails, kind: type[Section]) -> str:
     if detail["type"] == "extra_forbidden":
-        schema = Study.model_json_schema()
-        keys = {key for section in (schema, *schema["$defs"].values()) for key in section["properties"]}
+        schema = kind.model_json_schema()
+        keys = {
+            key for section in (schema, *schema.get("$defs", {}).values()) for key in section["properties"]
+        }
         key = str(detail["loc"][-1])
         if key in keys:
             return "this key belongs in another block; check its indentation"
@@ -149,10 +154,10 @@ def _problem(detail: ErrorDetails) -> str:
         return "unknown key" + (f"; the nearest is `{close[0]}`" if close else "")
     if detail["type"] == "missing":
         return "this key is needed"
-    if detail["input"] is None:
-        return "has no value"
     if detail["type"] == "value_error":
         return detail["msg"].removeprefix("Value error, ")
+    if detail["input"] is None:
+        return "has no value"
     if detail["type"] in ("model_type", "dict_type"):
         return f"should be a block of keys and values, not {quoted(detail['input'])}"
     return f"{detail['msg'].removeprefix('Input ')}, not {quoted(detail['input'])}"

@@ -1,23 +1,27 @@
 """Kaplan-Meier plots with intervals, censoring marks and numbers at risk."""
 
 from dataclasses import dataclass
+from itertools import cycle
 from math import ceil
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import offset_copy
 
-from prognotype.reporting.drawing import OTHER_COLOURS, SLATE, Margins, colour, panel_grid
-from prognotype.reporting.wording import upper_first, wrapped
+from prognotype.artifacts.results import StoredResult
+from prognotype.reporting import drawing
+from prognotype.reporting.drawing import LINE, Margins, line_count, text_width, wrapped, zoom
+from prognotype.reporting.groups import Groups, reported_groups
+from prognotype.reporting.style import DAYS_IN, TimeStyle
+from prognotype.reporting.wording import estimate, p_is, upper_first
 
-UNITS = (("Years", 365.25), ("Months", 365.25 / 12), ("Days", 1.0))
-HALVES = {"low": SLATE, "high": OTHER_COLOURS[0]}
-LEGEND_COLUMNS = 4
-# In inches: a line of text, and the room for the time axis above the numbers at risk.
-LINE, AXIS = 0.17, 0.6
+HALVES = {"low": ("Below", drawing.SLATE), "high": ("Above", drawing.OTHER_COLOURS[0])}
+# The room for the time axis above the numbers at risk, and the widest name beside them.
+AXIS, WIDEST_NAME = 0.6, 1.2
 # More steps or marks than this cannot be told apart, and would only swell the page.
 MOST_STEPS = 500
 
@@ -31,70 +35,99 @@ class Curve:
     table: pd.DataFrame
 
 
-def survival_figure(panels: dict[str, pd.DataFrame], endpoint: str, noun: str) -> Figure:
-    """A panel for each title, with a curve for each subtype in its table."""
-    subtypes, name = [dict(list(table.groupby("subtype"))) for table in panels.values()], upper_first(noun)
-    curves = [[Curve(f"{name} {n}", colour(n), tables[n]) for n in tables] for tables in subtypes]
-    lines = max(title.count("\n") + 1 for title in panels) + ceil(max(map(len, curves)) / LEGEND_COLUMNS)
-    figure, plots = _draw(curves, wrapped(upper_first(endpoint)), (3.7, 2.7), 1.05, 0.15 + lines * LINE)
-    for plot, title, tables in zip(plots, panels, subtypes, strict=True):
-        ends = {min(tables): " (lowest risk)", max(tables): " (highest risk)"} if len(tables) > 1 else {}
-        plot.legend(
-            plot.get_legend_handles_labels()[0],
-            [f"{subtype}{ends.get(subtype, '')}" for subtype in tables],
-            title=title,
-            loc="lower center",
-            bbox_to_anchor=(0.5, 1),
-            ncols=LEGEND_COLUMNS,
-            fontsize=8.5,
-            handlelength=1.2,
-            columnspacing=1,
-            borderaxespad=0,
+def survival_figure(panels: dict[str, pd.DataFrame], endpoint: str, *groups: Groups) -> Figure:
+    """A panel for each title, with a curve for each subtype in its table. One ``groups`` can serve all."""
+    curves = [
+        [Curve(named.name(n), named.colour(n), rows) for n, rows in table.groupby("subtype")]
+        for table, named in zip(panels.values(), cycle(groups))
+    ]
+    return _draw(list(panels), curves, endpoint, (4.9, 2.6))
+
+
+def curves_title(result: StoredResult) -> str:
+    """Whose curves the main figure shows, with the verdict's p and the hazard ratio of the two end groups."""
+    if result.label_role != "held_out":
+        return f"Apparent (in sample), {result.plan.primary}"
+    lines, verdict = [f"Held-out patients, {result.plan.primary}"], result.findings.verdict
+    if verdict.p is not None:
+        lines.append(f"{'Adjusted permutation' if verdict.artefact else 'Permutation'} {p_is(verdict.p)}")
+    for row in [row for row in result.rows("hazard_ratios") if row["model"] == "unadjusted"][-1:]:
+        lines.append(
+            f"HR {estimate(row, 'hazard_ratio')}, {reported_groups(result).contrast(row['contrast'])}"
         )
-    return figure
+    return "\n".join(lines)
 
 
 def halves_figure(panels: list[tuple[str, pd.DataFrame]], endpoint: str) -> Figure:
     """A small panel for each title, with the curves below and above a feature's median."""
     curves = [
-        [Curve(upper_first(level), shade, table[table["level"] == level]) for level, shade in HALVES.items()]
+        [Curve(*look, table[table["level"] == level]) for level, look in HALVES.items()]
         for _, table in panels
     ]
-    figure, plots = _draw(curves, wrapped(upper_first(endpoint), 26), (2.65, 1.8), 0.8, 0.4)
-    for plot, (title, _) in zip(plots, panels, strict=True):
-        plot.set_title(title, y=1)
-        plot.legend(loc="lower left", fontsize=8, handlelength=1.2, labelspacing=0.2, borderaxespad=0.2)
+    return _draw([title for title, _ in panels], curves, endpoint, (2.8, 1.5))
+
+
+def time_unit(last_day: float) -> TimeStyle:
+    """The style's time axis, or else the longest unit of which the follow-up has three."""
+    unit = next((unit for unit, days in DAYS_IN.items() if last_day >= 3 * days), "days")
+    return drawing.current_style().time or TimeStyle.model_validate({"unit": unit})
+
+
+def _draw(titles: list[str], panels: list[list[Curve]], endpoint: str, size: tuple[float, float]) -> Figure:
+    """All panels share one time axis. ``size`` is a panel's width with its labels, and its plot's height."""
+    names = {curve.name: wrapped(curve.name, WIDEST_NAME) for curves in panels for curve in curves}
+    axis_label = wrapped(upper_first(drawing.label(endpoint)), size[1] + 0.2)
+    left = max(0.45 + LINE * line_count([axis_label]), 0.25 + max(map(text_width, names.values())))
+    width = drawing.panel_width(len(panels), 3, size[0]) - left - 0.2
+    titles = [wrapped(title, width + 0.3) for title in titles]
+    name_lines, most = line_count(names.values()), max(map(len, panels))
+    columns = drawing.legend_columns(names.values(), width + 0.3)
+    legend = (name_lines * LINE + 0.02) * ceil(most / columns)
+    margins = Margins(
+        left, 0.2, AXIS + LINE * (most * name_lines + 0.7), 0.15 + legend + LINE * line_count(titles)
+    )
+    figure, plots = drawing.panel_grid(len(panels), 3, (size[0] - left - 0.2, size[1]), margins)
+
+    last_day = max(1.0, *(curve.table["day"].max() for curves in panels for curve in curves))
+    time = time_unit(last_day)
+    days, end = DAYS_IN[time.unit], time.limit or last_day / DAYS_IN[time.unit]
+    patients = max(curve.table["at_risk"].max() for curves in panels for curve in curves)
+    ticks = _ticks(time, end, room=width / (text_width(str(max(patients, int(end)))) + 0.14))
+    for plot, title, curves in zip(plots, titles, panels, strict=True):
+        plot.set(xticks=ticks, xlim=(-0.06 * end, 1.02 * end), ylim=(0, 1.02), ylabel=axis_label)
+        plot.set(xlabel=upper_first(time.unit), xticklabels=[f"{tick:g}" for tick in ticks])
+        plot.set_title(title, pad=72 * zoom() * (legend + 0.08))
+        lines = [_draw_curve(plot, curve, days, end) for curve in curves]
+        shown = [names[curve.name] for curve in curves]
+        plot.legend(lines, shown, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns, borderaxespad=0)
+        _draw_counts(figure, plot, dict(zip(shown, curves, strict=True)), days)
     return figure
 
 
-def _draw(
-    panels: list[list[Curve]], label: str, size: tuple[float, float], left: float, above: float
-) -> tuple[Figure, list[Axes]]:
-    """All the panels share one time axis."""
-    below = AXIS + LINE * (max(map(len, panels)) + 0.5)
-    figure, plots = panel_grid(len(panels), 3, size, Margins(left, 0.15, below, above))
-    last_day = max(1.0, *(curve.table["day"].max() for curves in panels for curve in curves))
-    unit, days = next((unit for unit in UNITS if last_day >= 3 * unit[1]), UNITS[-1])
-    end = last_day / days
-    ticks = np.array(MaxNLocator(6, integer=True).tick_values(0, end))
-    for plot, curves in zip(plots, panels, strict=True):
-        plot.set(xticks=ticks[ticks <= end], xlim=(-0.06 * end, 1.02 * end), ylim=(0, 1.02))
-        plot.set(xlabel=unit, ylabel=label)
-        for curve in curves:
-            _draw_curve(plot, curve, days)
-        _draw_counts(figure, plot, curves, days)
-    return figure, plots
+def _ticks(time: TimeStyle, end: float, room: float) -> np.ndarray:
+    """The author's steps, or every second or third of them if there is ``room`` for no more."""
+    if time.step:
+        ticks = np.arange(0, end * 1.001, time.step * ceil(end / time.step / room))
+    else:
+        steps = [1, 1.2, 2.4, 3.6, 6, 10] if time.unit == "months" and end > 24 else [1, 2, 3, 5, 10]
+        ticks = np.array(MaxNLocator(int(np.clip(room, 2, 6)), steps=steps, integer=True).tick_values(0, end))
+    return ticks[ticks <= end * 1.001]
 
 
-def _draw_curve(plot: Axes, curve: Curve, days: float) -> None:
+def _draw_curve(plot: Axes, curve: Curve, days: float, end: float) -> Line2D:
+    """Returns the line, for the legend. A curve that outlasts the axis ends with it."""
     table, shade = curve.table.assign(time=curve.table["day"] / days), curve.colour
+    if table["time"].max() > end:
+        table = table[table["time"] <= end]
+        table = pd.concat([table, table.tail(1).assign(time=end, events=0, censored=0)])
     # Censoring does not move a curve, so only events and the two ends need a vertex.
     steps = _thinned(table[(table["events"] > 0) | table["time"].isin([0, table["time"].max()])])
     time, survival = np.append(0, steps["time"]), np.append(1, steps["survival"])
-    plot.step(time, survival, where="post", color=shade, label=curve.name)
+    (line,) = plot.step(time, survival, where="post", color=shade, linewidth=1.5 * zoom())
     plot.fill_between(steps["time"], steps["lower"], steps["upper"], step="post", fc=shade, alpha=0.15)
     marks = _thinned(table[table["censored"] > 0])
-    plot.plot(marks["time"], marks["survival"], "|", color=shade, markersize=5, markeredgewidth=0.7)
+    plot.plot(marks["time"], marks["survival"], "|", color=shade, ms=5 * zoom(), markeredgewidth=0.7 * zoom())
+    return line
 
 
 def _thinned(rows: pd.DataFrame) -> pd.DataFrame:
@@ -105,17 +138,18 @@ def _thinned(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[~slivers.duplicated(keep="last")]
 
 
-def _draw_counts(figure: Figure, plot: Axes, curves: list[Curve], days: float) -> None:
+def _draw_counts(figure: Figure, plot: Axes, curves: dict[str, Curve], days: float) -> None:
     """A line of numbers at risk for each curve, under the ticks of the time axis."""
-    ticks, start = plot.get_xticks(), plot.get_xlim()[0]
+    ticks, start, lines = plot.get_xticks(), plot.get_xlim()[0], line_count(curves)
 
-    def write(line: int, time: float, text: str, align: str, shade: str, indent: float = 0) -> None:
-        place = offset_copy(plot.get_xaxis_transform(), figure, x=indent, y=-AXIS - line * LINE)
-        plot.text(time, 0, text, transform=place, ha=align, color=shade, size=8.5)
+    def write(line: float, time: float, text: str, align: str, shade: str, indent: float = 0) -> None:
+        x, y = indent * zoom(), (LINE / 2 - AXIS - line * LINE) * zoom()
+        place = offset_copy(plot.get_xaxis_transform(), figure, x, y)
+        plot.text(time, 0, text, transform=place, ha=align, va="top", color=shade)
 
     write(0, start, "Patients at risk", "left", "black")
-    for line, curve in enumerate(curves, start=1):
-        write(line, 0, curve.name, "right", curve.colour, indent=-0.25)
+    for number, (name, curve) in enumerate(curves.items()):
+        write(1 + number * lines, start, name, "right", curve.colour, indent=-0.17)
         rows = np.searchsorted(curve.table["day"] / days, ticks - 1e-9)
         for tick, count in zip(ticks, np.append(curve.table["at_risk"], 0)[rows], strict=True):
-            write(line, tick, str(count), "center", curve.colour)
+            write(1 + number * lines, tick, str(count), "center", curve.colour)

@@ -1,12 +1,18 @@
-"""The look that all figures share, and their conversion to SVG."""
+"""The look that all figures share, their layout at any width, and their conversion to files.
+
+Sizes are given in inches at 9-point text. A style with other text scales them with it.
+"""
 
 import io
 import re
+import textwrap
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib
 import matplotlib.style
@@ -14,6 +20,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+from prognotype.reporting.style import Style
+from prognotype.reporting.wording import shortened
 
 # For subtypes alone: Okabe and Ito's colour-blind-safe palette. A dark third colour lets three risk groups
 # read in order, and olive stands in for a yellow that cannot be read on white.
@@ -25,40 +36,146 @@ SLATE = "#616e7c"
 GREY = "#9aa5b1"
 # More marks than this are drawn as an image inside the vector figure, at this resolution.
 MOST_VECTOR_MARKS, RASTER_DPI = 1000, 170
+PRINT_DPI = 300
+# The size of text in points: in the report, and in a figure of a journal's width.
+POINTS, JOURNAL_POINTS = 9, 7
+# The report's width, and a line of text.
+PAGE, LINE = 10.8, 0.16
+SMALL = 0.833
+LONGEST_LABEL = 250
 NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
-STYLE = {
+SETTINGS = {
     "text.parse_math": False,
     "svg.fonttype": "none",
-    "font.size": 9,
+    "pdf.fonttype": 42,
     "font.sans-serif": ["DejaVu Sans", "Arial"],
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.titlesize": 9.5,
+    "axes.titlesize": "medium",
+    "axes.titley": 1,
     "image.aspect": "auto",
     "image.interpolation": "none",
     "legend.frameon": False,
+    "legend.handlelength": 1.2,
+    "legend.handletextpad": 0.5,
+    "legend.columnspacing": 1,
+    "legend.labelspacing": 0.3,
+    "legend.borderpad": 0.1,
     "figure.dpi": RASTER_DPI,
     "figure.constrained_layout.use": True,
 }
+_STYLE = ContextVar("style", default=Style())  # noqa: B039
 
 
 @contextmanager
-def house_style() -> Iterator[None]:
-    """Ignore the user's own Matplotlib settings, and never read ``$x$`` as mathematics."""
-    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
-        # Text stays text in the SVG, so the reader's fonts supply what the measuring font lacks.
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        warnings.filterwarnings("ignore", "Matplotlib currently does not support")
-        yield
+def house_style(style: Style | None = None) -> Iterator[None]:
+    """Draw in an author's style. Ignore their Matplotlib settings, and never read ``$x$`` as mathematics."""
+    style = style or Style()
+    points = style.font_size or (JOURNAL_POINTS if style.width_mm else POINTS)
+    fonts = {"font.size": points, "font.family": [*filter(None, [style.font]), "sans-serif"]}
+    earlier = _STYLE.set(style)
+    try:
+        with matplotlib.style.context(["default", SETTINGS, fonts]), warnings.catch_warnings():
+            # Text stays text in the SVG, so the reader's fonts supply what the measuring font lacks.
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
+            warnings.filterwarnings("ignore", "Matplotlib currently does not support")
+            yield
+    finally:
+        _STYLE.reset(earlier)
 
 
-def colour(subtype: int) -> str:
-    """A subtype's colour, the same in every figure."""
-    return SUBTYPE_COLOURS[subtype % len(SUBTYPE_COLOURS)]
+def current_style() -> Style:
+    """The style in force, as ``house_style`` set it."""
+    return _STYLE.get()
+
+
+def label(name: object) -> str:
+    """The author's label for a variable, level, layer or endpoint, or else its own name."""
+    return current_style().labels.get(str(name), str(name))
+
+
+def zoom() -> float:
+    """The true length of an inch of the layout."""
+    return float(matplotlib.rcParams["font.size"]) / POINTS
+
+
+def figure_width(wanted: float = PAGE) -> float:
+    """The journal's width if the style has one, and otherwise ``wanted``, as far as the page allows."""
+    millimetres = current_style().width_mm
+    return millimetres / 25.4 / zoom() if millimetres else min(wanted, PAGE)
+
+
+def text_width(text: str, size: float = 1) -> float:
+    """The width of the longest line, with a little to spare. ``size`` is relative to ordinary text."""
+    font = current_style().font
+    return size * max(sum(_letter_width(letter, font) for letter in line) for line in text.split("\n"))
+
+
+@cache
+def _letter_width(letter: str, family: str | None) -> float:
+    font = FontProperties(family=[*filter(None, [family]), "DejaVu Sans"], size=POINTS)
+    pair, alone = (
+        text_to_path.get_text_width_height_descent(t, font, False)[0] for t in (f"l{letter}l", "ll")
+    )
+    return 1.03 * (pair - alone) / 72
+
+
+def wrapped(text: object, width: float, size: float = 1) -> str:
+    """Text in lines that fit ``width``. A name without spaces breaks after an underscore if it can."""
+    lines = []
+    for line in str(text).split("\n"):
+        line = shortened(line, LONGEST_LABEL)
+        letters, parts = len(line), [line]
+        while letters > 1 and text_width("\n".join(parts), size) > width:
+            letters -= 1
+            # textwrap breaks after hyphens, so the two trade places for a moment.
+            swap = str.maketrans("_-", "-_") if "_" in line else {}
+            parts = [part.translate(swap) for part in textwrap.wrap(line.translate(swap), letters)]
+        lines += parts
+    return "\n".join(lines)
+
+
+def line_count(texts: Iterable[str]) -> int:
+    """The most lines that any of the texts has."""
+    return max((text.count("\n") + 1 for text in texts), default=0)
+
+
+class Drawing(Figure):
+    """A Matplotlib figure that a notebook shows by itself."""
+
+    def _repr_svg_(self) -> str:
+        with house_style():
+            return to_svg(self, "notebook")
+
+
+def blank_figure(width: float, height: float) -> Figure:
+    """A figure of this size that is laid out by hand."""
+    figure = Drawing(figsize=(width * zoom(), height * zoom()))
+    figure.set_layout_engine("none")
+    return figure
+
+
+def add_plot(figure: Figure, left: float, top: float, width: float, height: float) -> Axes:
+    """Axes at a distance from the figure's upper left corner."""
+    size = figure.get_size_inches() / zoom()
+    return figure.add_axes(tuple(np.array([left, size[1] - top - height, width, height]) / np.tile(size, 2)))
+
+
+def panels(
+    count: int, size: tuple[float, float], columns: int = 3, **shared: Any
+) -> tuple[Figure, list[Axes]]:
+    """Panels of about ``size``, labels included, in as many columns as fit. They lay themselves out."""
+    columns = _columns(count, columns, size[0])
+    rows = ceil(count / columns)
+    figure = Drawing(figsize=(figure_width(columns * size[0]) * zoom(), rows * size[1] * zoom()))
+    plots = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
+    for unused in plots[count:]:
+        unused.remove()
+    return figure, plots[:count]
 
 
 class Margins(NamedTuple):
-    """Inches around each panel."""
+    """The room around each panel."""
 
     left: float
     right: float
@@ -66,21 +183,68 @@ class Margins(NamedTuple):
     above: float
 
 
+def panel_width(count: int, columns: int, wanted: float) -> float:
+    """The width that ``panel_grid`` gives each panel with its margins."""
+    columns = _columns(count, columns, wanted)
+    return figure_width(columns * wanted) / columns
+
+
 def panel_grid(
     count: int, columns: int, size: tuple[float, float], margins: Margins
 ) -> tuple[Figure, list[Axes]]:
-    """Panels of ``size`` inches, row by row. Fitting margins to the labels would double the time to draw."""
-    columns, rows = min(columns, count), ceil(count / columns)
-    width, height = margins.left + size[0] + margins.right, margins.below + size[1] + margins.above
-    figure = Figure(figsize=(columns * width, rows * height))
+    """As ``panels``, but ``size`` is within fixed margins, which halves the time to draw."""
+    wanted, height = margins.left + size[0] + margins.right, margins.below + size[1] + margins.above
+    width, columns = panel_width(count, columns, wanted), _columns(count, columns, wanted)
+    figure = blank_figure(columns * width, ceil(count / columns) * height)
+    inner = (width - margins.left - margins.right, size[1])
+    corners = [
+        (n % columns * width + margins.left, n // columns * height + margins.above) for n in range(count)
+    ]
+    return figure, [add_plot(figure, *corner, *inner) for corner in corners]
+
+
+def _columns(count: int, most: int, width: float) -> int:
+    """A panel may lose a quarter of its width before it moves to the next row."""
+    return max(1, min(count, most, int(figure_width() / (0.75 * width))))
+
+
+def legend_columns(names: Iterable[str], width: float) -> int:
+    """How many entries of a legend fit side by side."""
+    entries = [text_width(name) + 0.34 for name in names]
+    return max(1, len(entries) if sum(entries) <= width else int(width / max(entries)))
+
+
+def legend_above(figure: Figure, *plots: Axes, order: Iterable[str] = ()) -> None:
+    """A legend of the plots' labelled marks over a figure of ``panels``, which grows to make room for it."""
+    marks = {
+        name: mark for plot in plots for mark, name in zip(*plot.get_legend_handles_labels(), strict=True)
+    }
+    entries = {name: marks[name] for name in (*order, *marks) if name in marks}
+    width, height = figure.get_size_inches() / zoom()
+    names = [wrapped(name, width - 0.6) for name in entries]
+    columns = legend_columns(names, width - 0.1)
+    figure.set_figheight((height + 0.2 * ceil(len(names) / columns) * line_count(names)) * zoom())
+    figure.legend(entries.values(), names, loc="outside upper center", ncols=columns)
+
+
+def settle(figure: Figure) -> None:
+    """Lay a figure out once for every format, with its titles and axis labels wrapped to their panels."""
+    engine = figure.get_layout_engine()
+    if engine is None or not figure.get_constrained_layout():
+        return
+    width, height = figure.get_size_inches()
+    figure.set_size_inches(figure_width(width / zoom()) * zoom(), height)
+    engine.execute(figure)
+    is_changed = False
+    for plot in figure.axes:
+        across, up = np.array(plot.get_position().size) * figure.get_size_inches() / zoom()
+        for text, room in ((plot.title, across), (plot.xaxis.label, across), (plot.yaxis.label, up)):
+            if text_width(text.get_text()) > room + 0.1:
+                text.set_text(wrapped(text.get_text(), max(room, 0.8)))
+                is_changed = True
+    if is_changed:
+        engine.execute(figure)
     figure.set_layout_engine("none")
-    plots = []
-    for panel in range(count):
-        row, column = divmod(panel, columns)
-        corner = (column * width + margins.left, (rows - row - 1) * height + margins.below)
-        shares = np.array([*corner, *size]) / np.tile(figure.get_size_inches(), 2)
-        plots.append(figure.add_axes(tuple(shares)))
-    return figure, plots
 
 
 def to_svg(figure: Figure, name: str) -> str:

@@ -1,14 +1,15 @@
-"""Saves the report's figures as SVG files, and hands them to the page."""
+"""Saves the report's figures, and hands them to the page."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.artifacts.results import StoredResult
-from prognotype.reporting.drawing import to_svg
+from prognotype.reporting.drawing import PRINT_DPI, current_style, settle, to_svg
+from prognotype.reporting.style import Style
 
 
 @dataclass(frozen=True)
@@ -21,15 +22,33 @@ class SavedFigure:
 
 @dataclass(frozen=True)
 class Figures:
-    """Writes the figures of ``result`` to ``figures/`` in the writer's folder."""
+    """Writes the figures of ``result`` to ``figures/`` in the writer's folder, as SVG.
+
+    ``for_print`` adds PDF and PNG. Without a writer, they are kept in ``drawn`` instead.
+    """
 
     result: StoredResult
-    writer: ArtifactWriter
+    writer: ArtifactWriter | None = None
+    for_print: bool = False
+    drawn: dict[str, Figure] = field(default_factory=dict)
+
+    @property
+    def is_styled(self) -> bool:
+        """Whether a figure must be drawn anew, where it could otherwise be carried over."""
+        return self.writer is None or current_style() != Style()
 
     def save(self, name: str, figure: Figure) -> SavedFigure:
         """Save a figure, which takes the name of the table behind it."""
         if name not in self.result.tables:
             raise ValueError(f"The figure {name} has no table of that name behind it.")
+        settle(figure)
+        if self.writer is None:
+            self.drawn[name] = figure
+            return SavedFigure(name, Markup())
+        if self.for_print:
+            figure.savefig(self.writer.path(f"figures/{name}.png"), dpi=PRINT_DPI)
+            undated = {"CreationDate": None}
+            figure.savefig(self.writer.path(f"figures/{name}.pdf"), dpi=PRINT_DPI, metadata=undated)
         return self._write(name, to_svg(figure, name))
 
     def carry_over(self, name: str) -> SavedFigure | None:
@@ -38,8 +57,12 @@ class Figures:
         return self._write(name, svg.decode()) if svg else None
 
     def _write(self, name: str, svg: str) -> SavedFigure:
-        self.writer.path(f"figures/{name}.svg").write_bytes(svg.encode())
-        # Inside a page, the prologue and namespaces are noise, and the groups' ids would repeat.
-        inline = re.sub(r'(?<=<g) id="[^"]*"', "", svg[svg.index("<svg") :])
-        opening, rest = inline.split(">", 1)
-        return SavedFigure(name, Markup(re.sub(r' xmlns(:\w+)?="[^"]*"', "", opening) + ">" + rest))
+        if self.writer:
+            self.writer.path(f"figures/{name}.svg").write_bytes(svg.encode())
+        return SavedFigure(name, inline(svg))
+
+
+def inline(svg: str) -> Markup:
+    """An SVG file for inside a page, where its prologue and namespaces are noise and its ids would repeat."""
+    opening, rest = re.sub(r'(?<=<g) id="[^"]*"', "", svg[svg.index("<svg") :]).split(">", 1)
+    return Markup(re.sub(r' xmlns(:\w+)?="[^"]*"', "", opening) + ">" + rest)

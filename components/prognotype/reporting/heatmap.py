@@ -1,64 +1,110 @@
-"""A heatmap per layer of the leading biomarkers, under bars of clinical annotation."""
+"""Figures with a column for each patient, under bars of their group and clinical annotation."""
+
+from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba_array
+from matplotlib.colors import to_hex, to_rgba_array
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
+from matplotlib.patches import Rectangle
 
-from prognotype.reporting.drawing import GREY, INK, colour
+from prognotype.artifacts.results import Row, StoredResult
+from prognotype.reporting import drawing
+from prognotype.reporting.drawing import SMALL, add_plot, label, line_count, text_width, wrapped
+from prognotype.reporting.groups import Groups
 from prognotype.reporting.privacy import common_levels
-from prognotype.reporting.wording import shortened, upper_first
+from prognotype.reporting.wording import upper_first
 
 LARGEST_Z = 3
-SCALE = colormaps["RdBu_r"].with_extremes(bad=GREY)
-MOST_BARS = 8
+SCALE = colormaps["RdBu_r"].with_extremes(bad=drawing.GREY)
+USUAL_BARS = 5
 MOST_LEVELS = 6
+EVENT = "Event"
 # Blues and oranges would be taken for subtypes.
-SHADES = ("Greens", "Purples", "Greys")
+SHADES = ("Greens", "Purples", "Greys", "RdPu", "YlOrBr")
 QUALITATIVE = ("#8c6bb1", "#fdb863", "#41ab5d", "#f768a1", "#7fcdbb", "#8c510a")
-# The layout, in inches. Fixing it by hand keeps the columns of all panels aligned, and is quick.
-WIDTH, LEFT, PANEL, LINE, GAP = 10.8, 1.8, 5.7, 0.15, 0.28
-LEGEND_CHARACTERS = 54
+# The layout is fixed by hand, which keeps the columns of all strips aligned, and is quick.
+WIDTH, ROW, GAP, EDGE = 9.0, 0.135, 0.1, 0.06
+
+Keys = dict[str, dict[str, str]]
+"""For each legend, by its title: the colour of each level."""
 
 
-def heatmap_figure(scores: pd.DataFrame, clinical: pd.DataFrame, noun: str) -> Figure:
-    """``scores`` is in the order of drawing. ``clinical`` has a column per bar, and is indexed by patient."""
-    subtypes = scores.drop_duplicates("patient").set_index("patient")["subtype"]
-    columns = ((name, _as_levels(column[subtypes.index])) for name, column in clinical.items())
-    bars = [(name, column) for name, column in columns if 1 < column.nunique() <= MOST_LEVELS][
-        : MOST_BARS - 1
-    ]
-    layers = dict(list(scores.groupby("layer", sort=False)))
-    height = (1.2 * (1 + len(bars)) + len(scores) / len(subtypes)) * LINE + (len(layers) + 1.5) * GAP
-    figure = Figure(figsize=(WIDTH, height))
-    figure.set_layout_engine("none")
-    top = height - GAP / 2
+@dataclass(frozen=True, eq=False)
+class Strip:
+    """Rows of coloured ``cells``, (rows, patients, 4), with ``notes`` to their right.
 
-    def strip(lines: float, gap: float) -> Axes:
-        nonlocal top
-        top -= lines * LINE + gap
-        plot = figure.add_axes((LEFT / WIDTH, top / height, PANEL / WIDTH, lines * LINE / height), xticks=[])
-        plot.spines[:].set_visible(False)
-        plot.tick_params(length=0, labelsize=8)
-        return plot
+    In place of cells, it can have ``heights`` (patients,), which are drawn as bars.
+    """
 
-    levels = subtypes.astype("category")
-    _draw_bar(strip(1, 0), upper_first(noun), levels, [colour(level) for level in levels.cat.categories])
-    for number, (name, column) in enumerate(bars):
-        _draw_clinical(strip(1, 0.2 * LINE), str(name), column, SHADES[number % len(SHADES)])
-    for name, cells in layers.items():
-        values = cells["z_score"].to_numpy().reshape(-1, len(subtypes))
-        plot = strip(len(values), GAP)
-        image = plot.imshow(values, SCALE, vmin=-LARGEST_Z, vmax=LARGEST_Z)
-        names = [shortened(label, 22) for label in cells["label"][:: len(subtypes)]]
-        plot.set_yticks(range(len(values)), names)
-        plot.set_title(shortened(name, 70), loc="left", pad=3, y=1)
-        plot.vlines(np.flatnonzero(np.diff(subtypes)) + 0.5, -0.5, len(values) - 0.5, color=INK, lw=0.8)
-    key = figure.add_axes(((LEFT + PANEL + 0.3) / WIDTH, 0.45 / height, 1.6 / WIDTH, 0.1 / height))
-    figure.colorbar(image, key, orientation="horizontal", label="z-score", ticks=[-LARGEST_Z, 0, LARGEST_Z])
+    names: list[str]
+    cells: np.ndarray | None = None
+    title: str = ""
+    notes: tuple[str, ...] = ()
+    heights: np.ndarray | None = None
+
+
+def annotations(result: StoredResult) -> pd.DataFrame:
+    """The bars, by patient: the style's, or the event and the variables most associated with the groups."""
+    outcomes = result.table("outcomes")
+    clinical = result.table("clinical") if "clinical" in result.tables else outcomes[["patient"]]
+    clinical = clinical.set_index("patient")
+    if EVENT not in clinical:
+        clinical[EVENT] = pd.Categorical.from_codes(outcomes["event"] * 1, ["no", "yes"], ordered=True)
+    if (chosen := drawing.current_style().annotations) is not None:
+        return clinical[list(dict.fromkeys(chosen))].apply(_as_levels)
+    ranked = result.table("confounding").sort_values(["p", "effect"], ascending=[True, False])["variable"]
+    bars = {name: _as_levels(clinical[name]) for name in [EVENT, *ranked] if name in clinical}
+    informative = [name for name, levels in bars.items() if levels.nunique() > 1]
+    return pd.DataFrame({name: bars[name] for name in informative[: 1 + USUAL_BARS]}, index=clinical.index)
+
+
+def heatmap_figure(scores: pd.DataFrame, bars: pd.DataFrame, groups: Groups) -> Figure:
+    """``scores`` has each cell's layer, label, patient, subtype and z_score, in the order of drawing."""
+    subtypes, strips = scores.drop_duplicates("patient").set_index("patient")["subtype"], []
+    for name, rows in scores.groupby("layer", sort=False):
+        values = rows["z_score"].to_numpy().reshape(-1, len(subtypes))
+        cells = SCALE((values + LARGEST_Z) / (2 * LARGEST_Z))
+        strips.append(Strip(rows["label"][:: len(subtypes)].tolist(), cells, label(name)))
+    return patient_figure(subtypes, groups, bars, strips, {})
+
+
+def patient_figure(
+    subtypes: pd.Series, groups: Groups, bars: pd.DataFrame, strips: list[Strip], keys: Keys
+) -> Figure:
+    """The ``strips`` under the bars, and the legends below. Without ``keys``, the cells are z-scores.
+
+    ``subtypes`` is indexed by patient, in the order of the columns.
+    """
+    annotation, bar_keys = _bars(subtypes, groups, bars.loc[subtypes.index])
+    width, legends = drawing.figure_width(WIDTH), bar_keys | keys
+    every_name = [*legends, *(name for strip in strips for name in strip.names)]
+    names = {name: wrapped(name, 0.45 * width, SMALL) for name in every_name}
+    left = max(text_width(name, SMALL) for name in names.values()) + 2 * EDGE
+    across = width - left - 2 * EDGE - max(text_width("\n".join(strip.notes), SMALL) for strip in strips)
+    # Blocks are placed from the top before the figure's height is known.
+    top, placed = EDGE, []
+    for strip in [*annotation, *strips]:
+        title = wrapped(strip.title, across)
+        top += GAP + drawing.LINE * line_count([title]) if title else GAP * (strip not in annotation) + 0.02
+        rows = 3.5 if strip.cells is None else len(strip.names) * line_count(names[n] for n in strip.names)
+        placed.append((strip, title, top, rows * ROW))
+        top += rows * ROW
+    entries, bottom = _flow({names[name]: key for name, key in legends.items()}, left, width, top + 1.5 * GAP)
+    figure = drawing.blank_figure(width, bottom + (EDGE if keys else 0.36))
+    for strip, title, above, height in placed:
+        plot = add_plot(figure, left, above, across, height)
+        _draw_strip(plot, strip, [names[name] for name in strip.names], subtypes.to_numpy())
+        plot.set_title(title, loc="left", pad=3 * drawing.zoom())
+    _draw_legends(figure, entries)
+    if not keys:
+        key = add_plot(figure, left, bottom + 0.02, 1.5, 0.1)
+        key.imshow(np.linspace(0, 1, 64)[None], SCALE, extent=(-LARGEST_Z, LARGEST_Z, 0, 1))
+        key.set(xticks=[-LARGEST_Z, 0, LARGEST_Z], yticks=[0.5], yticklabels=["z-score"], frame_on=False)
+        key.tick_params(length=0, labelsize="small")
     return figure
 
 
@@ -71,29 +117,73 @@ def _as_levels(column: pd.Series) -> pd.Series:
         names.append("more")
         named = pd.cut(column, [-np.inf, *limits, np.inf], labels=names, ordered=False)
         column = named.cat.reorder_categories(list(dict.fromkeys(names)), ordered=True)
-    return common_levels(column).cat.remove_unused_categories()
+    column = common_levels(column).cat.remove_unused_categories()
+    if len(column.cat.categories) > MOST_LEVELS and not column.cat.ordered:
+        commonest = list(column.value_counts().index[: MOST_LEVELS - 1])
+        pooled = column.astype(object).where(column.isin(commonest) | column.isna(), "other")
+        return pooled.astype(pd.CategoricalDtype(list(dict.fromkeys([*commonest, "other"]))))
+    return column
 
 
-def _draw_clinical(plot: Axes, name: str, column: pd.Series, shades: str) -> None:
-    """Anything ordered runs from light to dark."""
-    levels = len(column.cat.categories)
-    ordered = list(colormaps[shades](np.linspace(0.2, 0.95, levels)))
-    _draw_bar(plot, name, column, ordered if column.cat.ordered else list(QUALITATIVE[:levels]))
+def _bars(subtypes: pd.Series, groups: Groups, bars: pd.DataFrame) -> tuple[list[Strip], Keys]:
+    """A strip and a legend for the groups and each annotation. Anything ordered runs from light to dark."""
+    title, ramps = upper_first(groups.noun), cycle(SHADES)
+    strips = [Strip([title], to_rgba_array(subtypes.map(groups.colour).tolist())[None])]
+    keys = {title: {groups.name(subtype): groups.colour(subtype) for subtype in subtypes.unique()}}
+    for name, column in bars.items():
+        levels = column.cat.categories
+        ramp = colormaps[next(ramps)](np.linspace(0.25, 0.95, len(levels))) if column.cat.ordered else ()
+        colours = list(map(to_hex, ramp)) or list(QUALITATIVE[: len(levels)])
+        # A gap has the code -1, and so takes the last colour.
+        strips.append(Strip([label(name)], to_rgba_array([*colours, "white"])[column.cat.codes][None]))
+        keys[label(name)] = dict(zip(map(label, levels), colours, strict=True))
+    return strips, keys
 
 
-def _draw_bar(plot: Axes, name: str, column: pd.Series, colours: list) -> None:
-    # A gap has the code -1, and so takes the last colour.
-    plot.imshow(to_rgba_array([*colours, "white"])[column.cat.codes][None])
-    plot.set_yticks([0], [shortened(name, 22)])
-    width = LEGEND_CHARACTERS // len(colours) - 4
-    plot.legend(
-        [Patch(color=shade) for shade in colours],
-        [shortened(level, width) for level in column.cat.categories],
-        loc="center left",
-        bbox_to_anchor=(1, 0.5),
-        ncols=len(colours),
-        fontsize=7.5,
-        handlelength=0.9,
-        handletextpad=0.3,
-        columnspacing=0.8,
-    )
+def _draw_strip(plot: Axes, strip: Strip, names: list[str], subtypes: np.ndarray) -> None:
+    plot.set(xticks=[], yticks=[], frame_on=False)
+    if strip.cells is not None:
+        plot.imshow(strip.cells)
+    elif strip.heights is not None:
+        plot.stairs(strip.heights, np.arange(len(subtypes) + 1) - 0.5, fill=True, color=drawing.SLATE)
+        plot.set(xlim=(-0.5, len(subtypes) - 0.5), ylim=(0, max(strip.heights.max(), 1e-9)))
+    # Plain text is drawn much more quickly than ticks are.
+    for side, align, shift, texts in ((0, "right", -3, names), (1, "left", 3, strip.notes)):
+        for row, text in enumerate(texts):
+            place = (side, 1 - (row + 0.5) / len(texts))
+            look: Row = {"ha": align, "va": "center", "size": "small"}
+            plot.annotate(text, place, (shift * drawing.zoom(), 0), "axes fraction", "offset points", **look)
+    for boundary in np.flatnonzero(np.diff(subtypes)):
+        plot.axvline(boundary + 0.5, color=drawing.INK, linewidth=0.8)
+
+
+Entry = tuple[float, float, str, str | None]
+"""A legend's title or level: its distance from the left and the top, its text, and a level's colour."""
+
+
+def _flow(keys: Keys, left: float, width: float, top: float) -> tuple[list[Entry], float]:
+    """The legends' entries, which run on like words, and the place at which they end."""
+    entries: list[Entry] = []
+    for title, levels in keys.items():
+        entries.append((left - 0.04, top, title, None))
+        texts = [wrapped(level, width - left - 0.25, SMALL) for level in levels]
+        start, x = top, left
+        for text, colour in zip(texts, levels.values(), strict=True):
+            if x > left and x + text_width(text, SMALL) + 0.2 > width:
+                x, top = left, top + ROW * line_count(texts)
+            entries.append((x, top, text, colour))
+            x += text_width(text, SMALL) + 0.25
+        top = max(top + ROW * line_count(texts), start + ROW * line_count([title])) + 0.03
+    return entries, top
+
+
+def _draw_legends(figure: Figure, entries: list[Entry]) -> None:
+    width, height = figure.get_size_inches() / drawing.zoom()
+    for x, top, text, colour in entries:
+        if colour:
+            corner = (x / width, 1 - (top + 0.11) / height)
+            figure.add_artist(
+                Rectangle(corner, 0.1 / width, 0.1 / height, fc=colour, ec=drawing.GREY, lw=0.3)
+            )
+        look: Row = {"ha": "left" if colour else "right", "va": "top", "size": "small"}
+        figure.text((x + 0.14 * bool(colour)) / width, 1 - top / height, text, **look)

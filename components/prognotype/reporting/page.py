@@ -1,5 +1,6 @@
 """Puts the sections together into one HTML file that needs nothing else."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
 from pkgutil import iter_modules
@@ -7,33 +8,52 @@ from pkgutil import iter_modules
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from prognotype.artifacts.folder import ArtifactWriter
-from prognotype.artifacts.results import MissingTable, StoredResult
+from prognotype.artifacts.results import MissingTable, Row, StoredResult
 from prognotype.reporting import sections
-from prognotype.reporting.drawing import house_style
+from prognotype.reporting.drawing import house_style, label
 from prognotype.reporting.figures import Figures
+from prognotype.reporting.groups import model_groups, reported_groups
 from prognotype.reporting.judgements import JUDGEMENTS
 from prognotype.reporting.privacy import Redactor
+from prognotype.reporting.style import Style
 from prognotype.reporting.wording import FILTERS
 
+# These sections give the findings, and start open. The rest are folded away.
+OPEN = {"changes", "molecular", "cohort", "survival", "hazards", "external", "biomarkers", "mutations"}
 
-def write_report(result: StoredResult, writer: ArtifactWriter) -> None:
-    """Draw ``report.html`` and ``figures/`` from a result folder alone."""
+
+def write_report(
+    result: StoredResult, writer: ArtifactWriter, style: Style | None = None, *, for_print: bool = False
+) -> None:
+    """Draw ``report.html`` and ``figures/`` from a result folder alone. ``for_print`` adds PDF and PNG."""
+    with house_style(style):
+        templates = templates_of(result)
+        shown = list(built_sections(Figures(result, writer, for_print), templates))
+        page = templates.get_template("page.html").render(sections=shown)
+    writer.path("report.html").write_text(page, encoding="utf-8")
+
+
+def templates_of(result: StoredResult) -> Environment:
+    """The templates, with the filters and variables that they all share."""
     # Whitespace around blocks is kept: trimming it runs one optional sentence into the next.
     templates = Environment(
         loader=PackageLoader("prognotype.reporting"), autoescape=True, undefined=StrictUndefined
     )
-    templates.filters.update({function.__name__: function for function in (*FILTERS, *JUDGEMENTS)})
+    templates.filters.update({function.__name__: function for function in (*FILTERS, *JUDGEMENTS, label)})
     redactor = Redactor(result)
     templates.filters.update(shareable=redactor.text, shareable_note=redactor.note)
     shared = {name: getattr(result, name) for name in ("plan", "findings", "summary", "noun", "label_role")}
-    templates.globals.update(shared, endpoint=result.plan.endpoint)
+    templates.globals.update(shared, endpoint=label(result.plan.endpoint))
+    templates.globals.update(group_names=reported_groups(result), model_names=model_groups(result))
+    return templates
+
+
+def built_sections(figures: Figures, templates: Environment) -> Iterator[Row]:
+    """Each section that the result has, in order. It is built, and its figures saved, when asked for."""
     names = [module.name for module in iter_modules(sections.__path__)]
     modules = {name: import_module(f"{sections.__name__}.{name}") for name in names}
-    shown = []
     for name, section in sorted(modules.items(), key=lambda named: named[1].ORDER):
-        with house_style(), suppress(MissingTable):
-            if (context := section.build(result, Figures(result, writer))) is not None:
+        with suppress(MissingTable):
+            if (context := section.build(figures.result, figures)) is not None:
                 body = templates.get_template(f"sections/{name}.html").render(context)
-                shown.append({"name": name, "title": section.TITLE, "body": body})
-    page = templates.get_template("page.html").render(sections=shown)
-    writer.path("report.html").write_text(page, encoding="utf-8")
+                yield {"name": name, "title": section.TITLE, "body": body, "is_open": name in OPEN}

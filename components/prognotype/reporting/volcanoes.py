@@ -5,47 +5,50 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from prognotype.reporting import drawing
 from prognotype.reporting.biology import labelled
-from prognotype.reporting.drawing import GREY, INK, MOST_VECTOR_MARKS, Margins, colour, panel_grid
-from prognotype.reporting.wording import SMALLEST_P, shortened, upper_first
+from prognotype.reporting.drawing import GREY, INK, LINE, SMALL, Margins, line_count, text_width, wrapped
+from prognotype.reporting.groups import Groups
+from prognotype.reporting.wording import SMALLEST_P, upper_first
 
 MOST_NAMES = 6
+WIDTH, HEIGHT, SIDES = 2.7, 2.0, 0.75
 BACKING = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
 
 
-def volcano_figure(tests: pd.DataFrame, contrasts: pd.DataFrame, noun: str) -> Figure:
+def volcano_figure(tests: pd.DataFrame, contrasts: pd.DataFrame, groups: Groups) -> Figure:
     """A panel for each row of ``contrasts``, with its differential features in the subtype's colour."""
-    columns = 4 if len(contrasts) == 4 else 3
-    figure, plots = panel_grid(
-        len(contrasts), columns, (10.8 / columns - 0.8, 2.2), Margins(0.7, 0.1, 0.5, 0.3)
-    )
+    rows, columns = contrasts.to_dict("records"), 4 if len(contrasts) % 3 else 3
+    width = drawing.panel_width(len(rows), columns, WIDTH) - SIDES
+    titles = [wrapped(f"{drawing.label(row['layer'])}, {groups.name(row['subtype'])}", width) for row in rows]
+    units = [wrapped(upper_first(row["unit"]), width + 0.1) for row in rows]
+    margins = Margins(SIDES - 0.12, 0.12, 0.35 + LINE * line_count(units), 0.15 + LINE * line_count(titles))
+    figure, plots = drawing.panel_grid(len(rows), columns, (WIDTH - SIDES, HEIGHT), margins)
     by_contrast = tests.groupby(["layer", "subtype"])
-    for plot, about in zip(plots, contrasts.to_dict("records"), strict=True):
+    for plot, about, title, unit in zip(plots, rows, titles, units, strict=True):
         features = by_contrast.get_group((about["layer"], about["subtype"]))
         features = features.assign(height=-np.log10(features["p"].clip(lower=SMALLEST_P)))
-        differential, dense = features[features["differential"]], len(features) > MOST_VECTOR_MARKS
-        for shade, points in (
-            (GREY, features[~features["differential"]]),
-            (colour(about["subtype"]), differential),
-        ):
+        differential, dense = features[features["differential"]], len(features) > drawing.MOST_VECTOR_MARKS
+        rest = features[~features["differential"]]
+        for shade, points in ((GREY, rest), (groups.colour(about["subtype"]), differential)):
             x, y = points["effect"], points["height"]
-            plot.plot(x, y, "o", color=shade, markersize=2.5, mew=0, alpha=0.7, rasterized=dense)
-        _name_points(plot, labelled(differential.head(30)))
-        plot.locator_params(nbins=6, steps=[1, 2, 5, 10])
-        plot.set(xlabel=upper_first(about["unit"]), ylabel="\N{MINUS SIGN}log10 p (descriptive)")
-        plot.set_title(f"{shortened(about['layer'], 20)}, {noun} {about['subtype']}", y=1)
+            plot.plot(x, y, "o", color=shade, ms=2.5 * drawing.zoom(), mew=0, alpha=0.7, rasterized=dense)
+        _name_points(plot, labelled(differential.head(30)), width)
+        plot.locator_params(nbins=3 if width < 1.8 else 5, steps=[1, 2, 5, 10])
+        plot.set(title=title, xlabel=unit, ylabel="\N{MINUS SIGN}log10 p (descriptive)")
     return figure
 
 
-def _name_points(plot: Axes, points: pd.DataFrame) -> None:
-    """Name the highest points, passing over any whose name would cover another."""
-    plot.margins(x=0.15, y=0.1)
-    width, height = np.ptp(plot.get_xlim()), np.ptp(plot.get_ylim())
-    named: list[tuple[float, float]] = []
-    for label, x, y in points[["label", "effect", "height"]].itertuples(index=False):
-        is_clear = all(abs(x - u) > 0.35 * width or abs(y - v) > 0.1 * height for u, v in named)
-        if is_clear and len(named) < MOST_NAMES:
-            named.append((x, y))
-            plot.text(x, y + 0.025 * height, shortened(label, 16), ha="center", size=7, c=INK, bbox=BACKING)
-    if named:
-        plot.plot(*zip(*named, strict=True), "o", markersize=3.5, markerfacecolor="none", color=INK, mew=0.6)
+def _name_points(plot: Axes, points: pd.DataFrame, width: float) -> None:
+    """Name the highest points, passing over any whose name would cover another or outgrow the panel."""
+    plot.margins(x=0.15, y=0.12)
+    (left, right), line = plot.get_xlim(), np.ptp(plot.get_ylim()) * 0.19 / HEIGHT
+    named: list[tuple[float, float, float]] = []
+    for name, x, y in points[["label", "effect", "height"]].itertuples(index=False):
+        half = (text_width(name, SMALL) + 0.06) / width * (right - left) / 2
+        centre = float(np.clip(x, left + half, right - half))
+        is_clear = all(abs(centre - u) > half + reach or abs(y - v) > line for u, v, reach in named)
+        if is_clear and len(named) < MOST_NAMES and 2 * half < right - left:
+            named.append((centre, y, half))
+            plot.text(centre, y + 0.3 * line, name, ha="center", size="small", c=INK, bbox=BACKING)
+            plot.plot(x, y, "o", ms=3.5 * drawing.zoom(), markerfacecolor="none", color=INK, mew=0.6)

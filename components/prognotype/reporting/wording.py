@@ -1,7 +1,6 @@
 """Numbers, lists and names as a reader wants them. The templates use most of these as filters."""
 
 import math
-import textwrap
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -79,11 +78,6 @@ def shortened(text: object, width: int) -> str:
     """Text on one line, cut to ``width`` characters."""
     words = " ".join(str(text).split())
     return words if len(words) <= width else words[: width - 1] + ELLIPSIS
-
-
-def wrapped(text: str, width: int = 40) -> str:
-    """At most three lines, so that a long name cannot squeeze a plot away."""
-    return textwrap.fill(text, width, max_lines=3, placeholder=ELLIPSIS)
 
 
 FILTERS = (number, p_value, p_is, estimate, span, percent, commas, counted, listed, upper_first)

@@ -5,22 +5,25 @@ from prognotype.artifacts.publishing import REDRAW, prepare_destination, publish
 from prognotype.artifacts.results import StoredResult
 from prognotype.core.errors import InputError
 from prognotype.reporting.page import write_report
+from prognotype.reporting.style_file import load_style
 from prognotype.runner.workspace import open_workspace
 from prognotype.storage.addresses import output_folder
 
 
-def redraw(address: str, out: str) -> str:
+def redraw(address: str, out: str | None = None, style_file: str | None = None) -> str:
     """Publish the report and figures of the result at ``address``, and return the folder that has them."""
-    result, out = StoredResult.open(address), output_folder(out)
+    result = StoredResult.open(address)
+    out = output_folder(f"{result.address}/redrawn" if out is None else out)
     # A table that was never stored only costs a section. One that was lost must not pass for that.
     stored = {f"tables/{name}.parquet" for name in result.tables}
     listed = {name for name in result.manifest.files if name.startswith("tables/") and ".parquet" in name}
     if lost := sorted(listed - stored):
         raise InputError(f"{result.address} has lost {', '.join(lost[:5])}. Restore the whole of tables/.")
+    style = None if style_file is None else load_style(style_file, result)
     with open_workspace(out) as work:
         prepare_destination(out, REDRAW)
         writer = ArtifactWriter(work.scratch(REDRAW), REDRAW)
-        write_report(result, writer)
+        write_report(result, writer, style, for_print=True)
         writer.finish(inputs={"result": result.manifest.digest})
         publish(writer.folder, out)
     return out

@@ -3,5 +3,6 @@
 A section has a ``TITLE``, an ``ORDER`` on the page, and ``build(result, figures)``, which saves its figures
 and returns its template's variables. It is left out if ``build`` returns None, or asks ``result.table`` for a
 table of the catalogue that the result lacks. Every template also gets ``plan``, ``findings``, ``summary``,
-``endpoint``, ``noun`` and ``label_role``.
+``endpoint``, ``noun``, ``label_role``, and the ``Groups`` of the report and of the saved model as
+``group_names`` and ``model_names``.
 """

@@ -2,8 +2,9 @@
 
 from prognotype.artifacts.findings import CHANCE_C
 from prognotype.artifacts.results import Row, StoredResult
-from prognotype.reporting.curves import survival_figure
+from prognotype.reporting.curves import curves_title, survival_figure
 from prognotype.reporting.figures import Figures
+from prognotype.reporting.groups import reported_groups
 from prognotype.reporting.headline import headline
 from prognotype.reporting.sections.calibration import horizons_without_gain
 
@@ -16,9 +17,8 @@ def build(result: StoredResult, figures: Figures) -> Row:
     plan, curves = result.plan, result.table("survival_curves")
     figure = None
     if len(curves):
-        held_out = result.label_role == "held_out"
-        title = f"{'Held-out patients' if held_out else 'Apparent (in sample)'}, {plan.primary}"
-        figure = figures.save("survival_curves", survival_figure({title: curves}, plan.endpoint, result.noun))
+        drawn = survival_figure({curves_title(result): curves}, plan.endpoint, reported_groups(result))
+        figure = figures.save("survival_curves", drawn)
     apparent = result.by_method("apparent")[plan.primary]
     external = [row["c_lower"] for row in result.summary["external"].values() if row["c_index"] is not None]
     methods = result.by_method("c_index")

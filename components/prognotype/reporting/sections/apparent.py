@@ -1,8 +1,11 @@
 """The in-sample results that papers report, each beside the same fit to shuffled outcomes."""
 
+from dataclasses import replace
+
 from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.reporting.curves import survival_figure
 from prognotype.reporting.figures import Figures
+from prognotype.reporting.groups import model_groups
 from prognotype.reporting.judgements import rivals
 
 TITLE = "Apparent results"
@@ -20,7 +23,11 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
         for outcomes, curves in result.table("apparent_curves").groupby("outcomes")
     }
     if panels:
-        figure = figures.save("apparent_curves", survival_figure(panels, plan.endpoint, result.noun))
+        # The author's names are for the real groups, and not for those of shuffled outcomes.
+        groups = model_groups(result)
+        shuffled = [replace(groups, k=rows["subtype"].max() + 1, chosen={}) for rows in panels.values()]
+        drawn = survival_figure(panels, plan.endpoint, groups, *shuffled[1:])
+        figure = figures.save("apparent_curves", drawn)
     scan = result.table("k_scan").groupby(["method", "k"], as_index=False)["silhouette"]
     return {
         "figure": figure,

@@ -10,8 +10,10 @@ from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.core.kinds import KINDS
 from prognotype.reporting.biology import labelled, skipped
 from prognotype.reporting.curves import halves_figure
+from prognotype.reporting.drawing import label
 from prognotype.reporting.figures import Figures, SavedFigure
-from prognotype.reporting.heatmap import heatmap_figure
+from prognotype.reporting.groups import model_groups, reported_groups
+from prognotype.reporting.heatmap import annotations, heatmap_figure
 from prognotype.reporting.privacy import rare_levels
 from prognotype.reporting.volcanoes import volcano_figure
 from prognotype.reporting.wording import number, shortened
@@ -29,12 +31,14 @@ def build(result: StoredResult, figures: Figures) -> Row:
     biomarkers, counts = labelled(result.table("biomarkers")), result.table("differential_counts")
     shortlist = biomarkers[biomarkers["shortlist"]]
     each = min(10, max(3, SHOWN_IN_ALL // max(shortlist["layer"].nunique(), 1)))
-    is_carried = _carries_heatmap(result)
+    is_carried = not figures.is_styled and _carries_heatmap(result)
     heatmap = figures.carry_over("heatmap") if is_carried else _heatmap(result, figures)
     drawn: Row = {"heatmap": heatmap, "is_carried": is_carried, "curves": None}
     if len(result.table("feature_curves")):
         drawn["curves"] = figures.save("feature_curves", _curves(result, shortlist))
-    volcanoes = volcano_figure(result.table("differential"), counts.head(MOST_VOLCANOES), result.noun)
+    volcanoes = volcano_figure(
+        result.table("differential"), counts.head(MOST_VOLCANOES), model_groups(result)
+    )
     return drawn | {
         "reason": None,
         "volcano": figures.save("differential", volcanoes),
@@ -54,14 +58,10 @@ def build(result: StoredResult, figures: Figures) -> Row:
 def _heatmap(result: StoredResult, figures: Figures) -> SavedFigure | None:
     if (scores := labelled(result.table("heatmap"))).empty:
         return None
-    outcomes = result.table("outcomes")
-    clinical = result.table("clinical") if "clinical" in result.tables else outcomes[["patient"]]
-    event = pd.Categorical.from_codes(outcomes["event"] * 1, ["no", "yes"], ordered=True)
-    clinical.insert(1, "Event", event, allow_duplicates=True)
     # An earlier release's table is in the order of other labels.
     scores["line"] = scores.groupby(["layer", "feature"], sort=False).ngroup()
     scores = result.with_labels(scores).sort_values(["line", "subtype"])
-    return figures.save("heatmap", heatmap_figure(scores, clinical.set_index("patient"), result.noun))
+    return figures.save("heatmap", heatmap_figure(scores, annotations(result), reported_groups(result)))
 
 
 def _carries_heatmap(result: StoredResult) -> bool:
@@ -92,6 +92,6 @@ def _curves(result: StoredResult, shortlist: pd.DataFrame) -> Figure:
     about = shortlist.set_index(["layer", "feature"])
     panels = []
     for (layer, feature), halves in result.table("feature_curves").groupby(["layer", "feature"], sort=False):
-        label, ratio = about.loc[(layer, feature), ["label", "hazard_ratio"]]
-        panels.append((f"{shortened(label, 18)} ({shortened(layer, 12)}), HR {number(ratio)}", halves))
+        name, ratio = about.loc[(layer, feature), ["label", "hazard_ratio"]]
+        panels.append((f"{name} ({label(layer)}), HR {number(ratio)}", halves))
     return halves_figure(panels, result.plan.endpoint)

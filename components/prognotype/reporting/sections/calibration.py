@@ -4,9 +4,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from prognotype.artifacts.results import Row, StoredResult, records
-from prognotype.reporting.drawing import GREY, INK
+from prognotype.reporting.drawing import GREY, INK, label, panels
 from prognotype.reporting.figures import Figures
-from prognotype.reporting.wording import wrapped
 
 TITLE = "Accuracy over time"
 ORDER = 60
@@ -46,13 +45,11 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
 
 
 def _calibration(groups: pd.DataFrame, endpoint: str) -> Figure:
-    panels = groups.groupby("horizon", sort=False)
-    figure = Figure(figsize=(0.3 + 2.9 * len(panels), 3.1))
-    plots = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
-    for plot, (horizon, panel) in zip(plots, panels, strict=True):
+    horizons, endpoint = groups.groupby("horizon", sort=False), label(endpoint)
+    figure, plots = panels(len(horizons), (3.1, 3))
+    for plot, (horizon, panel) in zip(plots, horizons, strict=True):
         plot.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
         plot.vlines(panel["predicted"], panel["lower"], panel["upper"], color=INK, linewidth=1)
         plot.plot(panel["predicted"], panel["observed"], "o", color=INK, markersize=4)
-        plot.set(title=f"At {horizon}", xlabel=wrapped(f"Predicted {endpoint}", 34))
-    plots[0].set_ylabel(wrapped(f"Observed {endpoint}", 34))
+        plot.set(title=f"At {horizon}", xlabel=f"Predicted {endpoint}", ylabel=f"Observed {endpoint}")
     return figure

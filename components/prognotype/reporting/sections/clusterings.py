@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from prognotype.artifacts.results import Row, StoredResult, records
-from prognotype.reporting.drawing import OTHER_COLOURS
+from prognotype.reporting.drawing import OTHER_COLOURS, legend_above, panels
 from prognotype.reporting.figures import Figures
 
 TITLE = "Clustering methods compared"
@@ -34,8 +34,8 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
 
 
 def _by_k(scores: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(10, 3.4))
-    for plot, (measure, label) in zip(figure.subplots(1, 2), MEASURES.items(), strict=True):
+    figure, plots = panels(2, (4.2, 3))
+    for plot, (measure, label) in zip(plots, MEASURES.items(), strict=True):
         for number, (method, curve) in enumerate(scores.groupby("method", sort=False)):
             chosen = curve[curve["chosen"]]
             turn, place = divmod(number, len(OTHER_COLOURS))
@@ -44,5 +44,5 @@ def _by_k(scores: pd.DataFrame) -> Figure:
             plot.plot(chosen["k"], chosen[measure], "o", color=shade)
         plot.set(xlabel="Clusters, k", ylabel=label)
         plot.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    figure.legend(*plot.get_legend_handles_labels(), loc="outside right upper")
+    legend_above(figure, plot)
     return figure

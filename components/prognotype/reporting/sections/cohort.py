@@ -3,7 +3,7 @@
 import pandas as pd
 
 from prognotype.artifacts.results import Row, StoredResult, records
-from prognotype.reporting.drawing import colour
+from prognotype.reporting.drawing import label
 from prognotype.reporting.figures import Figures
 from prognotype.reporting.judgements import significant
 from prognotype.reporting.privacy import SMALLEST_SHOWN_LEVEL, rare_levels
@@ -33,7 +33,6 @@ def build(result: StoredResult, figures: Figures) -> Row:
         "groups": groups,
         "cohorts": _by_cohort(result),
         "external": _external_tables(result),
-        "colour": colour,
         "has_rare_levels": bool(rare_levels(result)),
         "variables": variables,
         "weaker": [name for name, test in tests.items() if significant(test["q"]) and not test["strong"]],
@@ -51,7 +50,7 @@ def _against_saved_model(result: StoredResult, called: set[int]) -> Row:
     if not k or k == len(called):
         return {"saved_k": None, "empty": []}
     if result.by_method("stability")[primary]["k"] == str(k):
-        return {"saved_k": None, "empty": [str(subtype) for subtype in range(k) if subtype not in called]}
+        return {"saved_k": None, "empty": [subtype for subtype in range(k) if subtype not in called]}
     return {"saved_k": k, "empty": []}
 
 
@@ -109,8 +108,8 @@ def _lines(table: pd.DataFrame, groups: list[Row]) -> list[tuple[str, list[str]]
         others = counted(len(rest), "other value" if len(shown) else "rare value")
         # A line of a few patients would give their value away unnamed, so it joins the line above.
         if len(shown) and 0 < rest[-1].sum() < SMALLEST_SHOWN_LEVEL:
-            shown, others = shown[:-1], f"{shown[-1]}, or {others}"
-        lines = [(level, shares(counts.loc[level])) for level in shown]
+            shown, others = shown[:-1], f"{label(shown[-1])}, or {others}"
+        lines = [(label(level), shares(counts.loc[level])) for level in shown]
         if len(rest):
             lines.append((others, shares(counts.drop(shown).sum())))
     missing = sizes - table.groupby("column")["patients"].sum()

@@ -5,10 +5,10 @@ from matplotlib.figure import Figure
 
 from prognotype.artifacts.findings import CHANCE_C
 from prognotype.artifacts.results import Row, StoredResult, records
-from prognotype.reporting.drawing import GREY, INK
+from prognotype.reporting.drawing import label
 from prognotype.reporting.figures import Figures
+from prognotype.reporting.forest import Estimate, Forest, forest_figure
 from prognotype.reporting.judgements import side
-from prognotype.reporting.wording import wrapped
 
 TITLE = "Methods compared"
 ORDER = 30
@@ -36,13 +36,8 @@ def _standing(row: Row) -> str:
 
 
 def _forest(ranked: pd.DataFrame, result: StoredResult) -> Figure:
-    figure = Figure(figsize=(7, 0.9 + 0.3 * len(ranked)))
-    plot = figure.subplots()
-    plot.axvline(CHANCE_C, color=GREY, linestyle="--", linewidth=1)
-    for line, row in enumerate(ranked.itertuples()):
-        primary = row.method == result.plan.primary
-        plot.plot([row.lower, row.upper], [line, line], color=INK, linewidth=2 if primary else 1)
-        plot.plot(row.c_index, line, "o", color=INK, markerfacecolor=INK if primary else "white")
-    plot.set_yticks(range(len(ranked)), ranked["method"])
-    plot.set(ylim=(len(ranked) - 0.5, -0.5), xlabel=wrapped(f"Held-out C for {result.plan.endpoint}", 70))
-    return figure
+    estimates = [
+        Estimate(row.method, row.c_index, row.lower, row.upper, row.method == result.plan.primary)
+        for row in ranked.itertuples()
+    ]
+    return forest_figure(Forest(f"Held-out C for {label(result.plan.endpoint)}", CHANCE_C, {"": estimates}))

@@ -6,9 +6,8 @@ from matplotlib.figure import Figure
 from prognotype.artifacts.findings import ALPHA
 from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.reporting.biology import labelled
-from prognotype.reporting.drawing import INK
+from prognotype.reporting.drawing import INK, label, panels, text_width
 from prognotype.reporting.figures import Figures
-from prognotype.reporting.wording import shortened
 
 TITLE = "Recurring features"
 ORDER = 82
@@ -69,19 +68,20 @@ def _chain(biomarkers: pd.DataFrame) -> list[Row]:
 def _overlap(shared: pd.DataFrame) -> Figure:
     methods = shared["method"].unique().tolist()
     layers = list(shared.groupby("layer", sort=False)["shared"])[:MOST_PANELS]
-    size = 0.45 * len(methods)
-    figure = Figure(figsize=(1.3 + (size + 0.3) * len(layers), size + 1.2))
-    plots = figure.subplots(1, len(layers), sharey=True, squeeze=False)[0]
+    names = max(map(text_width, methods))
+    figure, plots = panels(len(layers), (0.45 * len(methods) + names + 0.2, 0.25 * len(methods) + names))
     for plot, (layer, counts) in zip(plots, layers, strict=True):
         matrix = counts.to_numpy().reshape(len(methods), -1)
         # Only the light half of the scale is used, so that the counts can be read on it.
         darkest = 2 * max(matrix.max(), 1)
         plot.imshow(matrix, cmap="Purples", vmin=0, vmax=darkest)
         for cell, count in enumerate(counts):
-            plot.text(*divmod(cell, len(methods)), str(count), ha="center", va="center", color=INK, size=8)
+            plot.text(
+                *divmod(cell, len(methods)), str(count), ha="center", va="center", color=INK, size="small"
+            )
         plot.set_xticks(range(len(methods)), methods, rotation=40, ha="right", rotation_mode="anchor")
         plot.set_yticks(range(len(methods)), methods)
-        plot.set_title(shortened(layer, 6 * len(methods)))
+        plot.set_title(label(layer))
         plot.tick_params(length=0)
         plot.spines[:].set_visible(False)
     return figure

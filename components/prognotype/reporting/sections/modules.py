@@ -8,9 +8,10 @@ from matplotlib.figure import Figure
 from prognotype.artifacts.findings import ALPHA
 from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.reporting.biology import labelled, skipped
-from prognotype.reporting.drawing import INK, SLATE
+from prognotype.reporting.drawing import INK, PAGE, SLATE, figure_width, panels, text_width, wrapped
 from prognotype.reporting.figures import Figures
-from prognotype.reporting.wording import number, p_value, upper_first
+from prognotype.reporting.groups import model_groups
+from prognotype.reporting.wording import number, p_value
 
 TITLE = "Co-expression modules"
 ORDER = 84
@@ -61,8 +62,8 @@ def _colour(module: str) -> str:
 
 
 def _dendrogram(joins: pd.DataFrame, genes: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(10.8, 3.3))
-    tree, bar = figure.subplots(2, sharex=True, height_ratios=[9, 1])
+    figure, (tree,) = panels(1, (PAGE, 3))
+    bar = tree.inset_axes((0, -0.11, 1, 0.1), sharex=tree)
     # A gene hangs a little below its join, as is usual, and not all the way down to zero.
     hanging = joins["height"] - 0.04 * max(np.ptp(joins["height"]), 1e-3)
     x = joins[["left", "left", "right", "right"]].to_numpy()
@@ -76,6 +77,7 @@ def _dendrogram(joins: pd.DataFrame, genes: pd.DataFrame) -> Figure:
     bar.set(xticks=[], yticks=[0], yticklabels=["Module"], xlabel="Genes")
     bar.spines[:].set_visible(False)
     tree.spines["bottom"].set_visible(False)
+    tree.xaxis.set_visible(False)
     return figure
 
 
@@ -83,14 +85,16 @@ def _correlations(result: StoredResult, shown: pd.DataFrame) -> Figure:
     table = result.table("module_correlations")
     wide = table.pivot(index="module", columns="subtype").loc[shown["module"]]
     r, p = wide["correlation"], wide["p"]
-    figure = Figure(figsize=(max(4.9, 1.2 + 1.2 * r.shape[1]), 0.6 + 0.24 * len(r)))
-    plot = figure.subplots()
+    wanted, groups = max(4.9, 1.2 + 1.2 * r.shape[1]), model_groups(result)
+    cell = (figure_width(wanted) - 0.2 - max(map(text_width, r.index))) / r.shape[1]
+    separator = " " if cell > 1.1 else "\n"
+    figure, (plot,) = panels(1, (wanted, 0.7 + (0.24 if cell > 1.1 else 0.34) * len(r)))
     plot.imshow(r, cmap="RdBu_r", vmin=-1, vmax=1)
     for (line, column), value in np.ndenumerate(r):
-        text = f"{number(value)} ({p_value(p.iat[line, column])})"
+        text = f"{number(value)}{separator}({p_value(p.iat[line, column])})"
         shade = "white" if abs(value) > 0.6 else INK
-        plot.text(column, line, text, ha="center", va="center", color=shade, fontsize=8)
-    plot.set_xticks(range(r.shape[1]), [f"{upper_first(result.noun)} {subtype}" for subtype in r.columns])
+        plot.text(column, line, text, ha="center", va="center", color=shade, size="small")
+    plot.set_xticks(range(r.shape[1]), [wrapped(groups.name(subtype), cell - 0.05) for subtype in r.columns])
     plot.set_yticks(range(len(r)), r.index)
     plot.tick_params(length=0)
     plot.spines[:].set_visible(False)
@@ -98,8 +102,7 @@ def _correlations(result: StoredResult, shown: pd.DataFrame) -> Figure:
 
 
 def _significance(shown: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(4.9, 0.6 + 0.24 * len(shown)))
-    plot = figure.subplots()
+    figure, (plot,) = panels(1, (4.9, 0.7 + 0.24 * len(shown)))
     colours = [_colour(module) for module in shown["module"]]
     look: Row = {"edgecolor": INK, "linewidth": 0.4, "error_kw": {"ecolor": SLATE, "linewidth": 1}}
     plot.barh(

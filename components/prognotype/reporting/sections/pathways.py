@@ -7,23 +7,36 @@ from matplotlib.figure import Figure
 from prognotype.artifacts.findings import ALPHA
 from prognotype.artifacts.results import Row, StoredResult
 from prognotype.reporting.biology import skipped
-from prognotype.reporting.drawing import SLATE
+from prognotype.reporting.drawing import (
+    LINE,
+    SLATE,
+    SMALL,
+    add_plot,
+    blank_figure,
+    figure_width,
+    label,
+    line_count,
+    text_width,
+    wrapped,
+)
 from prognotype.reporting.figures import Figures
-from prognotype.reporting.wording import SMALLEST_P, shortened
+from prognotype.reporting.groups import model_groups
+from prognotype.reporting.wording import SMALLEST_P
 
 TITLE = "Pathways"
 ORDER = 86
 LISTS_DRAWN = 9
 SETS_DRAWN = 4
 EASE_LIMIT = 0.1
+WIDTH = 9
 
 
 def build(result: StoredResult, figures: Figures) -> Row | None:
     """The enriched gene sets, or the reason why none were tested."""
     if skipped(result, "biomarkers"):
         return None
-    table = result.table("enrichment")
-    table = table.assign(list=table["list"].str.replace("subtype", result.noun))
+    table, groups = result.table("enrichment"), model_groups(result)
+    table["list"] = table["list"].str.replace(r"subtype (\d+)", lambda n: groups.name(int(n[1])), regex=True)
     enriched = table[table["q"] < ALPHA]
     novel = table[table["list"] == "novel"]
     return {
@@ -48,20 +61,29 @@ def _leading(table: pd.DataFrame, result: StoredResult) -> list[pd.DataFrame]:
 
 
 def _bars(lists: list[pd.DataFrame]) -> Figure:
-    figure = Figure(figsize=(10, 0.6 + 0.18 * sum(len(sets) + 1.5 for sets in lists)))
-    plot = figure.subplots()
-    top = 0.0
+    """Each set's name lies left of its bar, in as many lines as it needs."""
+    width = figure_width(WIDTH)
+    names = {name: wrapped(name, 0.58 * width, SMALL) for sets in lists for name in sets["gene_set"]}
+    left, top, lines = max(text_width(name, SMALL) for name in names.values()) + 0.12, 0.0, []
     for sets in lists:
-        lines = top + 1 + np.arange(len(sets))
-        title = f"{shortened(sets['layer'].iloc[0], 30)}: {sets['list'].iloc[0]}"
-        plot.annotate(title, (0, top), xytext=(4, 0), textcoords="offset points", va="center", weight="bold")
-        bars = plot.barh(lines, -np.log10(sets["q"].clip(lower=SMALLEST_P)), color=SLATE)
-        shares = [f"{row.overlap} of {row.set_size}" for row in sets.itertuples()]
-        plot.bar_label(bars, shares, padding=3, fontsize=7.5)
-        top = lines[-1] + 1.5
-    names = [shortened(name, 68) for sets in lists for name in sets["gene_set"]]
-    plot.set_yticks([bar.get_center()[1] for bars in plot.containers for bar in bars], names, fontsize=8)
-    plot.set(xlabel="\N{MINUS SIGN}log10 q (descriptive)", ylim=(top - 0.8, -0.8))
-    plot.margins(x=0.12)
-    plot.tick_params(axis="y", length=0)
+        title = wrapped(f"{label(sets['layer'].iloc[0])}: {sets['list'].iloc[0]}", width / 1.15 - 0.1)
+        for text, row in [(title, None), *((names[row.gene_set], row) for row in sets.itertuples())]:
+            height = 0.135 * line_count([text]) + (0.045 if row else 0.14)
+            lines.append((top + height / 2, text, row))
+            top += height
+    axis = wrapped("\N{MINUS SIGN}log10 q (descriptive)", width - left - 0.1)
+    height = top + 0.35 + LINE * line_count([axis])
+    figure = blank_figure(width, height)
+    plot = add_plot(figure, left, 0, width - left - 0.12, top)
+    for place, text, row in lines:
+        look: Row = {"ha": "right", "size": "small"} if row else {"weight": "bold"}
+        figure.text((left - 0.06 if row else 0.06) / width, 1 - place / height, text, va="center", **look)
+    places, rows = zip(*((place, row) for place, _, row in lines if row), strict=True)
+    lengths = -np.log10(np.maximum([row.q for row in rows], SMALLEST_P))
+    shares = [f"{row.overlap} of {row.set_size}" for row in rows]
+    plot.bar_label(plot.barh(places, lengths, 0.13, color=SLATE), shares, padding=2, size="small")
+    for_bars = 1 - (text_width("\n".join(shares), SMALL) + 0.05) / (width - left - 0.12)
+    plot.set(xlabel=axis, xlim=(0, lengths.max() / for_bars), ylim=(top, 0), yticks=[])
+    plot.locator_params(axis="x", nbins=4)
+    plot.spines["left"].set_visible(False)
     return figure

@@ -5,9 +5,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from prognotype.artifacts.results import Row, StoredResult
-from prognotype.reporting.drawing import GREY, INK
+from prognotype.reporting.drawing import GREY, INK, label, legend_above, panels
 from prognotype.reporting.figures import Figures
-from prognotype.reporting.wording import p_is, upper_first, wrapped
+from prognotype.reporting.wording import p_is, upper_first
 
 TITLE = "Permutation test"
 ORDER = 40
@@ -27,12 +27,12 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
 
 
 def _histograms(statistics: pd.DataFrame, titles: dict[str, str], endpoint: str) -> Figure:
-    figure = Figure(figsize=(9, 2.7))
-    for plot, (column, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
+    figure, plots = panels(2, (4.3, 2.4))
+    for plot, (column, title) in zip(plots, titles.items(), strict=True):
         observed, *shuffled = statistics[column]
         plot.hist(shuffled, bins=20, color=GREY, histtype="stepfilled", label="Shuffled")
         plot.axvline(observed, color=INK, linewidth=2, label="Observed")
-        plot.set(title=title, xlabel=wrapped(f"Trend in held-out {endpoint} (z)", 55), ylabel="Shuffles")
+        plot.set(title=title, xlabel=f"Trend in held-out {label(endpoint)} (z)", ylabel="Shuffles")
         plot.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    figure.legend(*plot.get_legend_handles_labels(), loc="outside right center")
+    legend_above(figure, plot)
     return figure

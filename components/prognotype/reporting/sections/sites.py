@@ -7,7 +7,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, ScalarForm
 
 from prognotype.artifacts.findings import ALPHA
 from prognotype.artifacts.results import Row, StoredResult, records
-from prognotype.reporting.drawing import GREY, INK, OTHER_COLOURS
+from prognotype.reporting.drawing import GREY, INK, OTHER_COLOURS, legend_above, panels
 from prognotype.reporting.figures import Figures
 
 TITLE = "The classifier's sites"
@@ -54,8 +54,7 @@ def _counts(counts: pd.Series) -> str:
 
 
 def _differences(grid: pd.DataFrame, settings: Row) -> Figure:
-    figure = Figure(figsize=(5.6, 3.4))
-    plot = figure.subplots()
+    figure, (plot,) = panels(1, (5.6, 3.2))
     for passed, cells in grid.groupby("differential"):
         name = f"{'Kept' if passed else 'Left out'}: {cells['sites'].sum():,}"
         size = 5 + 3 * np.round(np.log10(cells["sites"]))
@@ -64,30 +63,28 @@ def _differences(grid: pd.DataFrame, settings: Row) -> Figure:
     for edge in (-settings["difference"], settings["difference"]):
         plot.axvline(edge, color=INK, linestyle=":", linewidth=1)
     plot.set(xlabel="Mean beta, tumour less normal", ylabel="\N{MINUS SIGN}log10 q")
-    figure.legend(loc="outside upper center", ncols=2)
+    legend_above(figure, plot)
     return figure
 
 
 def _curves(curves: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(10, 3.3))
+    figure, plots = panels(2, (5, 3), sharey=True)
     styles = {
         "Whole cohort": (curves["fold"].isna() & (curves["shuffle"] == 0), OTHER_COLOURS[0], 1.6),
         "Whole cohort, shuffled outcomes": (curves["shuffle"] > 0, OTHER_COLOURS[1], 1.2),
         "Within each fold": (curves["repeat"].isin([0]), GREY, 0.7),
     }
-    lines = {}
-    for plot, (selection, title) in zip(figure.subplots(1, 2, sharey=True), SELECTIONS.items(), strict=True):
+    for plot, (selection, title) in zip(plots, SELECTIONS.items(), strict=True):
         for label, (rows, shade, width) in reversed(styles.items()):
             for _, curve in curves[rows & (curves["selection"] == selection)].groupby("fold", dropna=False):
                 best = curve.loc[curve["accuracy"].idxmax()]
-                (lines[label],) = plot.plot(curve["sites"], curve["accuracy"], color=shade, linewidth=width)
+                plot.plot(curve["sites"], curve["accuracy"], color=shade, linewidth=width, label=label)
                 plot.plot(best["sites"], best["accuracy"], "o", color=shade, markersize=4)
-        plot.set(title=title, xlabel="Sites", ylim=(0, 1.03))
+        plot.set(title=title, xlabel="Sites", ylabel="Inner accuracy (optimistic)", ylim=(0, 1.03))
         plot.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         if selection == "elimination" and curves["sites"].max() > 300:
             plot.set_xscale("log")
             plot.xaxis.set(major_locator=LogLocator(), major_formatter=ScalarFormatter())
             plot.xaxis.set_minor_formatter(NullFormatter())
-    figure.axes[0].set_ylabel("Inner accuracy (optimistic)")
-    figure.legend(lines.values(), lines.keys(), loc="outside upper center", ncols=3, reverse=True)
+    legend_above(figure, *plots)
     return figure

@@ -5,9 +5,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from prognotype.artifacts.results import Row, StoredResult
-from prognotype.reporting.drawing import INK, MOST_VECTOR_MARKS, colour
+from prognotype.reporting.drawing import INK, MOST_VECTOR_MARKS, legend_above, panels, zoom
 from prognotype.reporting.figures import Figures
-from prognotype.reporting.wording import upper_first
+from prognotype.reporting.groups import Groups, reported_groups
 
 TITLE = "Structure and stability"
 ORDER = 70
@@ -26,38 +26,36 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
         points = result.with_labels(result.table("embedding"))
         # Where the codes lie on one line, the second axis would magnify rounding errors.
         if points["across"].abs().max() > ROUNDING * points["between"].abs().max():
-            drawn["embedding"] = figures.save("embedding", _scatter(points, result.noun))
+            drawn["embedding"] = figures.save("embedding", _scatter(points, reported_groups(result)))
     return drawn | {"stability": stability}
 
 
 def _places(result: StoredResult) -> Figure:
     table, finding = result.table("separation"), result.findings.separation
-    figure = Figure(figsize=(4.7, 3.2))
-    plot = figure.subplots()
-    places = dict(list(table.groupby("subtype")["place"]))
+    figure, (plot,) = panels(1, (4.7, 3))
+    places, groups = dict(list(table.groupby("subtype")["place"])), reported_groups(result)
     plot.hist(
         list(places.values()),
         bins=30,
         stacked=True,
         histtype="stepfilled",
-        color=[colour(subtype) for subtype in places],
-        label=[f"{upper_first(result.noun)} {subtype}" for subtype in places],
+        color=[groups.colour(subtype) for subtype in places],
+        label=[groups.name(subtype) for subtype in places],
     )
     if finding.structure == "distinct" and finding.valley is not None:
         plot.axvline(finding.valley, color=INK, linestyle=":", linewidth=1)
     plot.set(xlabel="Place from the lowest to the highest risk profile (SD)", ylabel="Held-out patients")
     plot.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    figure.legend(loc="outside upper center", ncols=3, reverse=True)
+    legend_above(figure, plot, order=map(groups.name, places))
     return figure
 
 
-def _scatter(points: pd.DataFrame, noun: str) -> Figure:
-    figure = Figure(figsize=(4.7, 3.2))
-    plot = figure.subplots()
+def _scatter(points: pd.DataFrame, groups: Groups) -> Figure:
+    figure, (plot,) = panels(1, (4.7, 3))
     for subtype, group in points.groupby("subtype"):
-        x, y, name = group["between"], group["across"], f"{upper_first(noun)} {subtype}"
+        look: Row = {"color": groups.colour(subtype), "label": groups.name(subtype), "alpha": 0.7, "mew": 0}
         dense = len(group) > MOST_VECTOR_MARKS
-        plot.plot(x, y, "o", color=colour(subtype), alpha=0.7, ms=4, mew=0, label=name, rasterized=dense)
+        plot.plot(group["between"], group["across"], "o", ms=4 * zoom(), rasterized=dense, **look)
     plot.set(xlabel="Codes, from the lowest to the highest risk (apparent)", ylabel="Leading other component")
-    figure.legend(loc="outside upper center", ncols=3)
+    legend_above(figure, plot)
     return figure

@@ -23,24 +23,18 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
 
 
 def _grid(curves: pd.DataFrame) -> Figure:
-    """A row for each method, and a panel for each term of its loss."""
-    methods = curves.groupby("method", sort=False)
-    columns = int(methods["term"].nunique().max())
-    size = (1.8 if columns <= 4 else 1.15, 1.1)
-    figure, plots = panel_grid(len(methods) * columns, columns, size, Margins(0.65, 0.15, 0.5, 0.45))
-    for row, (method, terms) in enumerate(methods):
-        free = plots[row * columns : (row + 1) * columns]
-        for term, curve in terms.groupby("term", sort=False):
-            _draw_term(free.pop(0), f"{method}\n{term}", curve)
-        for unused in free:
-            unused.remove()
+    """A panel for each method and term of its loss."""
+    terms = curves.groupby(["method", "term"], sort=False)
+    columns = int(curves.groupby("method")["term"].nunique().max())
+    figure, plots = panel_grid(len(terms), columns, (1.6, 1.1), Margins(0.65, 0.15, 0.5, 0.45))
+    for plot, ((method, term), curve) in zip(plots, terms, strict=True):
+        _draw_term(plot, f"{method}\n{term}", curve)
     return figure
 
 
 def _draw_term(plot: Axes, title: str, curve: pd.DataFrame) -> None:
     plot.fill_between(curve["epoch"], curve["lowest"], curve["highest"], fc=GREY, alpha=0.5)
     plot.plot(curve["epoch"], curve["median"], color=INK, linewidth=1, marker="o" * (len(curve) == 1))
-    plot.set_title(title, y=1, size=9)
-    plot.set_xlabel("Epoch")
-    plot.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+    plot.set(title=title, xlabel="Epoch")
+    plot.xaxis.set_major_locator(MaxNLocator(3, integer=True))
     plot.yaxis.set(major_locator=MaxNLocator(3), major_formatter=FormatStrFormatter("%g"))

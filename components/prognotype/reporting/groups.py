@@ -1,0 +1,68 @@
+"""The names and colours under which groups of patients are shown. In the tables they stay numbers."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from prognotype.artifacts.results import StoredResult
+from prognotype.reporting.drawing import SUBTYPE_COLOURS, current_style
+from prognotype.reporting.style import GroupStyle, GroupStyles
+from prognotype.reporting.wording import upper_first
+
+# Molecular subtypes start further along the palette, so that they are not taken for the risk groups.
+MOLECULAR_COLOURS = 3
+
+
+@dataclass(frozen=True)
+class Groups:
+    """One division of patients into ``k`` groups. ``by_risk`` says that survival had a part in making it."""
+
+    noun: str
+    k: int
+    by_risk: bool = False
+    chosen: GroupStyles = field(default_factory=dict)
+    first_colour: int = 0
+
+    def name(self, subtype: int) -> str:
+        """The author's name for a group, or else its place in the order of risk, or else its number."""
+        if chosen := self.chosen.get(subtype, GroupStyle()).name:
+            return chosen
+        if not self.by_risk or self.k < 2:
+            return f"{upper_first(self.noun)} {subtype}"
+        word = {0: "Low", self.k - 1: "High"}.get(subtype, "Intermediate")
+        place = f" {subtype}" if self.k > 3 and word == "Intermediate" else ""
+        return f"{word}{'' if self.noun == 'risk group' else ' risk'}{place}"
+
+    def contrast(self, numbers: str) -> str:
+        """A table's "2 against 0" with the groups' names."""
+        return " against ".join(self.name(int(number)) for number in numbers.split(" against "))
+
+    def colour(self, subtype: int) -> str:
+        """A group's colour, the same in every figure."""
+        usual = SUBTYPE_COLOURS[(self.first_colour + subtype) % len(SUBTYPE_COLOURS)]
+        return self.chosen.get(subtype, GroupStyle()).colour or usual
+
+    def sized(self, k: int | None) -> Self:
+        """The groups of another fit of the same method. With another k, the author's names do not hold."""
+        return self if k in (None, self.k) else replace(self, k=int(k or 0), chosen={})
+
+
+def reported_groups(result: StoredResult) -> Groups:
+    """The groups of ``patient_subtypes``, under which the report shows patients."""
+    primary, labels = result.plan.primary, result.table("patient_subtypes")["subtype"]
+    k = int(labels.max()) + 1 if len(labels) else 0
+    # Where every fold chose the same k, it holds even if its highest group stayed empty.
+    in_folds = result.by_method("stability").get(primary, {}).get("k") or ""
+    k = max(k, int(in_folds)) if in_folds.isdigit() else k
+    by_risk = result.plan.method(primary).sees_survival and result.noun != "group"
+    return Groups(result.noun, k, by_risk, current_style().groups)
+
+
+def model_groups(result: StoredResult) -> Groups:
+    """The groups of the saved model, which the feature tests and the other cohorts use."""
+    runs = [run for run in result.rows("apparent_runs") if run["method"] == result.plan.primary]
+    return reported_groups(result).sized(next((run["k"] for run in runs if run["seed"] is None), None))
+
+
+def molecular_groups(noun: str, k: int) -> Groups:
+    """Groups that were found without survival, beside those of the primary method."""
+    return Groups(noun, k, chosen=current_style().molecular_subtypes, first_colour=MOLECULAR_COLOURS)

@@ -1,0 +1,46 @@
+"""Reads a style file, and checks it against the result that it is for."""
+
+from collections.abc import Iterable
+
+from prognotype.artifacts.results import StoredResult
+from prognotype.readers.problems import Problems, listing
+from prognotype.readers.study import load_file
+from prognotype.reporting.drawing import POINTS
+from prognotype.reporting.groups import reported_groups
+from prognotype.reporting.heatmap import EVENT
+from prognotype.reporting.style import Style
+
+# The narrowest figure, in millimetres for each point of its text's size.
+LEAST_WIDTH = 96 / POINTS
+
+
+def load_style(address: str, result: StoredResult) -> Style:
+    """The style in a file. A name that the result does not have is refused, as it would change nothing."""
+    style, problems = load_file(Style, address, "a style file, with keys such as `groups`"), Problems()
+
+    def check(key: str, given: Iterable[object], known: Iterable[object]) -> None:
+        names = list(dict.fromkeys(map(str, known)))
+        if unknown := [name for name in map(str, given) if name not in names]:
+            offered = listing(names, 30) or "none"
+            problems.append(f"{address}: {key}: the result has no {listing(unknown)}. It has {offered}.")
+
+    groups, described = reported_groups(result), result.rows("characteristics")
+    described += result.rows("external_characteristics")
+    layers = [row["layer"] for row in result.rows("layers")]
+    names = [result.plan.endpoint, *layers, EVENT, *(row["variable"] for row in described)]
+    stored = result.table("clinical").columns[1:] if "clinical" in result.tables else []
+    molecular = result.summary.get("molecular_subtypes", {}).get("sizes", ())
+    check("groups", style.groups, range(groups.k))
+    check("molecular_subtypes", style.molecular_subtypes, range(len(molecular)))
+    check("labels", style.labels, [*names, "yes", "no", *(row["level"] for row in described if row["level"])])
+    check("annotations", style.annotations or (), [EVENT, *stored])
+    for key, chosen in (("groups", style.groups), ("molecular_subtypes", style.molecular_subtypes)):
+        if len({group.name for group in chosen.values()} - {None}) < sum(
+            bool(g.name) for g in chosen.values()
+        ):
+            problems.append(f"{address}: {key}: two groups have the same name.")
+    if style.width_mm and style.font_size and style.width_mm < LEAST_WIDTH * style.font_size:
+        most = style.width_mm / LEAST_WIDTH
+        problems.append(f"{address}: font_size: at this width, text of over {most:.1f} points does not fit.")
+    problems.raise_any()
+    return style
