@@ -81,5 +81,5 @@ class Model:
 
 
 def load_model(address: Address) -> Model:
-    """Open a folder under a result's ``models/``, or a result's primary model. It may be at ``gs://``."""
+    """Open a folder under a result's ``models/``, or a result's primary model. It may be in a bucket."""
     return Model(open_model(os.fspath(address)))

@@ -29,7 +29,7 @@ class Result(StoredResult):
 
 
 def open_result(address: Address) -> Result:
-    """Open a result folder, or the newest run in a pipeline's output. It may be at ``gs://``."""
+    """Open a result folder, or the newest run in a pipeline's output. It may be in a bucket."""
     return Result.open(os.fspath(address))
 
 

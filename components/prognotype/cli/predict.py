@@ -47,7 +47,7 @@ def predict(
     """Give new patients a subtype and a risk.
 
     A patient who gets no call gets the reason. Files are expected on the scale of the training files. Paths
-    may be gs:// addresses.
+    may be gs:// or s3:// addresses.
 
     \b
     Example:

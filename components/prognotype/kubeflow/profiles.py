@@ -89,11 +89,7 @@ def _text_stands_for(key: str) -> BeforeValidator:
 
 
 class Profile(Placement):
-    """Every setting of the pipeline's pods. docs/deployment.md describes each key.
-
-    ``train_tasks`` caps the number of train tasks: beyond it, a task trains several replicates in turn.
-    ``pipeline_root`` is where artifacts pass between tasks. None leaves it to the server.
-    """
+    """Every setting of the pipeline's pods. docs/deployment.md describes each key."""
 
     name: Literal["cpu", "gpu", "vertex"]
     image: str = Field(f"prognotype:{__version__}", pattern=r"^\S+$")

@@ -111,7 +111,7 @@ def read_card(address: str) -> Card:
 
 
 def open_model(address: str) -> SavedModel:
-    """Open a model's folder, or the primary model of a result folder, on disk or at ``gs://``."""
+    """Open a model's folder, or the primary model of a result folder, on disk or in a bucket."""
     address = _model_folder(with_home(address.rstrip("/") or address))
     content = _checked_card(address)
     folder = local_copy(address)
