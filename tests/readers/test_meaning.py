@@ -353,7 +353,8 @@ def test_what_was_understood_is_shown_and_the_report_names_no_small_group(small,
     small.clinical["event"] = ["Lost to follow-up", "DEAD", *["Alive", "Dead"] * 19]
     small.clinical["site"] = ["Rare"] * 4 + ["Common"] * 36
     small.clinical["age"] = range(31, 71)
-    small.outcome["covariates"] = {"age": "age", "site": "site"}
+    small.outcome["covariates"] = {"age": "age", "site": "site", "dose": "dose"}
+    small.clinical["dose"] = [7.25] + [1, 2, 2] * 13
     assert prognotype("inspect", small.write(), "--json") == 0
     shown = json.loads(capsys.readouterr().out)
     assert [(s["value"], s["patients"], s["event"]) for s in shown["statuses"]] == [
@@ -362,9 +363,13 @@ def test_what_was_understood_is_shown_and_the_report_names_no_small_group(small,
     assert shown["covariates"]["age"]["range"] == [31, 70]
     assert shown["covariates"]["site"]["summary"] == "Common (36), Rare (4)"
     reading = small.read()
-    assert understood_table(reading.cohort, reading.statuses)["read_as"].tolist() == [
+    assert understood_table(reading.cohort, reading.statuses, 5)["read_as"].tolist() == [
         *("Dead (20)", "Alive (19), 1 other value", "a number from 31 to 70, median 50.5"),
-        *("Common (36), 1 other value", "features such as GENE0, GENE1, GENE2, GENE4, GENE5"),
+        *(
+            "Common (36), 1 other value",
+            "a number: 1 (13), 2 (26), 1 other value",
+            "features such as GENE0, GENE1, GENE2, GENE4, GENE5",
+        ),
     ]
 
 

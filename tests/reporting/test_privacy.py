@@ -67,6 +67,8 @@ def test_the_report_and_figures_give_counts_and_the_tables_give_the_rest(result)
     assert "Abroad id 5" in sections["external"]
     assert "99 rare values" in sections["cohort"]
     assert "South, or 1 other value" in sections["cohort"]
+    assert "External cohort Abroad status the event 1 (" in sections["cohort"]
+    assert "covariate site North (48), South (48), 1 other value" in sections["cohort"]
     assert "North" in (result.folder / "figures/heatmap.svg").read_text()
     assert "unmatched-sample" in " ".join(result.summary["notes"])
     assert (len(result.table("removed")), len(result.table("external_shared"))) == (1, 5)

@@ -5,7 +5,7 @@ tables are not listed here.
 """
 
 CATALOGUE = {
-    "cohort": "flow removed duplicates outcomes clinical folds layers inputs",
+    "cohort": "flow removed duplicates outcomes clinical folds layers understood inputs",
     "fits": "predictions fits history codes layer_risks k_scan portable_coefficients",
     "training": "failed_fits replicates training_curves",
     "labels": "patient_subtypes survival_curves characteristics confounding separation stability embedding",

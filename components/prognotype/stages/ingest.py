@@ -16,7 +16,9 @@ from prognotype.methods.planning import check_cohort, check_request, make_plan
 from prognotype.prediction.prospective import freeze_first_run
 from prognotype.readers.cohort.assembly import Reading, read_cohort
 from prognotype.readers.cohort.external import check_external_layers, read_externals
+from prognotype.readers.cohort.understood import understood_table
 from prognotype.readers.study import load_study
+from prognotype.reporting.privacy import SMALLEST_SHOWN_LEVEL
 
 
 def ingest(
@@ -97,7 +99,8 @@ def _write_genes(writer: ArtifactWriter, reading: Reading) -> None:
 
 
 def _write_externals(writer: ArtifactWriter, study: Study, training: Reading) -> dict[str, str]:
-    """Returns the checksums of their files."""
+    """Also writes what was understood of every cohort. Returns the checksums of the external files."""
+    understood = {study.name: understood_table(training.cohort, training.statuses, SMALLEST_SHOWN_LEVEL)}
     inputs, rows = dict[str, str](), []
     for number, external in enumerate(read_externals(study, training)):
         folder, reading = f"external/{number}", external.reading
@@ -107,5 +110,8 @@ def _write_externals(writer: ArtifactWriter, study: Study, training: Reading) ->
         writer.table(f"{folder}/flow", reading.flow)
         rows.append((external.name, study.external[external.name].clinical.endpoint, list(reading.notes)))
         inputs |= reading.inputs
+        table = understood_table(reading.cohort, reading.statuses, SMALLEST_SHOWN_LEVEL)
+        understood[f"External cohort {external.name}"] = table
+    writer.table("understood", pd.concat(understood, names=["cohort"]).reset_index(level=0))
     writer.table("external", pd.DataFrame(rows, columns=["cohort", "endpoint", "notes"]))
     return inputs

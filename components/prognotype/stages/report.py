@@ -40,7 +40,7 @@ def report(
 
 
 def _tables(cohort: Path, subtypes: Path, *analyses: Path) -> Iterator[tuple[str, pd.DataFrame]]:
-    for name in ("folds", "flow", "removed", "duplicates", "inputs"):
+    for name in ("folds", "flow", "removed", "duplicates", "understood", "inputs"):
         yield name, read_table(cohort, name)
     yield "layers", _layers(cohort, subtypes)
     yield "outcomes", read_table(cohort, "patients").rename(columns={"time": "day"})

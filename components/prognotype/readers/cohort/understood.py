@@ -7,13 +7,11 @@ import pandas as pd
 
 from prognotype.artifacts.results import Row, records
 from prognotype.core.cohort import Cohort, Layer
-from prognotype.readers.clinical.covariates import as_categories
+from prognotype.readers.clinical.covariates import MOST_CODES, as_categories
 from prognotype.readers.problems import counted
 
 FEATURES_SHOWN = 5
 LEVELS_SHOWN = 12
-# A smaller group could be recognised, so a report does not name its value.
-SMALLEST_NAMED_GROUP = 5
 
 
 def count_statuses(outcomes: pd.DataFrame) -> list[Row]:
@@ -33,19 +31,20 @@ def covariate_summary(values: pd.Series, smallest: int = 1) -> str:
     """A number's range and median, or the levels with their counts. Those under ``smallest`` go unnamed."""
     if values.dtype == "category":
         return _levels(dict(values.value_counts(sort=False).items()), smallest)
-    if values.count() < smallest:
-        return "a number"
+    if values.nunique() <= MOST_CODES:
+        counts = values.value_counts().sort_index().rename("{:g}".format)
+        return "a number: " + _levels(dict(counts.items()), smallest)
     return f"a number from {values.min():,.6g} to {values.max():,.6g}, median {values.median():,.6g}"
 
 
-def understood_table(cohort: Cohort, statuses: list[Row]) -> pd.DataFrame:
-    """``part``, ``name`` and ``read_as`` for the report, without any value of a small group of patients."""
+def understood_table(cohort: Cohort, statuses: list[Row], smallest: int) -> pd.DataFrame:
+    """``part``, ``name`` and ``read_as`` for the report. Groups under ``smallest`` go unnamed."""
     rows = []
     for meaning, event in (("the event", True), ("censored", False)):
         counts = {status["value"]: status["patients"] for status in statuses if status["event"] == event}
-        rows.append(("status", meaning, _levels(counts, SMALLEST_NAMED_GROUP)))
+        rows.append(("status", meaning, _levels(counts, smallest)))
     for name, values in cohort.profiles.covariates.items():
-        rows.append(("covariate", str(name), covariate_summary(values, SMALLEST_NAMED_GROUP)))
+        rows.append(("covariate", str(name), covariate_summary(values, smallest)))
     for name, layer in cohort.profiles.layers.items():
         rows.append(("layer", name, "features such as " + ", ".join(example_features(layer))))
     return pd.DataFrame(rows, columns=["part", "name", "read_as"])

@@ -30,6 +30,7 @@ def build(result: StoredResult, figures: Figures) -> Row:
     return _against_saved_model(result, set(labels["subtype"])) | {
         "flow": result.rows("flow"),
         "layers": result.rows("layers"),
+        "understood": result.rows("understood"),
         "groups": groups,
         "cohorts": _by_cohort(result),
         "external": _external_tables(result),
