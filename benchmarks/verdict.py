@@ -15,9 +15,9 @@ import pandas as pd
 from folds import Fold, fit_folds, held_out_calls, method_named, prepare
 
 from prognotype.artifacts.findings import ALPHA
-from prognotype.core.cohort import Cohort
-from prognotype.core.splits import assign_folds, draw_shuffles, make_splits
-from prognotype.evaluation.verdict import permutation_test
+from prognotype.core.cohort import BATCH, Cohort
+from prognotype.core.splits import assign_folds, draw_shuffles, make_splits, make_strata
+from prognotype.evaluation.shuffle_tests import HeldOut
 from prognotype.readers.cohort.assembly import read_cohort
 from prognotype.readers.study import load_study
 from prognotype.simulation import Scenario, simulate
@@ -28,17 +28,19 @@ SMALL = Scenario(patients=180, features=(300, 100, 150), stage_hazard_ratio=1)
 
 
 def is_prognostic(cohort: Cohort, shuffles: int = SHUFFLES) -> bool:
-    """The product's verdict. Shuffling stops once no further shuffle could change it."""
+    """The verdict's test, before any adjustment. Shuffling stops once no further shuffle could change it."""
     patients = cohort.profiles.patients
     splits = make_splits(assign_folds(patients, cohort.outcome.event, 1), patients)
     folds: list[Fold] = prepare(cohort, splits)
-    donors, method, calls = draw_shuffles(splits, shuffles), method_named("compact-rsc"), []
+    strata = make_strata(splits, cohort.descriptors.get(BATCH))
+    donors, method, calls = draw_shuffles(strata, shuffles), method_named("compact-rsc"), []
     for start in range(0, shuffles + 1, BLOCK):
         members = [(0, shuffle) for shuffle in range(start, min(start + BLOCK, shuffles + 1))]
         calls.append(held_out_calls(fit_folds(method, cohort, folds, members, donors)))
-        test = permutation_test(
-            pd.concat(calls, ignore_index=True), cohort.outcome, donors.within_folds[: members[-1][1]]
+        held_out = HeldOut.of(
+            pd.concat(calls, ignore_index=True), cohort.outcome, donors.within_folds[: members[-1][1]], strata
         )
+        test = held_out.test(held_out.position)
         if round(test.p * len(test.z)) / (shuffles + 1) >= ALPHA:
             return False
     return True
