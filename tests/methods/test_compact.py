@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
+from prognotype.evaluation.calls import with_rows
+from prognotype.evaluation.discrimination import fold_c
 from prognotype.simulation import Scenario, simulate
 from prognotype.statistics.concordance import harrell_c
 from stage_runs import find_subtypes
@@ -63,3 +65,16 @@ def test_patients_who_lack_a_layer_are_trained_on_and_scored(tmp_path):
         assert len(calls) == 200
         assert not calls["flagged"].any()
         assert harrell_c(calls["risk"].to_numpy(), cohort.outcome) > 0.6
+
+
+@pytest.mark.parametrize(("structure", "least_gain"), [("none", -0.02), ("clusters", 0.05)])
+def test_the_combination_keeps_what_the_covariates_say_and_adds_what_the_omics_do(
+    tmp_path, structure, least_gain
+):
+    scenario = Scenario(patients=60, features=(150, 60, 80), structure=structure, hazard_ratio=8, shift=2)
+    methods = ("compact-rsc+clinical", "clinical-cox")
+    artifacts = find_subtypes(simulate(scenario).cohort, tmp_path, methods=methods, seeds=1, permutations=0)
+    calls = with_rows(artifacts.table("predictions"), artifacts.cohort.patients)
+    held_out = calls.query("role == 'held_out' and seed.isna()")
+    c_index = fold_c(held_out, artifacts.cohort.outcome, ["method"]).groupby("method")["c_index"].mean()
+    assert c_index[methods[0]] - c_index[methods[1]] > least_gain

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 from prognotype.core.cohort import Outcome
 from prognotype.statistics.adjusted_score import NullModel
+from prognotype.statistics.global_test import global_z
 
 DATA = Path(__file__).parent / "data"
 COHORT = pd.read_table(DATA / "survival_cohort.tsv")
@@ -48,3 +49,17 @@ def test_a_level_without_events_counts_as_if_its_patients_were_absent():
     spared = ~OUTCOME.event & (COHORT["binary"] == 1).to_numpy()
     without = NullModel.fit(COHORT[["x"]].to_numpy()[~spared], OUTCOME.take(~spared), STRATA[~spared])
     assert_allclose(null_model(COHORT["x"], spared).z(RISK), without.z(RISK[~spared]), rtol=1e-3)
+
+
+def test_the_global_test_is_standard_where_columns_only_mirror_a_covariate_and_large_where_they_add():
+    z = []
+    for seed in range(200):
+        random = np.random.default_rng(seed)
+        covariates, factor = random.normal(size=(80, 3)), random.normal(size=80)
+        x = random.normal(size=(80, 60)) + np.outer(covariates[:, 0], random.normal(size=60))
+        x += np.outer(factor, random.normal(size=60)) / 2
+        times = [random.exponential(np.exp(-covariates[:, 0] - effect * factor)) for effect in (0, 1)]
+        z.append([global_z(x, covariates, Outcome(time, random.random(80) < 0.7)) for time in times])
+    null, real = np.transpose(z)
+    assert_allclose([null.mean(), null.std()], [0, 1], atol=0.2)
+    assert np.mean(real > 2) > 0.9

@@ -1,6 +1,7 @@
 """The default model: a small autoencoder per layer, trained for reconstruction, survival and clustering."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby
 from typing import TYPE_CHECKING, Self
 
@@ -14,14 +15,18 @@ from prognotype.core.fitted import Embedding, Features, Fitted
 from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
 from prognotype.methods.consensus import Vote
 from prognotype.methods.ensemble import Ensemble, Member
-from prognotype.methods.linear_cox import RiskSettings, mean_over_layers
+from prognotype.methods.linear_cox import ClinicalSettings, RiskSettings, mean_over_layers
 from prognotype.methods.separation import SeparateClusters
 from prognotype.methods.subtypers import RiskGroups, risk_of
+from prognotype.statistics.ridge import ridge_cox
 from prognotype.transforms.components import Components
 from prognotype.transforms.dense import DenseStack
 
 if TYPE_CHECKING:
     from prognotype.networks.compact import Group, Weights
+
+# Where the omics show nothing, they still break the ties between patients with equal covariates.
+LEAST_OMICS_WEIGHT = 0.01
 
 
 class CompactSettings(RiskSettings):
@@ -187,5 +192,29 @@ class CompactWithCovariates(Compact):
     summary = "The compact autoencoder and the covariates, fitted jointly"
     needs_covariates = True
 
+    def _fit_stacked(self, jobs: list[Job]) -> Iterator[Trained]:
+        for job, trained in zip(jobs, super()._fit_stacked(jobs), strict=True):
+            assert isinstance(trained.encoder, Branches)
+            yield replace(trained, encoder=_shrunk_to_covariates(trained.encoder, job))
+
     def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
         return RiskGroups.fit(risk_of(embedding), outcome, self.risk_groups)
+
+
+def _shrunk_to_covariates(joint: Branches, job: Job) -> Branches:
+    """A blend of the joint model and the covariates' own, by the training patients' evidence for the omics.
+
+    The joint model's weight is James and Stein's, 1 - 1 / z ** 2, for the z of the global test. Without it, a
+    small cohort's noise in the omics drowns the covariates.
+    """
+    from prognotype.statistics.global_test import global_z
+
+    features = job.features
+    z = global_z(np.nan_to_num(np.hstack(list(features.layers.values()))), features.covariates, job.outcome)
+    weight = max(LEAST_OMICS_WEIGHT, 1 - 1 / max(z, 1) ** 2)
+    alone = ridge_cox(features.covariates, job.outcome, ClinicalSettings().penalty)
+    branches = {
+        name: branch.model_copy(update={"slope": weight * np.asarray(branch.slope)})
+        for name, branch in joint.branches.items()
+    }
+    return Branches(branches=branches, coefficients=weight * joint.coefficients + (1 - weight) * alone)

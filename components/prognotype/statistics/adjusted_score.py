@@ -98,6 +98,10 @@ class NullModel:
         statistic = np.sum((score @ axes[:, free]) ** 2 / variances[free])
         return float(chi2.sf(statistic, free.sum())) if free.any() else 1.0
 
+    def residuals(self) -> Floats:
+        """Each patient's martingale residual: their event, less the events that the model expects of them."""
+        return np.asarray((self.risk_sets.event - self._hazards()[2])[np.argsort(self.risk_sets.order)])
+
     def _efficient_score(self, terms: Floats) -> tuple[Floats, Floats]:
         """The terms' score and information, less what the adjusters account for."""
         known = len(self.coefficients)
@@ -108,12 +112,16 @@ class NullModel:
         return score[known:] - score[:known] @ slopes, information[known:, known:] - cross.T @ slopes
 
     def _derivatives(self, columns: Floats) -> tuple[Floats, Floats]:
+        hazard, totals, expected = self._hazards()
+        means = self.risk_sets.sums(hazard[:, None] * columns) / totals
+        return (self.risk_sets.event - expected) @ columns, (columns.T * expected) @ columns - means.T @ means
+
+    def _hazards(self) -> tuple[Floats, Floats, Floats]:
+        """Each patient's relative hazard, each risk set's total, and each patient's expected events."""
         # Within these bounds, differences of running totals keep their precision.
         hazard = np.exp(np.clip(self.adjusters @ self.coefficients, -12, 12))
         totals = self.risk_sets.sums(hazard[:, None])
-        means = self.risk_sets.sums(hazard[:, None] * columns) / totals
-        expected = hazard * self.risk_sets.exposure(1 / totals[:, 0])
-        return (self.risk_sets.event - expected) @ columns, (columns.T * expected) @ columns - means.T @ means
+        return hazard, totals, hazard * self.risk_sets.exposure(1 / totals[:, 0])
 
 
 def _standardised(columns: Floats) -> Floats:
