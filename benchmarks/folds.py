@@ -22,6 +22,7 @@ class Fold:
     recipe: Components
     features: Features
     fitting_rows: Integers
+    left_out: Features
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,9 @@ def prepare(cohort: Cohort, splits: Iterable[Split]) -> list[Fold]:
         if not split.is_full:
             recipe = Components.fit(cohort.profiles.take(split.training))
             features, flagged = recipe.apply(cohort.profiles)
-            folds.append(Fold(split, recipe, features, split.fitting_rows(flagged)))
+            rows = split.fitting_rows(flagged)
+            left_out = recipe.leave_one_out(features, rows) or features
+            folds.append(Fold(split, recipe, features, rows, left_out.take(rows)))
     return folds
 
 
@@ -72,7 +75,7 @@ def fit_folds(
     fits = []
     for key, job, trained in zip(keys, jobs, method.fit_all(jobs), strict=True):
         if not isinstance(trained, FitFailure):
-            subtyper = method.cluster(trained.encoder.encode(job.features), job.outcome, job.seed)
+            subtyper = method.cluster(trained.encoder.encode(key[0].left_out), job.outcome, job.seed)
             fits.append(Fit(*key, trained.encoder, subtyper))
     return fits
 
@@ -83,7 +86,13 @@ def held_out_calls(fits: Iterable[Fit]) -> pd.DataFrame:
         split = fit.fold.split
         calls = fit.assign(fit.fold.features.take(split.held_out))
         key = {"seed": fit.seed, "shuffle": fit.shuffle, "repeat": split.repeat, "fold": split.fold}
-        tables.append(pd.DataFrame(key | {"row": split.held_out} | vars(calls)))
+        tables.append(
+            pd.DataFrame(
+                key
+                | {"row": split.held_out}
+                | {name: getattr(calls, name) for name in ("subtype", "risk", "k")}
+            )
+        )
     return pd.concat(tables, ignore_index=True)
 
 

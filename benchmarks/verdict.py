@@ -1,9 +1,8 @@
-"""How often the default model's verdict is `prognostic`, without a signal and with one.
+"""How often the default model's tests reject, without a signal and with one.
 
-Half of the null cohorts are simulated, and half are the study's features with shuffled survival.
-
-python benchmarks/verdict.py null STUDY.yaml
-python benchmarks/verdict.py power
+python benchmarks/verdict.py null STUDY.yaml    simulated cohorts, and the study with shuffled survival
+python benchmarks/verdict.py power              planted subtypes
+python benchmarks/verdict.py added STUDY.yaml   the study's omics and covariates, with simulated survival
 """
 
 import sys
@@ -15,67 +14,133 @@ import pandas as pd
 from folds import Fold, fit_folds, held_out_calls, method_named, prepare
 
 from prognotype.artifacts.findings import ALPHA
-from prognotype.core.cohort import BATCH, Cohort
-from prognotype.core.splits import assign_folds, draw_shuffles, make_splits, make_strata
+from prognotype.core.cohort import BATCH, Cohort, Outcome
+from prognotype.core.splits import Split, assign_folds, draw_shuffles, make_splits, make_strata
+from prognotype.evaluation.calls import one_label
+from prognotype.evaluation.hazards import adjusters, hazard_ratios
 from prognotype.evaluation.shuffle_tests import HeldOut
+from prognotype.evaluation.verdict import permutation_test
+from prognotype.methods.subtypers import risk_group_count
 from prognotype.readers.cohort.assembly import read_cohort
 from prognotype.readers.study import load_study
 from prognotype.simulation import Scenario, simulate
+from prognotype.statistics.regression import fit_cox
+from prognotype.statistics.ridge import ridge_cox
+from prognotype.transforms.components import Components
+from prognotype.transforms.technical import followed_variables
 
-SHUFFLES = 199
+# Forty shuffles test at 4.9%, where the default's 199 test at 4.5%.
+SHUFFLES = 40
 BLOCK = 10
 SMALL = Scenario(patients=180, features=(300, 100, 150), stage_hazard_ratio=1)
+Row = dict[str, object]
 
 
-def is_prognostic(cohort: Cohort, shuffles: int = SHUFFLES) -> bool:
-    """The verdict's test, before any adjustment. Shuffling stops once no further shuffle could change it."""
+def drawn_splits(cohort: Cohort) -> list[Split]:
     patients = cohort.profiles.patients
-    splits = make_splits(assign_folds(patients, cohort.outcome.event, 1), patients)
-    folds: list[Fold] = prepare(cohort, splits)
+    return make_splits(assign_folds(patients, cohort.outcome.event, 1), patients)
+
+
+def refits(cohort: Cohort, splits: list[Split], folds: list[Fold]) -> Iterator[tuple[pd.DataFrame, HeldOut]]:
+    """The observed labels, and the calls under ever more shuffles, so that a caller can stop early."""
     strata = make_strata(splits, cohort.descriptors.get(BATCH))
-    donors, method, calls = draw_shuffles(strata, shuffles), method_named("compact-rsc"), []
-    for start in range(0, shuffles + 1, BLOCK):
-        members = [(0, shuffle) for shuffle in range(start, min(start + BLOCK, shuffles + 1))]
-        calls.append(held_out_calls(fit_folds(method, cohort, folds, members, donors)))
-        held_out = HeldOut.of(
-            pd.concat(calls, ignore_index=True), cohort.outcome, donors.within_folds[: members[-1][1]], strata
-        )
-        test = held_out.test(held_out.position)
-        if round(test.p * len(test.z)) / (shuffles + 1) >= ALPHA:
-            return False
-    return True
+    shuffles, method, parts = draw_shuffles(strata, SHUFFLES), method_named("compact-rsc"), []
+    method.risk_groups = risk_group_count(int(cohort.outcome.event.sum()))
+    for start in range(0, SHUFFLES + 1, BLOCK):
+        members = [(0, shuffle) for shuffle in range(start, min(start + BLOCK, SHUFFLES + 1))]
+        parts.append(held_out_calls(fit_folds(method, cohort, folds, members, shuffles)))
+        calls, donors = pd.concat(parts, ignore_index=True), shuffles.within_folds[: members[-1][1]]
+        yield one_label(calls[calls["shuffle"] == 0]), HeldOut.of(calls, cohort.outcome, donors, strata)
 
 
-def null_cohorts(study: str) -> Iterator[tuple[str, Cohort]]:
+def cannot_pass(p: float, calls: HeldOut) -> bool:
+    """Whether so many shuffles have beaten the observed statistic that the rest cannot matter."""
+    return round(p * len(calls.risk)) / (SHUFFLES + 1) >= ALPHA
+
+
+def verdict_and_ratios(cohort: Cohort) -> Row:
+    """Whether the verdict is prognostic, and how many groups' hazard ratios have p < 0.05."""
+    splits, outcome = drawn_splits(cohort), cohort.outcome
+    for labels, calls in refits(cohort, splits, prepare(cohort, splits)):
+        followed = followed_variables(cohort.profiles, calls.observed)
+        verdict, _ = permutation_test(calls, followed, cohort.descriptors.get(BATCH))
+        groups = pd.get_dummies(labels["subtype"], drop_first=True).to_numpy(dtype=float)
+        textbook = fit_cox(
+            groups, outcome.take(labels["row"].to_numpy()), calls.strata[labels["row"]]
+        ).table()
+        # Calibration only widens an interval, so it matters only where the textbook p is significant.
+        if cannot_pass(verdict.p or 1, calls) and not (textbook["p"] < ALPHA).any():
+            break
+    calibrated = hazard_ratios(labels, cohort.profiles.covariates.iloc[:, :0], calls)
+    return {
+        "events": outcome.event.sum(),
+        "prognostic": verdict.verdict == "prognostic",
+        "artefact": bool(verdict.artefact),
+        "ratios": len(textbook),
+        "textbook": (textbook["p"] < ALPHA).sum(),
+        "calibrated": (calibrated["p"] < ALPHA).sum(),
+    }
+
+
+def null(study: str) -> Iterator[tuple[str, Row]]:
     real = read_cohort(load_study(study)).cohort
     kinds = {
-        "simulated, no structure": replace(SMALL, structure="none"),
-        "simulated, clusters without effect": replace(SMALL, hazard_ratio=1),
-        "simulated, censoring by site": replace(SMALL, structure="none", censoring_follows_batch=True),
+        "simulated, no structure, a declared batch": replace(SMALL, structure="none"),
+        "simulated, clusters without effect, a declared batch": replace(SMALL, hazard_ratio=1),
+        "simulated, censoring by an undeclared site": replace(
+            SMALL, structure="none", censoring_follows_batch=True
+        ),
     }
     for seed in range(100):
         shuffled = real.outcome.take(np.random.default_rng(seed).permutation(len(real.outcome)))
-        yield "real features, shuffled survival", replace(real, outcome=shuffled)
+        yield "real features, shuffled survival", verdict_and_ratios(replace(real, outcome=shuffled))
         name = list(kinds)[min(seed % 4, 2)]
-        yield name, simulate(replace(kinds[name], seed=seed)).cohort
+        cohort = simulate(replace(kinds[name], seed=seed)).cohort
+        yield (
+            name,
+            verdict_and_ratios(replace(cohort, descriptors=pd.DataFrame()) if seed % 4 > 1 else cohort),
+        )
 
 
-def planted_cohorts() -> Iterator[tuple[str, Cohort]]:
+def power() -> Iterator[tuple[str, Row]]:
     for seed in range(20):
         for ratio in (1.5, 2, 3):
             scenario = Scenario(patients=300, features=SMALL.features, hazard_ratio=ratio, seed=seed)
-            yield f"hazard ratio {ratio}", simulate(scenario).cohort
+            yield f"hazard ratio {ratio}", verdict_and_ratios(simulate(scenario).cohort)
 
 
-def main(kind: str, study: str = "") -> None:
-    # Forty shuffles test at 4.9%, as 199 do at 4.5%, and a true signal never lets the shuffling stop early.
-    cohorts, shuffles = (null_cohorts(study), SHUFFLES) if kind == "null" else (planted_cohorts(), 40)
+def added(study: str) -> Iterator[tuple[str, Row]]:
+    """Survival follows the covariates as it really does, and a random direction in the omics beyond them."""
+    real = read_cohort(load_study(study)).cohort
+    splits, columns = drawn_splits(real), adjusters(real.profiles.covariates)
+    folds, (features, _) = prepare(real, splits), Components.fit(real.profiles).apply(real.profiles)
+    known, omics = features.covariates, np.nan_to_num(np.hstack(list(features.layers.values())))
+    clinical, beyond = (
+        known @ ridge_cox(known, real.outcome, 1),
+        omics - known @ np.linalg.lstsq(known, omics)[0],
+    )
+    for seed, ratio in enumerate([1, 1, 1, 1, 1, 2] * 100):
+        random = np.random.default_rng(seed)
+        direction = beyond @ random.normal(size=beyond.shape[1])
+        time = random.exponential(np.exp(-clinical - np.log(ratio) * direction / direction.std()))
+        follow_up = random.random(len(time))
+        follow_up *= np.quantile(time / follow_up, 1 / 3)
+        outcome = Outcome(np.minimum(time, follow_up), time < follow_up)
+        for _, calls in refits(replace(real, outcome=outcome), splits, folds):
+            if cannot_pass(p := calls.test(calls.risk, columns).p, calls):
+                break
+        yield (
+            f"hazard ratio {ratio} per SD",
+            {"adds": p < ALPHA, "unadjusted z over 2": calls.test(calls.risk).z[0] > 2},
+        )
+
+
+def main(kind: str, *study: str) -> None:
     rows = []
-    for name, cohort in cohorts:
-        rows.append((name, cohort.outcome.event.sum(), is_prognostic(cohort, shuffles)))
-        print(*rows[-1], sep="\t", file=sys.stderr, flush=True)
-    table = pd.DataFrame(rows, columns=["cohorts", "events", "prognostic"]).groupby("cohorts")
-    print(table.agg(count=("events", "size"), events=("events", "mean"), prognostic=("prognostic", "sum")))
+    for name, row in {"null": null, "power": power, "added": added}[kind](*study):
+        rows.append({"cohorts": name, "count": 1} | row)
+        print(*rows[-1].values(), sep="\t", file=sys.stderr, flush=True)
+    print(pd.DataFrame(rows).groupby("cohorts").sum().to_string())
 
 
 if __name__ == "__main__":
