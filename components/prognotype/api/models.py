@@ -43,6 +43,7 @@ class Model:
         *,
         scales: Mapping[str, DeclaredScale] | None = None,
         scale_within_cohort: bool = False,
+        reference: Mapping[str, pd.DataFrame | Address] | None = None,
     ) -> pd.DataFrame:
         """The table that ``prognotype predict`` writes: a row per sample, with a call or a ``reason``.
 
@@ -57,13 +58,13 @@ class Model:
             By layer, the scale of values that are not on that of the training file.
         scale_within_cohort
             For another platform: rank each feature among these samples, of which there must be 20.
+        reference
+            For another platform, by layer: 20 or more of its tumours, against which each sample is scaled.
         """
         with tempfile.TemporaryDirectory() as scratch:
-            files = {}
-            for number, (name, layer) in enumerate(layers.items(), start=1):
-                if not isinstance(layer, str | os.PathLike):
-                    layer = write_matrix(layer, Path(scratch, f"layer{number}.parquet"))
-                files[name] = {"path": os.fspath(layer)}
+            files = {name: {"path": path} for name, path in as_files(layers, Path(scratch, "layer")).items()}
+            references = as_files(reference or {}, Path(scratch, "reference"))
+            for name in files:
                 if scales and name in scales:
                     files[name]["scale"] = scales[name]
             table = None
@@ -74,10 +75,24 @@ class Model:
                 )
             elif clinical is not None:
                 table = {"path": os.fspath(clinical)}
-            prediction = predict_files(self._saved, files, table, scale_within_cohort=scale_within_cohort)
+            prediction = predict_files(
+                self._saved, files, table, scale_within_cohort=scale_within_cohort, references=references
+            )
         for note in prediction.notes:
             logger.info(note)
         return prediction.table
+
+
+def as_files(layers: Mapping[str, pd.DataFrame | pd.Series | Address], stem: Path) -> dict[str, str]:
+    """Each layer's address. One in memory is first written to a numbered file that starts with ``stem``."""
+    return {
+        name: os.fspath(
+            layer
+            if isinstance(layer, str | os.PathLike)
+            else write_matrix(layer, Path(f"{stem}{number}.parquet"))
+        )
+        for number, (name, layer) in enumerate(layers.items(), start=1)
+    }
 
 
 def load_model(address: Address) -> Model:

@@ -15,6 +15,18 @@ Study = Annotated[
     str, typer.Argument(metavar="STUDY", help="The study file: a path, or a gs:// or s3:// address.")
 ]
 
+Model = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A folder under a result's models/, or the result itself.")
+]
+References = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=FILE",
+        help="For another platform: a layer's matrix of 20 or more of its tumours, of a case mix like the "
+        "training cohort's. Each sample is scaled against those, whoever else is in the batch.",
+    ),
+]
+
 Preset = Annotated[
     str | None, typer.Option(metavar="NAME", help="A named set of methods, such as owens2021.")
 ]
@@ -38,15 +50,15 @@ Settings = Annotated[
 ]
 
 
-def layer_files(options: list[str]) -> dict[str, str]:
-    """The file of each ``--layer NAME=FILE``, by name."""
+def layer_files(options: list[str], flag: str = "--layer") -> dict[str, str]:
+    """The file of each ``NAME=FILE`` that follows the flag, by name."""
     files: dict[str, str] = {}
     for option in options:
         name, _, path = option.partition("=")
         if not (name and path):
-            raise InputError(f"--layer {option}: write it as NAME=FILE, such as mrna=counts.tsv.")
+            raise InputError(f"{flag} {option}: write it as NAME=FILE, such as mrna=counts.tsv.")
         if files.setdefault(name, path) != path:
-            raise InputError(f"--layer {name} is given twice. Put its samples in one file.")
+            raise InputError(f"{flag} {name} is given twice. Put its samples in one file.")
     return files
 
 

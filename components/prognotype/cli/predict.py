@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from prognotype.cli.options import layer_files
+from prognotype.cli.options import Model, References, layer_files
 from prognotype.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,9 +21,7 @@ REASONS_SHOWN = 3
 
 
 def predict(
-    model: Annotated[
-        str, typer.Argument(metavar="MODEL", help="A folder under a result's models/, or the result itself.")
-    ],
+    model: Model,
     out: Annotated[str, typer.Option(metavar="FILE", help="A .tsv or .csv file, or - for standard output.")],
     layer: Annotated[
         list[str] | None, typer.Option(metavar="NAME=FILE", help="A layer's matrix. Repeat it for each.")
@@ -31,6 +29,7 @@ def predict(
     clinical: Annotated[
         str | None, typer.Option(metavar="FILE", help="Covariates, for the model that was fitted with them.")
     ] = None,
+    reference: References = None,
     scale_within_cohort: Annotated[
         bool,
         typer.Option(
@@ -56,14 +55,16 @@ def predict(
     from prognotype.storage.addresses import with_home
 
     layers, table = _files(layer or [], clinical, settings or [])
-    out = with_home(out)
+    references, out = layer_files(reference or [], "--reference"), with_home(out)
     _check_destination(out)
 
     from prognotype.prediction.new_patients import predict_files
     from prognotype.prediction.saved import open_model
 
     try:
-        prediction = predict_files(open_model(model), layers, table, scale_within_cohort=scale_within_cohort)
+        prediction = predict_files(
+            open_model(model), layers, table, scale_within_cohort=scale_within_cohort, references=references
+        )
     except InputError as error:
         # The readers name the remedy as a key of the study file, in backticks.
         hint = " Give such a key as --set NAME.KEY=VALUE." if re.search(r"`\w+(:.*)?`", str(error)) else ""

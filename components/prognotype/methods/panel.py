@@ -22,6 +22,7 @@ from prognotype.methods.linear_cox import RidgeCox, RidgeSettings, RiskSettings
 from prognotype.methods.subtypers import RiskGroups, equal_cuts, risk_of
 from prognotype.statistics.forward_selection import forward_selection
 from prognotype.transforms.clipped_scores import REFERENCE_GENES, PanelScaling
+from prognotype.transforms.recipe import Recipe
 
 COMPARED_SIZES = (5, 10, 20, 50)
 PENALTY = 0.5
@@ -62,13 +63,13 @@ class Candidates:
     references: Integers
 
     @classmethod
-    def of(cls, job: Job) -> "Candidates":
-        """The features that the job's recipe kept. A patient who lacks the layer is average in each."""
-        assert isinstance(job.recipe, PanelScaling)
-        ((layer, values),) = job.features.layers.items()
+    def of(cls, recipe: Recipe[Any] | None, features: Features) -> "Candidates":
+        """The features that the recipe kept. A patient who lacks the layer is average in each."""
+        assert isinstance(recipe, PanelScaling)
+        ((layer, values),) = features.layers.items()
         scores = np.ascontiguousarray(values.T)
         scores[:, np.isnan(values[:, 0])] = 0
-        return cls(job.recipe.filters[layer].features, scores, job.recipe.steps[layer].references)
+        return cls(recipe.filters[layer].features, scores, recipe.steps[layer].references)
 
     def panels(self, targets: Floats, sizes: Sequence[int]) -> list[PanelScore]:
         """The panel of each size that best reproduces ``targets``, (patients, targets).
@@ -77,11 +78,11 @@ class Candidates:
         selection is repeated in inner folds, to learn how widely the scores of new patients will spread.
         """
         patients = np.arange(len(targets))
-        whole = self._select(targets, patients >= 0, sizes)
+        whole = self.select(targets, patients >= 0, sizes)
         squares = np.zeros((2, len(sizes)))
         for fold in range(min(FOLDS, -(-ENOUGH_LEFT_OUT * FOLDS // len(patients)))):
             left_out = patients % FOLDS == fold
-            for row, panels in enumerate((self._select(targets, ~left_out, sizes), whole)):
+            for row, panels in enumerate((self.select(targets, ~left_out, sizes), whole)):
                 squares[row] += [np.square(self.score(panel)[left_out]).sum() for panel in panels]
         ratios = np.sqrt(
             np.divide(squares[0], squares[1], out=np.ones(len(sizes)), where=squares.min(axis=0) > 0)
@@ -95,7 +96,8 @@ class Candidates:
         """The training patients' scores, (patients, scores)."""
         return self.scores[panel.columns].T @ panel.weights
 
-    def _select(self, targets: Floats, patients: Mask, sizes: Sequence[int]) -> list[PanelScore]:
+    def select(self, targets: Floats, patients: Mask, sizes: Sequence[int]) -> list[PanelScore]:
+        """The panel of each size, chosen among ``patients``. Its size counts the reference genes."""
         counts = [size - len(self.references) for size in sizes]
         columns, weights = forward_selection(self.scores, targets, patients, max(counts), PENALTY)
         counts = [min(count, len(columns)) for count in counts]
@@ -115,6 +117,7 @@ class Panel(Method[PanelSettings]):
     trains_on_survival = True
     allows_missing_layers = True
     is_portable = True
+    summary_tables = ("panels", "panel_sizes")
 
     @property
     def teacher(self) -> Method[Any]:
@@ -136,13 +139,13 @@ class Panel(Method[PanelSettings]):
         return PanelScaling.fit(Profiles(training.patients, {name: layer}, training.covariates[[]]))
 
     def fit(self, job: Job) -> Trained:
-        return self._fit(job, Candidates.of(job))
+        return self._fit(job, Candidates.of(job.recipe, job.features))
 
     def fit_all(self, jobs: Iterable[Job]) -> Iterator[Trained | FitFailure]:
         for _, of_split in groupby(jobs, key=lambda job: id(job.features)):
             candidates = None
             for job in of_split:
-                candidates = candidates or Candidates.of(job)
+                candidates = candidates or Candidates.of(job.recipe, job.features)
                 try:
                     yield self._fit(job, candidates)
                 except FitFailure as failure:
@@ -153,11 +156,9 @@ class Panel(Method[PanelSettings]):
 
     def for_saving(self, model: Ensemble) -> Ensemble:
         """The panel's features and reference genes, and nothing of the other candidates."""
-        ((name, step),), (member,) = model.recipe.steps.items(), model.members
-        columns, kept = np.union1d(member.encoder.columns, step.references), model.recipe.filters[name]
-        filters = {name: kept.model_copy(update={"features": kept.features[columns]})}
-        recipe = model.recipe.model_copy(update={"filters": filters, "steps": {name: step.take(columns)}})
-        places = np.searchsorted(columns, member.encoder.columns)
+        assert isinstance(model.recipe, PanelScaling)
+        (member,) = model.members
+        recipe, places = model.recipe.narrowed(member.encoder.columns)
         encoder = member.encoder.model_copy(update={"columns": places})
         return Ensemble(recipe, (member.model_copy(update={"encoder": encoder}),), model.vote)
 

@@ -1,6 +1,6 @@
 """The one builder of saved models: a fitted model, plus what scoring must know of its training cohort."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import combinations
@@ -24,6 +24,7 @@ from prognotype.prediction.portable import Portable
 from prognotype.prediction.reference import Reference
 from prognotype.prediction.saved import Card, SavedModel, Training
 from prognotype.readers.omics.genes import GeneTable
+from prognotype.transforms.clipped_scores import ClippedScores, panel_step
 
 # Subsets double with each layer. Past this, only single layers and the whole are calibrated.
 MOST_LAYERS_TO_COMBINE = 6
@@ -50,8 +51,10 @@ class TrainingCohort:
     horizons: dict[str, float] = field(default_factory=dict)
     _references: dict[tuple[str, ...], Reference] = field(default_factory=dict)
 
-    def reference(self, layer: str, features: Names) -> Reference:
-        """Fitted once for all the models that use these features."""
+    def reference(self, layer: str, features: Names, panel: ClippedScores | None) -> Reference:
+        """Fitted once for all the models that use these features, unless they are a ``panel`` of counts."""
+        if panel and panel.references.size:
+            return Reference.fit(self.profiles.layers[layer].select(features), panel.references)
         if (key := (layer, *features)) not in self._references:
             self._references[key] = Reference.fit(self.profiles.layers[layer].select(features))
         return self._references[key]
@@ -96,18 +99,23 @@ def build_model(
 
 
 def build_portable(
-    method: Method[Any], training: Profiles, apparent: Calls, cohort: TrainingCohort, folds: Sequence[FoldFit]
+    method: Method[Any],
+    training: Profiles,
+    apparent: Calls,
+    cohort: TrainingCohort,
+    folds: Sequence[FoldFit],
+    fit: Callable[[Profiles, Calls], tuple[Portable, Calls]] = Portable.fit,
 ) -> SavedModel:
     """A model that repeats the method's ``apparent`` calls from the few features of ``training``.
 
     In each fold of the first repeat, another is learnt from that fold's model. Those give its confidence, and
     its agreement with the method on held-out patients.
     """
-    portable, left_out = Portable.fit(training, apparent)
+    portable, left_out = fit(training, apparent)
     copies, agrees = [], []
     for fold in (fold for fold in folds if fold.repeat == 0):
         with suppress(FitFailure):
-            copy, _ = Portable.fit(training.take(~fold.held_out), fold.calls.take(~fold.held_out))
+            copy, _ = fit(training.take(~fold.held_out), fold.calls.take(~fold.held_out))
             copies.append(replace(fold, calls=copy.assign(training)[0]))
             agrees += list((copies[-1].calls.subtype == fold.calls.subtype)[fold.held_out])
     about = {"subtypes": portable.k, "horizons": {}, "needs_every_layer": True}
@@ -124,8 +132,8 @@ def _assemble(
     confidence: Confidence | None,
     about: dict[str, Any],
 ) -> SavedModel:
-    used = _used_features(model)
-    references = {name: cohort.reference(name, features) for name, features in used.items()}
+    used, panel = _used_features(model), panel_step(model.recipe)
+    references = {name: cohort.reference(name, features, panel) for name, features in used.items()}
     if method.transfers_as_is:
         references = {name: reference.without_outlier_limits() for name, reference in references.items()}
     card = Card(

@@ -16,13 +16,14 @@ from prognotype.core.errors import InputError
 from prognotype.core.study import LayerSpec
 from prognotype.prediction.clinical import read_covariates
 from prognotype.prediction.saved import SavedModel, has_model, open_model
-from prognotype.prediction.scorer import require_layers, score_samples
+from prognotype.prediction.scorer import require_layers, score_samples, ways_forward
 from prognotype.readers.ids import KnownIds, parse_barcode, patient_id
 from prognotype.readers.omics.new_samples import NewSamples, read_new_samples
 from prognotype.readers.omics.scales import check_scale
 from prognotype.readers.problems import counted, listing, quoted
 from prognotype.readers.study import load_section
-from prognotype.storage.addresses import is_remote
+from prognotype.readers.tabular.files import Sources
+from prognotype.storage.addresses import is_remote, with_home
 
 Options = Mapping[str, Any]
 TCGA_TUMOUR = "01"
@@ -41,9 +42,17 @@ class Prediction:
 
 
 def predict_files(
-    saved: SavedModel, layers: Mapping[str, Options], clinical: Options | None, *, scale_within_cohort: bool
+    saved: SavedModel,
+    layers: Mapping[str, Options],
+    clinical: Options | None,
+    *,
+    scale_within_cohort: bool,
+    references: Mapping[str, str] | None = None,
 ) -> Prediction:
-    """Each layer, and the clinical table, is given by keys as in a study file. Only ``path`` is needed."""
+    """Each layer, and the clinical table, is given by keys as in a study file. Only ``path`` is needed.
+
+    ``references`` has, for any layer, the file of a reference set, which is read with the same keys.
+    """
     saved = _for_request(saved, with_covariates=clinical is not None)
     if not saved.card.features and not saved.card.covariates:
         raise InputError(f"{saved.address}: no feature survived this model's screens, so it can call nobody.")
@@ -51,11 +60,12 @@ def predict_files(
     notes = [
         f"Layer {name}: the model does not use it." for name in layers if name not in saved.card.features
     ]
-    read = {
-        name: _read_layer(saved, name, layers[name], scale_within_cohort)
-        for name in saved.card.features
-        if name in layers
-    }
+    specs = {name: _spec(saved, name, layers[name]) for name in saved.card.features if name in layers}
+    against = read_references(saved, specs, references or {}, Sources("."))
+    read = {name: _read(saved, name, spec) for name, spec in specs.items()}
+    for name, spec in specs.items():
+        if name not in against:
+            _check_scale(saved, name, spec, read[name], scale_within_cohort, "scale" in layers[name])
     notes += [f"Layer {name}: {note}" for name, new in read.items() for note in new.notes]
     samples, joined = _join(read)
     if partial := int(np.sum(~np.all([layer.present for layer in joined.values()], axis=0))):
@@ -66,7 +76,10 @@ def predict_files(
 
     refused = np.array([_tissue_reason(sample) for sample in samples], dtype=object)
     profiles = Profiles(samples, joined, covariates)
-    table = score_samples(saved, profiles, scale_within_cohort=scale_within_cohort, refused=refused)
+    table = score_samples(
+        saved, profiles, scale_within_cohort=scale_within_cohort, against=against, refused=refused
+    )
+    notes += ways_forward(table["reason"])
     called = table[table["reason"].isna()]
     if clinical is not None and (gaps := int((called["missing_covariates"] != "").sum())):
         notes.append(f"For {counted(gaps, 'sample')}, a missing covariate took the training mean.")
@@ -94,23 +107,54 @@ def _for_request(saved: SavedModel, *, with_covariates: bool) -> SavedModel:
     )
 
 
-def _read_layer(saved: SavedModel, name: str, options: Options, scale_within_cohort: bool) -> NewSamples:
+def read_references(
+    saved: SavedModel, specs: Mapping[str, LayerSpec], files: Mapping[str, str], sources: Sources
+) -> dict[str, Layer]:
+    """The tumours of each layer's reference set. Its file is read with that layer's keys in ``specs``."""
+    if unknown := [name for name in files if name not in specs]:
+        raise InputError(
+            f"A reference set is for {listing(unknown)}, but the layers in use are {listing(specs)}."
+        )
+    layers = {}
+    for name, path in files.items():
+        address = path if is_remote(path) else str(Path(with_home(path)).absolute())
+        read = _read(saved, name, spec := specs[name].model_copy(update={"path": address}), sources)
+        check_scale(path, read.evidence, spec.kind, spec.scale)
+        layers[name] = read.layer.take(np.array([_tissue_reason(sample) is None for sample in read.samples]))
+    return layers
+
+
+def _spec(saved: SavedModel, name: str, options: Options) -> LayerSpec:
     reference, usual = saved.training.references[name], saved.card.layout.scales[name]
     defaults = {"kind": reference.kind, "scale": usual, "impute": reference.impute}
-    spec = load_section(LayerSpec, defaults | dict(options), f"Layer {name}")
+    return load_section(LayerSpec, defaults | dict(options), f"Layer {name}")
+
+
+def _read(saved: SavedModel, name: str, spec: LayerSpec, sources: Sources | None = None) -> NewSamples:
     # Values that were not logged overflow when a logarithm is undone. They get no call.
     with np.errstate(over="ignore", invalid="ignore"):
-        read = read_new_samples(spec, reference.features, saved.genes)
+        return read_new_samples(spec, saved.training.references[name].features, saved.genes, sources)
+
+
+def _check_scale(
+    saved: SavedModel,
+    name: str,
+    spec: LayerSpec,
+    read: NewSamples,
+    scale_within_cohort: bool,
+    is_stated: bool,
+) -> None:
+    reference, usual = saved.training.references[name], saved.card.layout.scales[name]
     if scale_within_cohort:
         # Ranks do not depend on the scale, except that counts are first brought to one depth.
-        if "scale" in options or spec.scale in ("counts", "log2p1"):
+        if is_stated or spec.scale in ("counts", "log2p1"):
             check_scale(spec.path, read.evidence, spec.kind, spec.scale)
     elif spec.scale != usual and not (spec.scale in ABUNDANCES and read.layer.scale == reference.scale):
         raise InputError(
             f"{spec.path}: its values are {read.layer.scale}, and the model's layer {quoted(name)} was "
-            f"trained on {reference.scale} values. Convert them, or scale within the cohort."
+            f"trained on {reference.scale} values. Convert them, give a reference set, or scale within "
+            "the cohort."
         )
-    return read
 
 
 def _join(read: Mapping[str, NewSamples]) -> tuple[Names, dict[str, Layer]]:

@@ -17,7 +17,7 @@ from prognotype.methods.base import Method
 from prognotype.methods.registry import planned_method
 from prognotype.prediction.prospective import call_newcomers
 from prognotype.prediction.saved import SavedModel, has_model, open_model
-from prognotype.prediction.scorer import describe_use, score_samples
+from prognotype.prediction.scorer import describe_use, score_cohort, score_samples
 from prognotype.prediction.signatures import Transfer, is_applied_as_it_is, why_no_signature
 
 Tables = dict[str, pd.DataFrame]
@@ -69,17 +69,17 @@ def _call(
         usable = sum(len(transfer.usable[layer]) for layer in saved.card.features)
         about["share"] = sum(saved.card.features.values()) / usable
     try:
-        return about, _tumours_and_normals(saved, cohort, is_ranked=not is_applied_as_it_is(method))
+        return about, _tumours_and_normals(saved, cohort, as_it_is=is_applied_as_it_is(method))
     except InputError:
         raise NotEvaluable("too few of its patients have the model's layer to scale its values") from None
 
 
-def _tumours_and_normals(saved: SavedModel, cohort: StoredPatients, *, is_ranked: bool) -> pd.DataFrame:
-    """A sample ``is_ranked`` within its cohort, which normal tissue is no part of."""
-    tumours = score_samples(saved, cohort.profiles, scale_within_cohort=is_ranked)
+def _tumours_and_normals(saved: SavedModel, cohort: StoredPatients, *, as_it_is: bool) -> pd.DataFrame:
+    """Other models may rank a sample within its cohort, which normal tissue is no part of."""
+    tumours = score_samples(saved, cohort.profiles) if as_it_is else score_cohort(saved, cohort.profiles)[0]
     tables = [tumours.assign(tissue="tumour")]
     for name, (donors, layer) in cohort.normals.items():
-        if not is_ranked and list(saved.card.features) == [name]:
+        if as_it_is and list(saved.card.features) == [name]:
             normals = Profiles(donors, {name: layer}, pd.DataFrame(index=range(len(donors))))
             tables.append(score_samples(saved, normals).assign(tissue="normal"))
     return conform(CALL_TABLES["other_calls"], (t.rename(columns={"sample": "patient"}) for t in tables))

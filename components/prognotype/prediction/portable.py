@@ -17,6 +17,7 @@ from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Calls, Features, Fitted
 from prognotype.methods.fitting import FEWEST_FITTING_PATIENTS
 from prognotype.methods.subtypers import equal_cuts
+from prognotype.transforms.clipped_scores import PanelScaling
 from prognotype.transforms.feature_scores import EveryFeature
 
 RIDGE_PENALTY = 1.0
@@ -45,7 +46,7 @@ class Portable(Fitted):
     their subtype in ``subtype_risks``.
     """
 
-    recipe: EveryFeature
+    recipe: EveryFeature | PanelScaling
     k: int
     subtypes: Integers
     subtype_risks: Floats

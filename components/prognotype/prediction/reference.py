@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from prognotype.core.arrays import Floats, Mask, Names
+from prognotype.core.arrays import Floats, Integers, Mask, Names
 from prognotype.core.cohort import Imputation, Layer, has_layer
 from prognotype.core.fitted import Fitted
 from prognotype.core.kinds import SCALES, Kind, Scale
 from prognotype.prediction.typicality import Typicality
-from prognotype.transforms.feature_scores import FEWEST_TO_SCALE, FeatureScores, within_cohort
+from prognotype.transforms.feature_scores import FEWEST_TO_SCALE, FeatureScores
 from prognotype.transforms.filters import ROUNDING
 from prognotype.transforms.imputation import observed_mean
 
@@ -27,6 +27,7 @@ LEAST_RELATIVE_DEPTH = 0.25
 LEAST_FEATURES_TO_JUDGE_TISSUE = 50
 SLACK = 1e-4
 OFF_SCALE = "values are far off the training scale"
+TOO_FEW, TOO_SHALLOW = "too few of the model's features", "too few reads"
 
 
 @dataclass(frozen=True)
@@ -71,10 +72,11 @@ class Reference(Fitted):
     training_coverage: tuple[float, float] | None = None
 
     @classmethod
-    def fit(cls, training: Layer) -> Self:
-        """``training`` has the model's features only."""
+    def fit(cls, training: Layer, references: Integers | None = None) -> Self:
+        """``training`` has the model's features only. ``references`` are a panel's reference genes."""
         layer = training.take(training.present)
-        values, features, scoring = layer.values, layer.features, FeatureScores.fit(layer)
+        values, features = layer.values, layer.features
+        scoring = FeatureScores.fit_with_references(layer, references)
         outside, lopsided, level = _oddities(scoring, values)
         worst = float(outside.max())
         limits = Limits(
@@ -130,30 +132,36 @@ class Reference(Fitted):
         if self.scoring.library_size and self.limits.depth:
             depth = self.scoring.library_size.depth(values)
             for row in np.flatnonzero(present & (depth < self.limits.depth)):
-                reasons[row] = f"too few reads ({depth[row]:,.0f}; {self.limits.depth:,.0f} needed)"
+                reasons[row] = f"{TOO_SHALLOW} ({depth[row]:,.0f}; {self.limits.depth:,.0f} needed)"
         lowest, highest = SCALES[self.scale].bounds
         impossible = (values < lowest - SLACK) | (values > highest + SLACK)
         reasons[impossible.any(axis=1)] = f"{OFF_SCALE} (some cannot be {self.scale} values)"
         reasons[np.isinf(values).any(axis=1)] = f"{OFF_SCALE} (some are too large to be logarithms)"
         for row in np.flatnonzero(present & (coverage < self.least_coverage - ROUNDING)):
             share = np.floor(100 * coverage[row]) / 100
-            reasons[row] = f"too few of the model's features ({share:.0%}; {self.least_coverage:.0%} needed)"
+            reasons[row] = f"{TOO_FEW} ({share:.0%}; {self.least_coverage:.0%} needed)"
         layer = Layer(self.kind, self.scale, self.features, values, self.max_missing, self.impute)
         return Checked(
             self._with_neutral(layer, offered), np.where(present, coverage, np.nan), reasons, strangeness
         )
 
-    def rescale(self, layer: Layer) -> tuple[Floats, Mask]:
-        """Give each feature its training distribution, keeping the samples' order on it.
+    def rescale(self, values: Floats, peers: Layer) -> tuple[Floats, Mask]:
+        """Give each value the training quantile that it has among ``peers``, which have the same features.
 
-        Also returns the features that can be ranked: those that vary, among enough samples.
+        Also returns the features that can be ranked: those that vary, among enough peers.
         """
-        values = layer.values
-        ranked = np.count_nonzero(~np.isnan(values), axis=0) >= FEWEST_TO_SCALE // 2
-        ranked &= np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
-        scores = within_cohort(layer)
-        gaps = np.isnan(scores if layer.impute == "minimum" else values) | ~ranked
-        return np.where(gaps, np.float32(np.nan), self.scoring.invert(np.nan_to_num(scores))), ranked
+        ranked = np.count_nonzero(~np.isnan(peers.values), axis=0) >= FEWEST_TO_SCALE // 2
+        ranked &= np.fmax.reduce(peers.values, axis=0) > np.fmin.reduce(peers.values, axis=0)
+        depth = self.scoring.library_size
+        references = depth.references if depth else None
+        measured = references if references is not None and ranked[references].any() else None
+        scaled = self.scoring.invert(FeatureScores.fit_with_references(peers, measured).apply(values))
+        if peers.impute != "minimum":
+            scaled[np.isnan(values)] = np.nan
+        if depth and references is not None:
+            # The values are at the usual depth now, so the platform need not have the reference genes.
+            scaled[:, references], ranked[references] = depth.typical[references], True
+        return np.where(has_layer(values)[:, None] & ranked, scaled, np.float32(np.nan)), ranked
 
     def _coverage(self, values: Floats, offered: Mask) -> Floats:
         observed = np.asarray((~np.isnan(values)).mean(axis=1))

@@ -28,6 +28,7 @@ from prognotype.prediction.portable import Portable
 from prognotype.prediction.reference import Reference
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.storage.addresses import local_copy, store_of, with_home
+from prognotype.transforms.clipped_scores import ClippedScores, panel_step
 
 FORMAT = "prognotype model"
 FORMAT_VERSION = 1
@@ -82,6 +83,11 @@ class SavedModel:
     model: Ensemble | Portable
     training: Training
     genes: GeneTable
+
+    @property
+    def panel(self) -> ClippedScores | None:
+        """The scaling of its features, if the model is a panel."""
+        return panel_step(self.model.recipe)
 
     def write(self, folder: Path) -> None:
         """Write the model's files, the card last."""

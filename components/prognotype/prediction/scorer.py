@@ -6,6 +6,7 @@ gets a call.
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from prognotype.core.arrays import Floats, Mask, Names
 from prognotype.core.cohort import Layer, Profiles
 from prognotype.core.errors import InputError
 from prognotype.core.fitted import Calls
-from prognotype.prediction.reference import Checked, Reference
+from prognotype.prediction.reference import OFF_SCALE, TOO_FEW, TOO_SHALLOW, Checked
 from prognotype.prediction.saved import SavedModel, has_model
 from prognotype.prediction.typicality import is_atypical
 from prognotype.readers.omics.genes import GeneTable
@@ -22,10 +23,16 @@ from prognotype.readers.omics.matching import match_features
 from prognotype.readers.problems import listing, quoted
 from prognotype.transforms.covariates import LIMIT, CovariateCoding
 from prognotype.transforms.feature_scores import FEWEST_TO_SCALE
+from prognotype.transforms.normal_scores import LibrarySize
 
 ATYPICAL = "the profile is unlike the training tumours (another tissue, platform or unit?)"
 POSITIVE_MEAN_SDS = 3
 NO_FEATURES = "the model found no feature to tell patients apart"
+FOREIGN = (ATYPICAL, OFF_SCALE, TOO_SHALLOW)
+# A file with this many times a panel's features shows a sample's depth better than the panel does.
+WHOLE_PROFILE = 10
+
+Scaling = Literal["as_measured", "within_cohort", "reference"]
 
 
 def require_layers(saved: SavedModel, given: list[str]) -> None:
@@ -49,19 +56,19 @@ def score_samples(
     profiles: Profiles,
     *,
     scale_within_cohort: bool = False,
+    against: Mapping[str, Layer] | None = None,
     refused: Names | None = None,
 ) -> pd.DataFrame:
     """A row per sample. One with a ``reason`` has no call; ``refused`` holds reasons known beforehand.
 
-    Unless values are scaled within the cohort, no sample has any effect on another's result.
+    ``against`` has, for any layer, a reference set from the samples' own platform. Unless values are scaled
+    within the cohort, no sample has any effect on another's result.
     """
     reasons = np.full(len(profiles), None, dtype=object) if refused is None else refused.copy()
-    eligible = pd.isna(reasons)
+    peers = (profiles.take(pd.isna(reasons)).layers if scale_within_cohort else {}) | dict(against or {})
     checked = {
-        name: _check(
-            name, reference, profiles.layers[name], saved.genes, eligible if scale_within_cohort else None
-        )
-        for name, reference in saved.training.references.items()
+        name: _check(saved, name, profiles.layers[name], peers.get(name))
+        for name in saved.training.references
         if name in profiles.layers
     }
     for failed in (*_layer_reasons(saved, checked), _covariate_reasons(saved, profiles.covariates)):
@@ -82,6 +89,50 @@ def score_samples(
         gaps = profiles.covariates.reindex(columns=list(saved.card.covariates)).isna()
         table["missing_covariates"] = [", ".join(gaps.columns[row]) for row in gaps.to_numpy()]
     return table.assign(reason=reasons)
+
+
+def score_cohort(
+    saved: SavedModel,
+    profiles: Profiles,
+    within: bool | None = None,
+    against: Mapping[str, Layer] | None = None,
+) -> tuple[pd.DataFrame, Scaling]:
+    """As ``score_samples``, for a whole cohort, which is scaled ``within`` itself if that is true.
+
+    By default it is if its values are of another scale, or most samples look it. A portable model's are too.
+    """
+    if against:
+        return score_samples(saved, profiles, scale_within_cohort=bool(within), against=against), "reference"
+    layers = [(layer, profiles.layers.get(name)) for name, layer in saved.training.references.items()]
+    is_alike = all(theirs is None or theirs.scale == ours.scale for ours, theirs in layers)
+    if within is None:
+        within = not is_alike or (saved.card.portable and not saved.panel) or None
+    elif not (within or is_alike):
+        raise InputError(
+            "The cohort's values are not on the model's scale, so they cannot be used as measured."
+        )
+    if not within:
+        table = score_samples(saved, profiles)
+        if within is False or len(profiles) < FEWEST_TO_SCALE or not _mostly(table["reason"], *FOREIGN):
+            return table, "as_measured"
+    return score_samples(saved, profiles, scale_within_cohort=True), "within_cohort"
+
+
+def ways_forward(reasons: pd.Series) -> list[str]:
+    """What to do about a platform, where these reasons show that it kept most samples from a call."""
+    if _mostly(reasons, TOO_FEW):
+        return [
+            "The platform lacks too many of the model's features. Train a panel on those that it has: add "
+            "`settings: {panel: {allowed: FILE}}` to the training study, where FILE lists the platform's "
+            "features or is its matrix, and use that run's models/panel."
+        ]
+    if _mostly(reasons, *FOREIGN):
+        return [f"For another platform, give --reference: a set of {FEWEST_TO_SCALE} or more of its tumours."]
+    return []
+
+
+def _mostly(reasons: pd.Series, *causes: str) -> bool:
+    return sum(any(cause in reason for cause in causes) for reason in reasons.dropna()) > len(reasons) / 2
 
 
 def describe_use(saved: SavedModel, profiles: Profiles) -> dict[str, object]:
@@ -107,25 +158,42 @@ def horizon_column(name: str) -> str:
     return f"event_free_{name.replace(' ', '_')}"
 
 
-def _check(name: str, reference: Reference, layer: Layer, genes: GeneTable, cohort: Mask | None) -> Checked:
-    """``cohort`` marks the samples within which to scale, if any."""
-    places = match_features(reference.features, layer.features, genes)
-    offered = places >= 0
-    values = np.full((len(layer.values), len(places)), np.nan, dtype=np.float32)
-    values[:, offered] = layer.values[:, places[offered]]
-    if cohort is not None:
-        if (count := int((layer.present & cohort).sum())) < FEWEST_TO_SCALE:
+def _check(saved: SavedModel, name: str, layer: Layer, peers: Layer | None) -> Checked:
+    """``peers`` are the samples among which to rank each value, if any."""
+    reference = saved.training.references[name]
+    if peers is None:
+        values, offered = _model_features(layer, reference.features, saved.genes)
+    else:
+        if (count := len((peers := peers.take(peers.present)).values)) < FEWEST_TO_SCALE:
             raise InputError(
-                f"Scaling within the cohort needs at least {FEWEST_TO_SCALE} samples, and layer "
-                f"{quoted(name)} has {count}."
+                f"Scaling within the cohort, or against a reference set, needs at least {FEWEST_TO_SCALE} "
+                f"samples, and layer {quoted(name)} has {count}."
             )
-        values[~cohort] = np.nan
-        values, offered = reference.rescale(replace(layer, features=reference.features, values=values))
+        is_whole = min(len(layer.features), len(peers.features)) > WHOLE_PROFILE * len(reference.features)
+        if saved.panel and peers.scale_traits.varies_with_depth and is_whole:
+            depth = LibrarySize.fit(peers.values)
+            counts, _ = _model_features(layer, peers.features, saved.genes)
+            peers = replace(peers, scale="linear", values=depth.apply(peers.values))
+            layer = replace(peers, values=depth.apply(counts))
+        values, given = _model_features(layer, reference.features, saved.genes)
+        theirs, _ = _model_features(peers, reference.features, saved.genes)
+        theirs[:, ~given] = np.nan
+        values, offered = reference.rescale(
+            values, replace(peers, features=reference.features, values=theirs)
+        )
         reference = reference.for_rescaled_values()
     checked = reference.check(values, offered)
     blank = layer.present & np.isnan(checked.coverage)
-    checked.coverage[blank], checked.reasons[blank] = 0, "too few of the model's features (none)"
+    checked.coverage[blank], checked.reasons[blank] = 0, f"{TOO_FEW} (none)"
     return checked
+
+
+def _model_features(layer: Layer, features: Names, genes: GeneTable) -> tuple[Floats, Mask]:
+    """The layer's values of these features, with gaps for those that it lacks, and which ones it has."""
+    places = match_features(features, layer.features, genes)
+    values = np.full((len(layer.values), len(places)), np.nan, dtype=np.float32)
+    values[:, places >= 0] = layer.values[:, places[places >= 0]]
+    return values, places >= 0
 
 
 def _layer_reasons(saved: SavedModel, checked: Mapping[str, Checked]) -> list[Names]:
@@ -142,7 +210,7 @@ def _layer_reasons(saved: SavedModel, checked: Mapping[str, Checked]) -> list[Na
         )
     if saved.card.features:
         none = np.all([np.isnan(check.coverage) for check in checked.values()], axis=0)
-        reasons.append(np.where(none, "too few of the model's features (none)", np.array(None)))
+        reasons.append(np.where(none, f"{TOO_FEW} (none)", np.array(None)))
     elif not saved.card.covariates:
         reasons.append(np.array(NO_FEATURES, dtype=object))
     return reasons

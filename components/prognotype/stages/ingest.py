@@ -14,6 +14,7 @@ from prognotype.core.splits import assign_folds, draw_shuffles, first_rows, make
 from prognotype.core.study import Study
 from prognotype.methods.planning import check_cohort, check_request, make_plan
 from prognotype.prediction.prospective import freeze_first_run
+from prognotype.readers.cohort.allowed import with_allowed_features
 from prognotype.readers.cohort.assembly import Reading, read_cohort
 from prognotype.readers.cohort.external import check_external_layers, read_externals
 from prognotype.readers.cohort.understood import understood_table
@@ -37,6 +38,7 @@ def ingest(
     check_request(spec, options)
     check_external_layers(spec)
     reading = read_cohort(spec)
+    spec, feature_lists = with_allowed_features(spec, reading)
     profiles, outcome, same_as = reading.cohort.profiles, reading.cohort.outcome, reading.cohort.same_as
 
     given = reading.folds
@@ -59,7 +61,7 @@ def ingest(
         freeze_first_run(writer, first_run)
     _write_layout(writer, spec)
     _write_genes(writer, reading)
-    inputs = reading.inputs | _write_externals(writer, spec, reading)
+    inputs = reading.inputs | feature_lists | _write_externals(writer, spec, reading)
     writer.table("inputs", pd.DataFrame(inputs.items(), columns=["address", "sha256"]))
     writer.table(
         "excluded_features", pd.DataFrame({"feature": sorted(reading.excluded_features)}, dtype=object)

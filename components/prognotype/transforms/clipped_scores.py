@@ -1,6 +1,6 @@
 """Winsorised z-scores: a scaling that takes four numbers a feature, so that a spreadsheet can repeat it."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -62,17 +62,27 @@ class ClippedScores(LayerStep):
         scores[np.isnan(scores)] = 0
         return scores
 
-    def take(self, columns: Integers) -> Self:
-        """The step for these features alone, which are in order and include the reference genes."""
-        narrowed = {name: getattr(self, name)[columns] for name in ("low", "high", "centre", "spread")}
-        return self.model_copy(update=narrowed | {"references": np.searchsorted(columns, self.references)})
-
 
 class PanelScaling(Recipe[ClippedScores]):
     """The winsorised z-score of every feature that passes the filter."""
 
     name = "clipped-scores"
     step = ClippedScores
+
+    def narrowed(self, chosen: Integers) -> tuple[Self, Integers]:
+        """The recipe of one layer's ``chosen`` columns and reference genes, and where the chosen are."""
+        ((name, step),) = self.steps.items()
+        kept = np.union1d(chosen, step.references)
+        parts = {part: getattr(step, part)[kept] for part in ("low", "high", "centre", "spread")}
+        step = step.model_copy(update=parts | {"references": np.searchsorted(kept, step.references)})
+        named = self.filters[name].model_copy(update={"features": self.filters[name].features[kept]})
+        narrow = self.model_copy(update={"filters": {name: named}, "steps": {name: step}})
+        return narrow, np.searchsorted(kept, chosen)
+
+
+def panel_step(recipe: Recipe[Any]) -> ClippedScores | None:
+    """The scaling of a panel's one layer. None for any other recipe."""
+    return next(iter(recipe.steps.values()), None) if isinstance(recipe, PanelScaling) else None
 
 
 def _steadiest(counts: Floats) -> Integers:

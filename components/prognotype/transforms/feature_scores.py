@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from prognotype.core.arrays import Floats
+from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Layer
 from prognotype.transforms.normal_scores import LibrarySize, NormalScores
 from prognotype.transforms.recipe import LayerStep, Recipe
@@ -29,7 +29,13 @@ class FeatureScores(LayerStep):
 
     @classmethod
     def fit(cls, layer: Layer) -> Self:
-        library_size = LibrarySize.fit(layer.values) if layer.scale_traits.varies_with_depth else None
+        return cls.fit_with_references(layer, None)
+
+    @classmethod
+    def fit_with_references(cls, layer: Layer, references: Integers | None) -> Self:
+        """As ``fit``, with the depth of counts judged by the columns ``references`` alone."""
+        is_counts = layer.scale_traits.varies_with_depth
+        library_size = LibrarySize.fit(layer.values, references) if is_counts else None
         values = np.log1p(library_size.apply(layer.values)) if library_size else layer.values
         floor = np.fmin.reduce(values, axis=0) if layer.impute == "minimum" else None
         normal_scores = NormalScores.fit(_filled(values, floor))

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from prognotype.core.arrays import Floats
+from prognotype.core.arrays import Floats, Integers
 from prognotype.core.fitted import Fitted
 from prognotype.transforms.imputation import observed_mean
 from prognotype.transforms.scaling import quantiles
@@ -60,14 +60,18 @@ def _climb(values: Floats, knots: Floats) -> Floats:
 
 
 class LibrarySize(Fitted):
-    """Scales counts to the depth of an average training sample, judged on the features that a sample has."""
+    """Scales counts to the depth of an average training sample, judged on the features that a sample has.
+
+    A panel is too few features to tell, so there only the columns ``references`` count.
+    """
 
     typical: Floats
+    references: Integers | None = None
 
     @classmethod
-    def fit(cls, counts: Floats) -> Self:
+    def fit(cls, counts: Floats, references: Integers | None = None) -> Self:
         """Learn each feature's mean count from ``counts``, (patients, features)."""
-        return cls(typical=np.nan_to_num(observed_mean(counts, axis=0)))
+        return cls(typical=np.nan_to_num(observed_mean(counts, axis=0)), references=references)
 
     def apply(self, counts: Floats) -> Floats:
         """Total-count normalisation: the counts at the training cohort's mean depth."""
@@ -80,6 +84,8 @@ class LibrarySize(Fitted):
     def depth(self, counts: Floats) -> Floats:
         """Each sample's reads, (samples,), with its gaps counted at their usual share."""
         observed = ~np.isnan(counts)
+        if self.references is not None:
+            observed &= np.isin(np.arange(counts.shape[1]), self.references)
         reads = counts.sum(axis=1, where=observed, dtype=np.float64)
         expected = np.broadcast_to(self.typical, counts.shape).sum(axis=1, where=observed, dtype=np.float64)
         total = reads * self.typical.sum(dtype=np.float64)

@@ -29,12 +29,15 @@ class NewSamples:
 
 
 def read_new_samples(
-    spec: LayerSpec, known_features: Iterable[str], genes: GeneTable | None = None
+    spec: LayerSpec,
+    known_features: Iterable[str],
+    genes: GeneTable | None = None,
+    sources: Sources | None = None,
 ) -> NewSamples:
     """Read every sample of one file. The axis that holds ``known_features`` is the features.
 
-    Paths are relative to the working folder. Features keep the file's names. The values are not held
-    against the scale, so that the caller can judge each sample on its own.
+    Without ``sources``, paths are relative to the working folder. Features keep the file's names. The values
+    are not held against the scale, so that the caller can judge each sample on its own.
     """
     table = genes or GeneTable()
     names = set(known_features)
@@ -49,7 +52,7 @@ def read_new_samples(
     if spec.to_genes and spec.samples_in is None:
         # Probes are not the model's genes, and every provider puts them in rows.
         spec = spec.model_copy(update={"samples_in": "columns"})
-    sources = Sources(".")
+    sources = sources or Sources(".")
     matrix = read_samples(sources, spec, recognise, "the model's features", by_features=True)
     columns = np.array([place for place, name in enumerate(matrix.columns) if name], int)
     samples = [matrix.columns[place] for place in columns]

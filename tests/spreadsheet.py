@@ -1,0 +1,28 @@
+"""A panel's calls from its table alone, one cell at a time, as docs/panels.md tells a spreadsheet user to."""
+
+import math
+import statistics
+
+import pandas as pd
+
+
+def calls_from_table(table, values):
+    """``values`` is samples by features."""
+    rows = table.to_dict("records")
+    return pd.DataFrame([_call(rows, sample) for sample in values.to_dict("records")], values.index)
+
+
+def _call(rows, sample):
+    ratios = [sample[row["feature"]] / row["usual_count"] for row in rows if row["role"] == "reference"]
+    names = {"log2": math.log2, "depth": statistics.mean(ratios or [1])}
+    scores = {column: 0 for column in rows[0] if column.startswith("weight")}
+    for row in (row for row in rows if row["role"] == "score"):
+        value = sample[row["feature"]]
+        x = row["if_missing"] if math.isnan(value) else eval(row["transform"], names | {"value": value})
+        z = (statistics.median([row["low"], x, row["high"]]) - row["centre"]) / row["spread"]
+        scores = {column: total + row[column] * z for column, total in scores.items()}
+    if "weight" in scores:
+        cuts = [cut for column, cut in rows[0].items() if column.startswith("cut_")]
+        return {"risk": scores["weight"], "subtype": sum(scores["weight"] > cut for cut in cuts)}
+    odds = {int(name[7:]): total + rows[0][f"intercept_{name[7:]}"] for name, total in scores.items()}
+    return {"subtype": max(odds, key=odds.get) if max(odds.values()) > 0 else 0}
