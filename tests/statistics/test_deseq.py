@@ -17,7 +17,10 @@ R = pd.read_table(DATA / "differential_deseq2.tsv", comment="#")
 IN_GROUP = np.arange(24) >= 14
 
 
-def test_matches_deseq2_in_silence(capfd):
+@pytest.mark.parametrize("processes", [1, 2])
+def test_matches_deseq2_in_silence(capfd, monkeypatch, processes):
+    monkeypatch.setattr("prognotype.statistics.deseq.allowed_threads", lambda: processes)
+    monkeypatch.setattr("prognotype.statistics.deseq.GENES_PER_PROCESS", 1)
     filters = list(warnings.filters)
     ours = deseq(COUNTS, IN_GROUP)
     expressed = R["mean"] > 50

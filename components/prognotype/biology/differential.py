@@ -15,10 +15,13 @@ from prognotype.core.kinds import Effect
 from prognotype.statistics.deseq import are_counts, deseq
 from prognotype.statistics.moderated_t import moderated_t
 
+# From this many patients on, a moderated t finds much what DESeq2 does, in a fraction of the time.
+LARGE_COHORT = 200
+
 
 def compare(measured: Measured, contrast: Contrast, settings: BiologySettings) -> Tables:
     """A row per feature, smallest p first, and one row that says how they were tested and what was found."""
-    test, result = _test(measured, contrast)
+    test, result = _test(measured, contrast, settings.counts_test)
     unit, least = _effect_scale(measured.layer, settings)
     effect = result["difference"]
     differs = (result["q"] < ALPHA) & (effect.abs() >= least)
@@ -34,9 +37,10 @@ def compare(measured: Measured, contrast: Contrast, settings: BiologySettings) -
     return {"differential": table, "differential_counts": pd.DataFrame([counts])}
 
 
-def _test(measured: Measured, contrast: Contrast) -> tuple[str, pd.DataFrame]:
-    if measured.layer.scale == "counts":
-        rows = contrast.group | contrast.rest
+def _test(measured: Measured, contrast: Contrast, counts_test: str) -> tuple[str, pd.DataFrame]:
+    rows = contrast.group | contrast.rest
+    wants_deseq2 = rows.sum() < LARGE_COHORT if counts_test == "auto" else counts_test == "deseq2"
+    if measured.layer.scale == "counts" and wants_deseq2:
         counts = measured.as_read()[rows]
         with suppress(FitFailure):
             if are_counts(counts):

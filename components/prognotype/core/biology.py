@@ -1,5 +1,7 @@
 """The study file's ``biology`` block: the thresholds behind biomarkers and modules."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict, Field
 
 
@@ -8,6 +10,8 @@ class BiologySettings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
 
+    counts_test: Literal["auto", "deseq2", "moderated-t"] = "auto"
+    """The differential test of raw counts. `auto` is DESeq2 below 200 patients, and always in `guo2020`."""
     least_log2_fold_change: float = Field(1.0, ge=0)
     """The smallest change in abundance that counts as differential."""
     network_genes: int = Field(5000, ge=10, le=20_000)

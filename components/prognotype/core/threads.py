@@ -43,9 +43,14 @@ def limit_thread_pools() -> None:
     pyarrow.set_cpu_count(cpus)
 
 
+def allowed_threads() -> int:
+    """The CPUs of this container, or fewer where a variable such as ``OMP_NUM_THREADS`` says so."""
+    return int(min([joblib.cpu_count(), *(pool["num_threads"] for pool in threadpool_info())]))
+
+
 def side_by_side(work: Callable[[Item], Result], items: Iterable[Item], cells: int = 1) -> Iterator[Result]:
     """``map``, on a thread per CPU, or on fewer if each item works on many ``cells``."""
-    cpus = min([joblib.cpu_count(), *(pool["num_threads"] for pool in threadpool_info())])
+    cpus = allowed_threads()
     workers = max(1, min(cpus, CELLS_AT_ONCE // max(cells, 1)))
     running: deque[Future[Result]] = deque()
     with threadpool_limits(cpus // workers), ThreadPoolExecutor(workers) as pool:

@@ -54,6 +54,7 @@ def make_plan(
     repeats = _repeats(options.repeats, preset.repeats, given_repeats, study)
     permutations = preset.permutations if options.permutations is None else options.permutations
     methods = tuple(_planned(kind, study, seeds, events) for kind in kinds)
+    counts_test = preset.counts_test if study.biology.counts_test == "auto" else study.biology.counts_test
     return Plan(
         study_name=study.name,
         endpoint=study.clinical.endpoint,
@@ -64,7 +65,7 @@ def make_plan(
         repeats=repeats,
         permutations=permutations if repeats else 0,
         notes=tuple(notes),
-        biology=study.biology,
+        biology=study.biology.model_copy(update={"counts_test": counts_test}),
     )
 
 

@@ -11,6 +11,7 @@ class Preset:
     seeds: int = 10
     repeats: int = 1
     permutations: int = 0
+    counts_test: str = "auto"
 
 
 PRESETS = {
@@ -32,6 +33,7 @@ PRESETS = {
             "icluster",
         ),
         seeds=1,
+        counts_test="deseq2",
     ),
     "dong2019": Preset(("methylation-svm",)),
 }

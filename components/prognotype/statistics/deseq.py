@@ -10,11 +10,14 @@ from threadpoolctl import threadpool_limits
 
 from prognotype.core.arrays import Floats, Mask
 from prognotype.core.errors import FitFailure
+from prognotype.core.threads import allowed_threads
 
 # DESeq2 in R tunes its filter on mean counts for this false discovery rate. PyDESeq2 would use 0.05.
 FILTER_ALPHA = 0.1
 # The median of ratios uses only genes that no sample lacks, and means little on a handful of them.
 FEWEST_COMPLETE_GENES = 10
+# A process takes seconds to start, which fewer genes would not repay.
+GENES_PER_PROCESS = 1000
 
 
 def are_counts(values: Floats) -> bool:
@@ -31,16 +34,18 @@ def deseq(counts: Floats, in_group: Mask) -> pd.DataFrame:
     """
     if not counts.any(axis=1).all():
         raise FitFailure("a sample has no counts")
+    processes = min(allowed_threads(), max(1, counts.shape[1] // GENES_PER_PROCESS))
     # PyDESeq2 changes the warning filters on import, warns of fallbacks that R also takes, and prints.
     with warnings.catch_warnings(), np.errstate(all="ignore"), contextlib.redirect_stderr(io.StringIO()):
         warnings.simplefilter("ignore")
         with threadpool_limits(1):
-            result = _wald_test(counts.astype(np.int64), in_group)
+            result = _wald_test(counts.astype(np.int64), in_group, processes)
     names = {"log2FoldChange": "difference", "pvalue": "p", "padj": "q"}
     return result[list(names)].rename(columns=names).reset_index(drop=True).astype(float)
 
 
-def _wald_test(counts: np.ndarray, in_group: Mask) -> pd.DataFrame:
+def _wald_test(counts: np.ndarray, in_group: Mask, processes: int) -> pd.DataFrame:
+    from joblib.parallel import LokyBackend
     from pydeseq2.dds import DeseqDataSet
     from pydeseq2.default_inference import DefaultInference
     from pydeseq2.ds import DeseqStats
@@ -51,7 +56,10 @@ def _wald_test(counts: np.ndarray, in_group: Mask) -> pd.DataFrame:
 
     samples = pd.RangeIndex(len(counts)).astype(str)
     design = pd.DataFrame({"intercept": 1.0, "group": in_group.astype(float)}, index=samples)
-    inference = Inference(n_cpus=1)
+    quiet_workers = LokyBackend(
+        initializer=warnings.simplefilter, initargs=("ignore",), idle_worker_timeout=30
+    )
+    inference = Inference(n_cpus=processes, backend=quiet_workers)
     model = DeseqDataSet(
         counts=pd.DataFrame(counts, index=samples).rename(columns=str),
         metadata=pd.DataFrame(index=samples),
