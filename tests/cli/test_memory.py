@@ -43,7 +43,7 @@ def test_a_task_ends_with_one_line_even_if_the_error_was_taken_for_a_bad_file(er
 
     with pytest.raises(SystemExit, match="1"):
         body()
-    (line,) = capsys.readouterr().err.splitlines()
+    _started, line = capsys.readouterr().err.splitlines()
     assert line.startswith("Error: out of memory.")
 
 

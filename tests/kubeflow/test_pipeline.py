@@ -43,12 +43,17 @@ def result(folder):
     return folder / "runs" / json.loads((folder / "runs" / "latest.json").read_text())["run_id"]
 
 
-def test_the_pipeline_equals_a_local_run_whose_terminal_stays_clean(folder, result):
+def test_the_pipeline_equals_a_local_run_whose_terminal_stays_clean(folder, result, monkeypatch):
+    monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL", raising=False)
     command = ["run", folder / "study" / "study.yaml", "--out", folder / "local", *flags(WITH_NETWORKS)]
     local = subprocess.run([sys.executable, "-m", "prognotype", *command], capture_output=True, text=True)
     assert local.returncode == 0, local.stderr
     stages = ["ingest", "preprocess", "train", "cluster", "validate", "robustness", "report"]
-    assert [line.split()[0] for line in local.stderr.splitlines()] == stages
+    lines = [f"{stage} {moment}" for stage in stages for moment in ("started", "finished")]
+    assert [line.partition(" in ")[0] for line in local.stderr.splitlines()] == lines
+    log = (folder / "log.txt").read_text()
+    assert all(line in log for line in lines)
+    assert "oneDNN" not in log
     assert_same_findings(result, folder / "local")
 
 

@@ -1,5 +1,7 @@
 """The ``prognotype`` command. Each command imports what it needs when it runs, so ``--help`` is quick."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable, Sequence
 from typing import Annotated, NoReturn
@@ -15,7 +17,7 @@ from prognotype.cli.predict import predict
 from prognotype.cli.report import report
 from prognotype.cli.run import demo, run
 from prognotype.core.errors import InputError
-from prognotype.core.memory import memory_explained, watch_for_aborts
+from prognotype.core.memory import memory_explained, rare_collections, watch_for_aborts
 
 COMMANDS: list[Callable[..., None]] = [
     demo,
@@ -76,8 +78,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Exits 2 on a user's mistake, 1 when a service or the software fails, and 130 on Ctrl-C."""
     if arguments is None:
         watch_for_aborts()
+        # Python would spend a second searching the libraries for garbage as it exits.
+        atexit.register(gc.freeze)
     try:
-        with memory_explained():
+        with memory_explained(), rare_collections():
             app(arguments, prog_name="prognotype")
     except (InputError, PermissionError) as error:
         _fail(error, 2)

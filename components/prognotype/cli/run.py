@@ -62,7 +62,7 @@ def _run(study: str, out: str, options: "RunOptions", replace: bool) -> None:
     from prognotype.runner.local import run_study
     from prognotype.storage.addresses import local_copy
 
-    with progress_bars() as bars:
+    with progress_bars(only_live=True) as bars:
         result = run_study(study, out, options, bars, replace=replace)
     summary = json.loads(local_copy(f"{result}/summary.json").read_bytes())
     primary = summary["primary_method"]

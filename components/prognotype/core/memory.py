@@ -1,7 +1,8 @@
-"""One message for running out of memory, which each library reports in its own way."""
+"""Garbage collection, and one message for running out of memory, which each library words differently."""
 
 import ctypes
 import errno
+import gc
 import os
 import re
 import signal
@@ -22,6 +23,17 @@ SYMPTOMS = re.compile(
     re.IGNORECASE,
 )
 PR_SET_PDEATHSIG = 1
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """Look for cycles among young objects only. A full search walks the libraries' million too."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(20_000, 10, 1000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 @contextmanager

@@ -15,8 +15,9 @@ from kfp.dsl import HTML, Artifact, Metrics
 
 from prognotype.artifacts.folder import is_whole
 from prognotype.artifacts.series import RunSeries, new_run_id
+from prognotype.core.clock import announced
 from prognotype.core.errors import InputError
-from prognotype.core.memory import memory_explained
+from prognotype.core.memory import memory_explained, rare_collections
 from prognotype.core.threads import limit_thread_pools
 from prognotype.kubeflow.launch import Launch, group_replicates
 from prognotype.kubeflow.parameters import reachable_from_pods, run_options
@@ -34,7 +35,7 @@ def task(body: Callable[P, T]) -> Callable[P, T]:
     def run(*arguments: P.args, **options: P.kwargs) -> T:
         limit_thread_pools()
         try:
-            with memory_explained():
+            with memory_explained(), rare_collections(), announced(body.__name__):
                 return body(*arguments, **options)
         except InputError as error:
             print(f"Error: {error}", file=sys.stderr)

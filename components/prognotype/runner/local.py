@@ -1,6 +1,7 @@
 """The graph of stages, one after another."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from rich.progress import Progress
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.publishing import prepare_destination, publish
 from prognotype.artifacts.results import StoredResult
+from prognotype.core.clock import announced
+from prognotype.core.memory import rare_collections
 from prognotype.core.plan import Plan, RunOptions
 from prognotype.core.threads import limit_thread_pools
 from prognotype.runner.same_study import refuse_another_study
@@ -35,50 +38,54 @@ def run_study(
     out = output_folder(out)
     # A later run knows the study file by its address, which must not depend on the working folder.
     study = study if is_remote(study) else str(Path(with_home(study)).absolute())
-    bars = progress or Progress(disable=True)
     limit_thread_pools()
-    with open_workspace(out) as work:
+    with rare_collections(), open_workspace(out) as work:
         prepare_destination(out)
         cohort = work.scratch("cohort")
-        reading = bars.add_task("ingest", total=None)
-        plan = ingest(study, options, cohort)
-        bars.update(reading, total=1, completed=1)
+        with _shown("ingest", progress):
+            plan = ingest(study, options, cohort)
         if not replace:
             refuse_another_study(StoredResult(out), CohortArtifact(cohort))
 
         def once(stage: Callable[..., object], *inputs: Path) -> Path:
-            bar = bars.add_task(stage.__name__, total=None)
-            folder = work.step(stage.__name__, inputs, partial(stage, *inputs))
-            bars.update(bar, total=1, completed=1)
-            return folder
+            with _shown(stage.__name__, progress):
+                return work.step(stage.__name__, inputs, partial(stage, *inputs))
 
         features = once(preprocess, cohort)
-        subtypes = _find_subtypes(work, plan, cohort, features, bars)
+        subtypes = _find_subtypes(work, plan, cohort, features, progress)
         validation = once(validate, cohort, features, subtypes)
         robust = once(robustness, cohort, subtypes)
         publish(once(report, cohort, subtypes, validation, robust), out)
-    if work.reused:
-        bars.console.print(f"Resumed: kept {work.reused} finished steps of an earlier start.")
+    if work.reused and progress:
+        progress.console.print(f"Resumed: kept {work.reused} finished steps of an earlier start.")
     return out
 
 
-def _find_subtypes(work: Workspace, plan: Plan, cohort: Path, features: Path, bars: Progress) -> Path:
-    """Train and cluster each replicate, then take the consensus over seeds."""
-    training = bars.add_task("train", total=len(plan.replicates))
-    clustering = bars.add_task("cluster", total=len(plan.replicates) + 1)
+def _find_subtypes(work: Workspace, plan: Plan, cohort: Path, features: Path, bars: Progress | None) -> Path:
+    """Train each replicate, cluster each, then take the consensus over seeds."""
+    trained, clustered = {}, []
+    with _shown("train", bars, len(plan.replicates)) as show:
+        for finished, replicate in enumerate(plan.replicates):
+            show(finished, description=f"train {replicate.id}")
+            fit = partial(train, cohort, features, replicate.id, progress=partial(show, finished))
+            trained[replicate.id] = work.step(f"train-{replicate.id}", [cohort, features], fit)
+    with _shown("cluster", bars, len(trained) + 1) as show:
+        for name, embeddings in trained.items():
+            assign = partial(cluster, cohort, embeddings)
+            clustered.append(work.step(f"cluster-{name}", [cohort, embeddings], assign))
+            show(len(clustered))
+        return work.step("consensus", [cohort, *clustered], partial(consensus, cohort, clustered))
 
-    def show(finished: int, done: int, total: int) -> None:
-        bars.update(training, completed=finished + done / max(total, 1))
 
-    clustered = []
-    for finished, replicate in enumerate(plan.replicates):
-        bars.update(training, description=f"train {replicate.id}")
-        fit = partial(train, cohort, features, replicate.id, progress=partial(show, finished))
-        embeddings = work.step(f"train-{replicate.id}", [cohort, features], fit)
-        bars.update(training, description="train", completed=finished + 1)
-        assign = partial(cluster, cohort, embeddings)
-        clustered.append(work.step(f"cluster-{replicate.id}", [cohort, embeddings], assign))
-        bars.advance(clustering)
-    subtypes = work.step("consensus", [cohort, *clustered], partial(consensus, cohort, clustered))
-    bars.advance(clustering)
-    return subtypes
+@contextmanager
+def _shown(stage: str, bars: Progress | None, steps: int | None = None) -> Iterator[Callable[..., None]]:
+    """Show a stage as a bar, as two lines where the bars are disabled, or not at all without them."""
+    with announced(stage) if bars and bars.disable else nullcontext():
+        bars = bars or Progress(disable=True)
+        bar = bars.add_task(stage, total=steps)
+
+        def show(finished: int, fits: int = 0, of: int = 1, description: str | None = None) -> None:
+            bars.update(bar, completed=finished + fits / of, description=description)
+
+        yield show
+        bars.update(bar, description=stage, total=1, completed=1)
