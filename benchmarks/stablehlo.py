@@ -37,7 +37,11 @@ def training_steps() -> Iterator[tuple[str, Any, tuple[Any, ...]]]:
 
     components = random.normal(0, 128**-0.5, (PATIENTS, 128))
     groups = [
-        compact.Group(components, components[:, :0], [(outcome, (b, m)) for m in range(compact.MEMBERS)])
+        compact.Group(
+            components,
+            components[:, :0],
+            [(outcome, (b, m), np.zeros(PATIENTS)) for m in range(compact.MEMBERS)],
+        )
         for b in range(compact.BUNDLES)
     ]
     rule = compact.Rule(8, 60, 0.03, 0.25, 0.1, 0.5, 1.0)

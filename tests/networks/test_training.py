@@ -179,7 +179,7 @@ def test_no_network_keeps_its_memory_after_training(monkeypatch):
 RULE = compact.Rule(3, 10, 0.03, reconstruction=0.25, clustering=0.5, penalty=0.5, covariate_penalty=1.0)
 
 
-def plain_branch(x, covariates, outcome, seed):
+def plain_branch(x, covariates, outcome, seed, offset):
     weights = compact.Weights(
         *map(tf.Variable, compact.starting_weights(seed, 3, x.shape[1], covariates.shape[1]))
     )
@@ -191,7 +191,7 @@ def plain_branch(x, covariates, outcome, seed):
     def loss():
         codes = encode()
         risk = tf.linalg.matvec(codes, weights.head) + tf.linalg.matvec(covariates, weights.coefficients)
-        total = plain_cox(risk, outcome) + 0.25 * tf.reduce_sum((x - codes @ weights.decoder) ** 2)
+        total = plain_cox(risk + offset, outcome) + 0.25 * tf.reduce_sum((x - codes @ weights.decoder) ** 2)
         total += (
             0.25
             * outcome.event.sum() ** 0.5
@@ -214,13 +214,16 @@ def plain_branch(x, covariates, outcome, seed):
 def test_stacked_branches_equal_networks_trained_one_at_a_time():
     x, covariates = X - X.mean(axis=0), RANDOM.normal(size=(14, 2)).astype(np.float32)
     shuffled, fewer = OUTCOME.take(np.arange(14)[::-1]), np.arange(11)
+    none, offset = np.zeros(14, np.float32), X[:, 0] - X[:, 1]
     groups = [
-        compact.Group(x, covariates, [(OUTCOME, (0,)), (OUTCOME, (1,)), (shuffled, (0,))]),
-        compact.Group(x[fewer], covariates[fewer, :1], [(OUTCOME.take(fewer), (2,))]),
+        compact.Group(
+            x, covariates, [(OUTCOME, (0,), none), (OUTCOME, (1,), offset), (shuffled, (0,), none)]
+        ),
+        compact.Group(x[fewer], covariates[fewer, :1], [(OUTCOME.take(fewer), (2,), offset[fewer])]),
     ]
     members = [(group, *member) for group in groups for member in group.members]
-    for branch, (group, outcome, seed) in zip(compact.train(groups, RULE), members, strict=True):
-        weights, totals = plain_branch(group.components, group.covariates, outcome, seed)
+    for branch, (group, *member) in zip(compact.train(groups, RULE), members, strict=True):
+        weights, totals = plain_branch(group.components, group.covariates, *member)
         np.testing.assert_allclose(branch.history.sum(axis=1), totals, rtol=1e-4)
         for stacked, plain in zip(branch.weights, weights, strict=True):
             np.testing.assert_allclose(stacked, plain, atol=1e-4)

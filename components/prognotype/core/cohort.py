@@ -39,7 +39,7 @@ class Layer:
     NaN is a gap, and a row of NaN is a patient who lacks the layer. Feature names are unique. A feature
     absent in more than ``max_missing`` of the training patients is filtered out. ``impute="minimum"`` says
     that a gap means low abundance. ``gene_keys`` gives the gene of each feature that is named otherwise,
-    such as the symbol of an Ensembl id.
+    such as the symbol of an Ensembl id. ``atlas_weights`` has the weight of each feature that an atlas knows.
     """
 
     kind: Kind
@@ -49,6 +49,7 @@ class Layer:
     max_missing: float = 0.2
     impute: Imputation = "knn"
     gene_keys: Mapping[str, str] = field(default_factory=dict)
+    atlas_weights: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def kind_traits(self) -> KindTraits:

@@ -16,10 +16,14 @@ class Fitted(BaseModel):
 
 
 class Features(Fitted):
-    """Model input, a row per patient. A patient who lacks a layer has a row of NaN in it."""
+    """Model input, a row per patient. A patient who lacks a layer has a row of NaN in it.
+
+    ``atlas_scores``, each (patients,), are in training SDs, for the layers that an atlas knows.
+    """
 
     layers: dict[str, Floats]
     covariates: Floats
+    atlas_scores: dict[str, Floats] = {}
 
     def __len__(self) -> int:
         return len(self.covariates)
@@ -27,12 +31,13 @@ class Features(Fitted):
     def take(self, rows: Integers | Mask) -> "Features":
         """The features of these patients."""
         layers = {name: values[rows] for name, values in self.layers.items()}
-        return Features(layers=layers, covariates=self.covariates[rows])
+        scores = {name: score[rows] for name, score in self.atlas_scores.items()}
+        return Features(layers=layers, covariates=self.covariates[rows], atlas_scores=scores)
 
     def only(self, layers: Collection[str]) -> "Features":
         """The same patients, as if they lacked every other layer."""
         kept = {name: values if name in layers else values * np.nan for name, values in self.layers.items()}
-        return Features(layers=kept, covariates=self.covariates)
+        return self.model_copy(update={"layers": kept})
 
     def joined(self) -> Floats:
         """The layers side by side, with zeros for an absent one."""

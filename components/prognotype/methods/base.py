@@ -96,6 +96,7 @@ class Method(ABC, Generic[Settings]):
     # A small model trains its seeds together, and is saved as their consensus. Others save their first seed.
     stacks_seeds: ClassVar[bool] = False
     needs_covariates: ClassVar[bool] = False
+    needs_atlas: ClassVar[bool] = False
     allows_missing_layers: ClassVar[bool] = False
     # A fit that learns nothing still answers, with one call for everybody, where others would fail.
     may_be_constant: ClassVar[bool] = False

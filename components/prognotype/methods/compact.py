@@ -12,6 +12,7 @@ from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome, has_layer
 from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Embedding, Features, Fitted
+from prognotype.methods.atlas_prior import atlas_coefficients, atlas_offset
 from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
 from prognotype.methods.consensus import Vote
 from prognotype.methods.ensemble import Ensemble, Member
@@ -27,6 +28,9 @@ if TYPE_CHECKING:
 
 # Where the omics show nothing, they still break the ties between patients with equal covariates.
 LEAST_OMICS_WEIGHT = 0.01
+# Held out, a network's risk is about twice as wide as its true effect. Alone that changes no ranking, but it
+# would drown the atlas's score.
+SHRINKAGE_BESIDE_ATLAS = 0.5
 
 
 class CompactSettings(RiskSettings):
@@ -57,7 +61,7 @@ class Branch(Fitted):
     slope: Floats | None = None
 
     @classmethod
-    def of(cls, weights: "Weights", training: Floats) -> Self:
+    def of(cls, weights: "Weights", training: Floats, shrinkage: float = 1) -> Self:
         """A trained branch, centred on its ``training`` components, (patients, components)."""
         units = DenseStack(weights=(weights.encoder.T,), biases=(weights.bias,), activation="tanh")
         active = units.apply(training)
@@ -66,7 +70,7 @@ class Branch(Fitted):
             centre=active.mean(axis=0),
             head=weights.head,
             metric=np.linalg.qr(weights.decoder.T).R.T,
-            slope=(weights.head * (1 - np.square(active).mean(axis=0))) @ weights.encoder,
+            slope=shrinkage * (weights.head * (1 - np.square(active).mean(axis=0))) @ weights.encoder,
         )
 
     def on_own_axes(self, slope: Floats, *, with_units: bool) -> tuple[Floats, Self]:
@@ -86,10 +90,11 @@ class Branch(Fitted):
 
 
 class Branches(Encoder):
-    """``coefficients`` weigh the covariates. There are none in the model of omics alone."""
+    """``coefficients`` weigh the covariates, if the model has any, and ``atlas`` each layer's atlas score."""
 
     branches: dict[str, Branch]
     coefficients: Floats
+    atlas: dict[str, float] = Field(default_factory=dict)
 
     def encode(self, features: Features) -> Embedding:
         clinical = features.covariates @ self.coefficients if self.coefficients.size else 0
@@ -98,7 +103,7 @@ class Branches(Encoder):
             units = branch.units.apply(features.layers[name]) - branch.centre
             parts.append(units @ branch.metric)
             omics = units @ branch.head if branch.slope is None else features.layers[name] @ branch.slope
-            risks[name] = omics + clinical
+            risks[name] = omics + clinical + atlas_offset(features, self.atlas, name)
         codes = np.hstack(parts).astype(np.float32)
         risk = mean_over_layers(risks)
         return Embedding(codes=np.nan_to_num(codes), known=~np.isnan(codes), risk=risk, layer_risks=risks)
@@ -119,6 +124,7 @@ class Compact(Method[CompactSettings]):
     stacks_seeds = True
     with_covariates = "compact-rsc+clinical"
     allows_missing_layers = True
+    starts_from_atlas = True
 
     def fit(self, job: Job) -> Trained:
         return next(self._fit_stacked([job]))
@@ -147,31 +153,41 @@ class Compact(Method[CompactSettings]):
             encoder=Branches(branches=branches, coefficients=coefficients),
             subtyper=leader.subtyper if cuts is None else RiskGroups(cuts=cuts),
         )
-        recipe = model.recipe.folded(axes, with_covariates=self.needs_covariates)
+        recipe = model.recipe.folded(axes, with_covariates=self.needs_covariates, atlas=leader.encoder.atlas)
         return Ensemble(recipe, (member,), Vote(voters=(0,)))
 
     def _fit_stacked(self, jobs: list[Job]) -> Iterator[Trained]:
         from prognotype.networks import compact as network
 
         splits = [list(shared) for _, shared in groupby(jobs, key=lambda job: id(job.features))]
-        groups = [self._groups(shared) for shared in splits]
+        priors = [[self._atlas(job) for job in shared] for shared in splits]
+        groups = list(map(self._groups, splits, priors))
         rule = network.Rule(**self.settings.model_dump(exclude={"k", "max_k"}))
         size = max(job.cohort_size for job in jobs)
         results = network.train([group for layers in groups for group in layers.values()], rule, size)
-        for shared, layers in zip(splits, groups, strict=True):
-            by_layer = {name: [next(results) for _ in shared] for name in layers}
-            for member in range(len(shared)):
+        for atlases, layers in zip(priors, groups, strict=True):
+            by_layer = {name: [next(results) for _ in atlases] for name in layers}
+            for member, atlas in enumerate(atlases):
                 fits = {name: trained[member] for name, trained in by_layer.items()}
+                shrinkage = SHRINKAGE_BESIDE_ATLAS if atlas else 1
                 encoder = Branches(
                     branches={
-                        name: Branch.of(fit.weights, layers[name].components) for name, fit in fits.items()
+                        name: Branch.of(fit.weights, layers[name].components, shrinkage)
+                        for name, fit in fits.items()
                     },
                     coefficients=np.mean([fit.weights.coefficients for fit in fits.values()], axis=0),
+                    atlas=atlas,
                 )
                 history = np.sum([fit.history for fit in fits.values()], axis=0)
                 yield Trained(encoder, dict(zip(network.TERMS, history.T, strict=True)))
 
-    def _groups(self, jobs: list[Job]) -> dict[str, "Group"]:
+    def _atlas(self, job: Job) -> dict[str, float]:
+        """The same for every seed, so a saved model can take its leader's."""
+        if not self.starts_from_atlas:
+            return {}
+        return atlas_coefficients(job.features, job.outcome, adjusted=self.needs_covariates)
+
+    def _groups(self, jobs: list[Job], atlases: list[dict[str, float]]) -> dict[str, "Group"]:
         """Each layer's branches learn from the patients who have that layer."""
         from prognotype.networks.compact import Group
 
@@ -180,7 +196,10 @@ class Compact(Method[CompactSettings]):
         groups = {}
         for number, name in enumerate(sorted(features.layers)):
             present = has_layer(features.layers[name])
-            members = [(job.outcome.take(present), (job.seed, number)) for job in jobs]
+            members = [
+                (job.outcome.take(present), (job.seed, number), atlas_offset(features, atlas, name)[present])
+                for job, atlas in zip(jobs, atlases, strict=True)
+            ]
             groups[name] = Group(features.layers[name][present], covariates[present], members)
         return groups
 
@@ -205,16 +224,19 @@ def _shrunk_to_covariates(joint: Branches, job: Job) -> Branches:
     """A blend of the joint model and the covariates' own, by the training patients' evidence for the omics.
 
     The joint model's weight is James and Stein's, 1 - 1 / z ** 2, for the z of the global test. Without it, a
-    small cohort's noise in the omics drowns the covariates.
+    small cohort's noise in the omics drowns the covariates. An atlas's part is known beforehand, and stays.
     """
     from prognotype.statistics.global_test import global_z
 
     features = job.features
-    z = global_z(np.nan_to_num(np.hstack(list(features.layers.values()))), features.covariates, job.outcome)
+    known = np.nan_to_num(np.column_stack([features.covariates, *features.atlas_scores.values()]))
+    z = global_z(np.nan_to_num(np.hstack(list(features.layers.values()))), known, job.outcome)
     weight = max(LEAST_OMICS_WEIGHT, 1 - 1 / max(z, 1) ** 2)
-    alone = ridge_cox(features.covariates, job.outcome, ClinicalSettings().penalty)
+    offset = mean_over_layers({name: atlas_offset(features, joint.atlas, name) for name in features.layers})
+    alone = ridge_cox(features.covariates, job.outcome, ClinicalSettings().penalty, offset)
     branches = {
         name: branch.model_copy(update={"slope": weight * np.asarray(branch.slope)})
         for name, branch in joint.branches.items()
     }
-    return Branches(branches=branches, coefficients=weight * joint.coefficients + (1 - weight) * alone)
+    coefficients = weight * joint.coefficients + (1 - weight) * alone
+    return Branches(branches=branches, coefficients=coefficients, atlas=joint.atlas)

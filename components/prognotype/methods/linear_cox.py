@@ -9,6 +9,7 @@ from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome, has_layer
 from prognotype.core.fitted import Embedding, Features
 from prognotype.core.plan import Record
+from prognotype.methods.atlas_prior import atlas_coefficients, atlas_offset
 from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
 from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.subtypers import RiskGroups, risk_of
@@ -42,12 +43,19 @@ class ClinicalSettings(RiskSettings):
 
 
 class LayerScores(Encoder):
-    """A linear score per layer. Each of ``coefficients`` is (components,), in log hazard."""
+    """A linear score per layer, in log hazard.
+
+    Each of ``coefficients`` is (components,), and each of ``atlas`` weighs the layer's atlas score.
+    """
 
     coefficients: dict[str, Floats]
+    atlas: dict[str, float] = Field(default_factory=dict)
 
     def encode(self, features: Features) -> Embedding:
-        scores = {name: features.layers[name] @ beta for name, beta in self.coefficients.items()}
+        scores = {
+            name: features.layers[name] @ beta + atlas_offset(features, self.atlas, name)
+            for name, beta in self.coefficients.items()
+        }
         codes = np.nan_to_num(np.column_stack(list(scores.values())))
         return Embedding(codes=codes, risk=mean_over_layers(scores), layer_risks=scores)
 
@@ -76,11 +84,12 @@ class RidgeCox(Method[RidgeSettings]):
     allows_missing_layers = True
 
     def fit(self, job: Job) -> Trained:
-        coefficients = {}
+        coefficients, atlas = {}, atlas_coefficients(job.features, job.outcome)
         for name, values in job.features.layers.items():
-            present = has_layer(values)
-            coefficients[name] = ridge_cox(values[present], job.outcome.take(present), self.settings.penalty)
-        return Trained(LayerScores(coefficients=coefficients))
+            rows, offset = has_layer(values), atlas_offset(job.features, atlas, name)
+            outcome = job.outcome.take(rows)
+            coefficients[name] = ridge_cox(values[rows], outcome, self.settings.penalty, offset[rows])
+        return Trained(LayerScores(coefficients=coefficients, atlas=atlas))
 
     def for_saving(self, model: Ensemble) -> Ensemble:
         """One weight per feature."""
@@ -88,7 +97,7 @@ class RidgeCox(Method[RidgeSettings]):
         (member,) = model.members
         axes = {name: beta[:, None] for name, beta in member.encoder.coefficients.items()}
         encoder = LayerScores(coefficients={name: np.ones(1) for name in axes})
-        recipe = model.recipe.folded(axes, with_covariates=False)
+        recipe = model.recipe.folded(axes, with_covariates=False, atlas=member.encoder.atlas)
         return Ensemble(recipe, (member.model_copy(update={"encoder": encoder}),), model.vote)
 
     def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:

@@ -24,7 +24,8 @@ BUNDLES = 5
 PATIENT_STEP = 32
 TERMS = ("survival", "reconstruction", "clustering", "penalty")
 
-Members = Sequence[tuple[Outcome, Sequence[int]]]
+Members = Sequence[tuple[Outcome, Sequence[int], Floats]]
+"""The outcome, seed and offset of each branch. An offset, (patients,), is log hazard known beforehand."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Rule:
 
 @dataclass(frozen=True)
 class Group:
-    """The training patients of one split who have one layer, and each (outcome, seed) to fit to them."""
+    """The training patients of one split who have one layer, and the branches to fit to them."""
 
     components: Floats
     covariates: Floats
@@ -72,6 +73,7 @@ class Batch(NamedTuple):
     present: Any  # b n
     sets: RiskSets  # b m n
     place: Any  # b m n
+    offset: Any  # b m n
 
 
 @dataclass(frozen=True)
@@ -136,13 +138,13 @@ def _bundle(
     def padded(values: Floats, width: int) -> Floats:
         return np.pad(values.T, [(0, width - values.shape[1]), (0, patients - count)]).astype(np.float32)
 
-    weights = _stack([starting_weights(seed, units, components, covariates) for _, seed in members], MEMBERS)
-    sets = _stack([RiskSets.of(outcome, patients) for outcome, _ in members], MEMBERS)
+    outcomes, seeds, offsets = zip(*members, strict=True)
+    weights = _stack([starting_weights(seed, units, components, covariates) for seed in seeds], MEMBERS)
+    sets = _stack([RiskSets.of(outcome, patients) for outcome in outcomes], MEMBERS)
     present = (np.arange(patients) < count).astype(np.float32)
     place = np.argsort(sets.order).astype(np.int32)
-    return weights, Batch(
-        padded(group.components, components), padded(group.covariates, covariates), present, sets, place
-    )
+    inputs = padded(group.components, components), padded(group.covariates, covariates)
+    return weights, Batch(*inputs, present, sets, place, padded(np.column_stack(offsets), MEMBERS))
 
 
 def _stack(items: list[Any], size: int) -> Any:
@@ -200,7 +202,7 @@ def loss_terms(
     )
     squares *= tf.sqrt(tf.reduce_sum(batch.sets.event, axis=2))
     terms = [
-        _cox_losses(risk, batch),
+        _cox_losses(risk + batch.offset, batch),
         rule.reconstruction * _reconstruction_errors(codes, weights.decoder, batch),
         rule.clustering * tf.cast(clustering, tf.float32) * scatter,
         (

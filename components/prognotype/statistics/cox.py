@@ -25,6 +25,13 @@ def score_test(x: Floats, outcome: Outcome) -> Floats:
     return np.concatenate(parts)
 
 
+def score_z(x: Floats, outcome: Outcome) -> Floats:
+    """The signed Cox score statistic of each column: positive where higher values go with earlier events."""
+    risk_sets = _RiskSets(outcome)
+    parts = [risk_sets.derivatives(z, np.zeros(z.shape[1]))[1:] for z, _ in _standard_blocks(x, risk_sets)]
+    return np.concatenate([_newton_step(score, np.sqrt(information)) for score, information in parts])
+
+
 def univariate_cox(x: Floats, outcome: Outcome) -> pd.DataFrame:
     """A Cox model per column of ``x`` (patients, columns): hazard ratio per unit, 95% Wald interval, p.
 

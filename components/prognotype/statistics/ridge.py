@@ -11,19 +11,21 @@ TOLERANCE = 1e-8
 
 
 @threadpool_limits.wrap(limits=1)
-def ridge_cox(x: Floats, outcome: Outcome, penalty: float) -> Floats:
+def ridge_cox(x: Floats, outcome: Outcome, penalty: float, offset: Floats | None = None) -> Floats:
     """Ridge Cox coefficients for ``x`` (patients, columns), in log hazard per unit.
 
-    They minimise the summed Breslow loss plus ``penalty / 2`` times their squares.
+    They minimise the summed Breslow loss plus ``penalty / 2`` times their squares. ``offset``, (patients,),
+    is a part of the log hazard that is already known.
     """
     order = np.argsort(-outcome.time, kind="stable")
     x, time, event = x[order].astype(np.float64), -outcome.time[order], outcome.event[order]
     # Latest first, so each event's risk set is the rows up to its end.
     ends = np.searchsorted(time, time[event], side="right") - 1
+    known = 0 if offset is None else offset[order]
     ridge = penalty * np.eye(x.shape[1])
 
     def evaluate(beta: Floats) -> tuple[float, Floats, Floats]:
-        predictor = x @ beta
+        predictor = x @ beta + known
         predictor = np.maximum(predictor - predictor.max(initial=-np.inf), -600)
         hazard = np.exp(predictor)
         totals = np.cumsum(hazard)[ends]

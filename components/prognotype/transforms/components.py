@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from prognotype.core.arrays import Floats
-from prognotype.core.cohort import Layer
+from prognotype.core.arrays import Floats, Mask
+from prognotype.core.cohort import Layer, Profiles
+from prognotype.core.fitted import Features
 from prognotype.transforms.covariates import CovariateCoding
 from prognotype.transforms.feature_scores import FeatureScores
 from prognotype.transforms.recipe import Recipe
@@ -27,12 +28,14 @@ class PrincipalComponents(FeatureScores):
     """Principal components of the normal scores, scaled so that the layer's total variance is about 1.
 
     ``centre`` is (features,), and ``loadings`` (features, components). ``sum_of_squares`` is that of the
-    training patients along all components, kept or not.
+    training patients along all components, kept or not. ``atlas_weights``, (features,), give a further, last
+    column: the atlas's score, with an SD of 1 in the training patients.
     """
 
     centre: Floats
     loadings: Floats
     sum_of_squares: float = 0.0
+    atlas_weights: Floats | None = None
     logs_counts: bool = True
     floors_before_depth: bool = True
 
@@ -44,16 +47,29 @@ class PrincipalComponents(FeatureScores):
         scores -= centre
         loadings = principal_axes(scores, COMPONENTS) / np.float32(np.sqrt(scores.shape[1]))
         total = float(np.einsum("ij,ij->", scores, scores, dtype=np.float64)) / scores.shape[1]
-        return cls(**dict(scoring), centre=centre, loadings=loadings, sum_of_squares=total)
+        step = cls(**dict(scoring), centre=centre, loadings=loadings, sum_of_squares=total)
+        weights = np.array([layer.atlas_weights.get(name, 0) for name in layer.features], dtype=np.float32)
+        if weights.any() and (spread := (scores @ weights).std()) > 0:
+            return step.model_copy(update={"atlas_weights": weights / spread})
+        return step
 
     def apply(self, values: Floats) -> Floats:
         scores = super().apply(values) - self.centre
         if self.floor is None:
             scores[np.isnan(values)] = 0
-        return scores @ self.loadings
+        if self.atlas_weights is None:
+            return scores @ self.loadings
+        return np.column_stack([scores @ self.loadings, scores @ self.atlas_weights])
 
     def leave_one_out(self, transformed: Floats) -> Floats:
         return left_out_scores(transformed, self.sum_of_squares)
+
+    def folded(self, axes: Floats, atlas: float) -> Self:
+        """The step that gives only ``axes``, with ``atlas`` times the atlas's score added to the first."""
+        loadings = (self.loadings @ axes).astype(np.float32)
+        if self.atlas_weights is not None and atlas:
+            loadings[:, 0] += atlas * self.atlas_weights
+        return self.model_copy(update={"loadings": loadings, "atlas_weights": None})
 
 
 class Components(Recipe[PrincipalComponents]):
@@ -64,18 +80,30 @@ class Components(Recipe[PrincipalComponents]):
     reduces = True
     keeps_layers_apart = True
 
-    def folded(self, axes: Mapping[str, Floats], *, with_covariates: bool) -> Self:
+    def apply(self, profiles: Profiles) -> tuple[Features, Mask]:
+        """The atlas's scores are set apart, so that the components are the same with an atlas and without.
+
+        Their weights owe nothing to the training patients, so they are their own leave-one-out form.
+        """
+        features, flagged = super().apply(profiles)
+        layers, scores = dict(features.layers), {}
+        for name in (name for name, step in self.steps.items() if step.atlas_weights is not None):
+            layers[name], scores[name] = layers[name][:, :-1].copy(), layers[name][:, -1].copy()
+        return Features(layers=layers, covariates=features.covariates, atlas_scores=scores), flagged
+
+    def folded(
+        self, axes: Mapping[str, Floats], *, with_covariates: bool, atlas: Mapping[str, float] | None = None
+    ) -> Self:
         """A recipe that gives only these combinations of each layer's components, (components, axes).
 
         The loadings of up to 129 patients span exactly their profiles, and so show who they were. A saved
-        model keeps only the few weights per feature that it scores with.
+        model keeps only the few weights per feature that it scores with. ``atlas`` has each layer's
+        coefficient of the atlas's score, which joins its first axis. A layer without axes is dropped.
         """
-        steps = {
-            name: step.model_copy(update={"loadings": (step.loadings @ axes[name]).astype(np.float32)})
-            for name, step in self.steps.items()
-        }
+        filters = {name: kept for name, kept in self.filters.items() if name in axes}
+        steps = {name: self.steps[name].folded(axes[name], (atlas or {}).get(name, 0)) for name in filters}
         covariates = self.covariates if with_covariates else CovariateCoding.fit(pd.DataFrame())
-        return self.model_copy(update={"steps": steps, "covariates": covariates})
+        return self.model_copy(update={"filters": filters, "steps": steps, "covariates": covariates})
 
 
 def left_out_scores(scores: Floats, sum_of_squares: float) -> Floats:

@@ -90,7 +90,7 @@ class Recipe(Fitted, Generic[Step]):
         for name, values in layers.items():
             rows = fitting[has_layer(values[fitting])]
             values[rows] = self.steps[name].leave_one_out(values[rows])
-        return Features(layers=layers, covariates=features.covariates)
+        return features.model_copy(update={"layers": layers})
 
     def select(self, name: str, profiles: Profiles) -> Floats:
         """One layer's kept features, (patients, features). All gaps if the profiles lack the layer."""
