@@ -40,7 +40,7 @@ class Section(BaseModel):
 
 class FileSpec(Section):
     path: Text
-    """Absolute, gs://, or relative to the study file."""
+    """Absolute, gs://, s3://, or relative to the study file."""
     sheet: str | None = None
     """The sheet to read, in a workbook that has several."""
     decimal: DecimalMark | None = None
