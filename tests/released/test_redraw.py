@@ -48,14 +48,14 @@ def words_outside_figures(result):
 def test_every_section_and_figure_comes_back(released, redrawn):
     stored = Result(released / "result")
     assert is_whole(redrawn.folder)
-    assert list(stored.page.sections) == list(redrawn.page.sections)
+    assert [*stored.page.sections, "remark"] == list(redrawn.page.sections)
     remark = r"At [^.]* is no better than no model\. Do not quote [^.]*\. "
     then, now = words_outside_figures(stored), words_outside_figures(redrawn)
     assert re.subn(remark, "", now["calibration"]) == (then["calibration"], 1)
     for name in ("comparison", "features", "modules", "classifier", "sites"):
         assert now[name] == then[name]
     names = [{path.name for path in one.folder.glob("figures/*.svg")} for one in (redrawn, stored)]
-    assert names[0] == names[1]
+    assert names[0] == names[1] | {"hazard_ratios.svg"}
 
 
 def test_only_the_figure_whose_table_was_never_stored_is_carried_over(redrawn):

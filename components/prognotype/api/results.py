@@ -2,18 +2,26 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from prognotype.api.frames import Frames, as_names
 from prognotype.api.models import Address, Model, load_model
 from prognotype.artifacts.results import StoredResult
+from prognotype.core.errors import InputError
 from prognotype.core.plan import RunOptions
 from prognotype.storage.addresses import local_copy
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 
 class Result(StoredResult):
-    """A result folder, with its ``summary``, ``tables``, ``report`` and models."""
+    """A result folder, with its ``summary``, ``tables``, ``report``, ``figures`` and models.
+
+    A notebook shows it as the first screen of its report.
+    """
 
     def __repr__(self) -> str:
         return f"<Result of {self.summary['study']!r}, verdict {self.summary['verdict']}, at {self.address}>"
@@ -22,6 +30,26 @@ class Result(StoredResult):
     def report(self) -> Path:
         """A path on this machine to ``report.html``."""
         return local_copy(f"{self.address}/report.html")
+
+    def _repr_html_(self) -> str:
+        from prognotype.reporting.page import first_screen
+
+        return first_screen(self)
+
+    @property
+    def figures(self) -> list[str]:
+        """The names of the report's figures."""
+        files = (name.removeprefix("figures/") for name in self.manifest.files if name.startswith("figures/"))
+        return [name.removesuffix(".svg") for name in files]
+
+    def figure(self, name: str, style: Address | Mapping[str, Any] | None = None) -> "Figure":
+        """A figure of the report, drawn anew. ``style`` is a style file, or a dictionary of its keys."""
+        from prognotype.reporting.page import draw_figures
+        from prognotype.reporting.style_file import load_style
+
+        if name not in (drawn := draw_figures(self, load_style(style, self), until=name)):
+            raise InputError(f"{self.address}: no figure {name!r}. It has {', '.join(drawn)}.")
+        return drawn[name]
 
     def model(self, method: str | None = None) -> Model:
         """A method's saved model, by default the primary method's."""

@@ -10,14 +10,15 @@ CATALOGUE = {
     "training": "failed_fits replicates training_curves",
     "labels": "patient_subtypes survival_curves characteristics confounding separation stability embedding",
     "held out": "c_index fold_c_index layer_c_index permutations hazard_ratios",
-    "horizons": "horizons horizon_accuracy calibration",
+    "survival": "survival_summary survival_rates univariable",
+    "horizons": "horizons horizon_accuracy roc_curves calibration",
     "apparent": "apparent apparent_runs apparent_units apparent_curves scores_by_k",
     "other cohorts": "external external_pooled external_curves external_calls external_subtypes "
-    "external_shared external_characteristics",
+    "external_shared external_characteristics external_confounding",
     "recurrence": "robust_counts robust_features robust_overlap stable_counts",
     "biomarkers": "differential differential_counts biomarkers replication heatmap feature_curves",
     "modules": "modules module_significance module_correlations eigengenes soft_power dendrogram",
-    "pathways": "enrichment gene_mapping biology_skipped",
+    "pathways": "enrichment gene_mapping pathway_scores pathway_tests pathway_heatmap biology_skipped",
 }
 KNOWN_TABLES = frozenset(" ".join(CATALOGUE.values()).split())
 # These have rows for every fit, which is too many for a spreadsheet.

@@ -11,6 +11,7 @@ from prognotype.biology.displays import feature_curves, heatmap
 from prognotype.biology.labels import SMALLEST_COMPARED_GROUP, Labels
 from prognotype.biology.measured import Measured
 from prognotype.biology.modules import module_tables
+from prognotype.biology.pathway_scores import pathway_scores
 from prognotype.biology.pathways import pathway_tables
 from prognotype.biology.recurrence import Selection, recurrence_tables
 from prognotype.biology.replication import replicate, with_replication
@@ -31,7 +32,8 @@ def analyse(study: CohortArtifact, labels: dict[str, Labels], reported: pd.DataF
         return stack(tables, skipped("biomarkers", f"no fit of {primary} to the whole cohort succeeded"))
     shown = np.full(len(study.patients), LEFT_OUT)
     shown[reported["row"]] = reported["subtype"]
-    return _describe_subtypes(study, layers, labels[primary], shown, selections, tables)
+    tables = _describe_subtypes(study, layers, labels[primary], shown, selections, tables)
+    return tables | pathway_scores(study, layers, shown)
 
 
 def _describe_subtypes(

@@ -9,7 +9,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.folder import Tables
 from prognotype.biology.measured import Measured
-from prognotype.core.arrays import Integers
+from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Outcome
 from prognotype.statistics.features import LEFT_OUT, above_median
 from prognotype.statistics.kaplan_meier import kaplan_meier
@@ -19,18 +19,26 @@ NAMES = ["layer", "feature", "symbol"]
 
 
 def heatmap(measured: Measured, ranked: pd.DataFrame, subtypes: Integers, source: CohortArtifact) -> Tables:
-    """Z-scores in the order of drawing: features clustered, and patients by subtype, then grade."""
+    """The z-scores of a layer's leading biomarkers."""
     shortlist = ranked[ranked["shortlist"]]
+    values = measured.of_features(shortlist["feature"])
+    return {"heatmap": heatmap_cells(shortlist[NAMES], values, subtypes, source)}
+
+
+def heatmap_cells(
+    names: pd.DataFrame, raw: Floats, subtypes: Integers, source: CohortArtifact
+) -> pd.DataFrame:
+    """Z-scores of ``raw`` (patients, names) in the order of drawing: clustered, by subtype, then by grade."""
     clinical = pd.concat([source.covariates, source.descriptors], axis=1)
     grade = clinical.loc[:, ["grade" in name.casefold() for name in clinical]].iloc[:, :1]
     by = pd.DataFrame(dict(enumerate([pd.Series(subtypes), *(column for _, column in grade.items())])))
     rows = by[subtypes != LEFT_OUT].sort_values(list(by), kind="stable").index.to_numpy()
-    values = pd.DataFrame(measured.of_features(shortlist["feature"])[rows], dtype=float)
+    values = pd.DataFrame(raw[rows], dtype=float)
     scores = ((values - values.mean()) / values.std()).to_numpy().T
     order = leaves_list(linkage(np.nan_to_num(scores), "average")) if len(scores) > 1 else slice(None)
     patients = pd.DataFrame({"patient": source.patients[rows], "subtype": subtypes[rows]})
-    cells = shortlist[NAMES].iloc[order].merge(patients, how="cross")
-    return {"heatmap": cells.assign(z_score=scores[order].ravel())}
+    cells = names.iloc[order].merge(patients, how="cross")
+    return cells.assign(z_score=scores[order].ravel())
 
 
 def feature_curves(layers: list[Measured], biomarkers: pd.DataFrame, outcome: Outcome) -> Iterator[Tables]:

@@ -1,6 +1,5 @@
 """Tests each list of genes, and each module, against the study's gene sets."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
@@ -22,7 +21,7 @@ def pathway_tables(tables: Tables, layers: list[Measured], gene_sets: Mapping[st
     Copy number is not tested: whole families of genes share a segment, and rise and fall as one.
     """
     layers = [measured for measured in layers if not measured.is_copy_number]
-    collections = dict(zip(_short_names(list(gene_sets)), gene_sets.values(), strict=True))
+    collections = named_collections(gene_sets)
     parts = [
         part for one in layers for name in collections for part in _test(tables, one, name, collections[name])
     ]
@@ -81,8 +80,8 @@ def _of_layer(table: pd.DataFrame, layer: str) -> pd.DataFrame:
     return table[table["layer"] == layer]
 
 
-def _short_names(paths: list[str]) -> list[str]:
-    """File names, numbered only where two are alike."""
-    names = [PurePosixPath(path).name for path in paths]
-    counts = Counter(names)
-    return [name if counts[name] == 1 else f"{name} ({number})" for number, name in enumerate(names, start=1)]
+def named_collections(gene_sets: Mapping[str, GeneSets]) -> dict[str, GeneSets]:
+    """The collections by the names of their files, numbered only where two are alike."""
+    names = [PurePosixPath(path).name for path in gene_sets]
+    unique = [name if names.count(name) == 1 else f"{name} ({n})" for n, name in enumerate(names, start=1)]
+    return dict(zip(unique, gene_sets.values(), strict=True))

@@ -3,6 +3,7 @@
 The baseline hazard and the censoring curve behind each fold's figures come from its training patients.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,8 +14,9 @@ from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
 from prognotype.evaluation.calls import first_repeat, of_method
 from prognotype.evaluation.run import Run
-from prognotype.statistics.horizons import brier_score, dynamic_auc, event_probability, uno_c
-from prognotype.statistics.kaplan_meier import kaplan_meier
+from prognotype.methods.registry import method_types
+from prognotype.statistics.horizons import brier_score, dynamic_auc, event_probability, roc_curve, uno_c
+from prognotype.statistics.kaplan_meier import kaplan_meier, survival_at
 
 DAYS_PER_YEAR = 365.25
 YEARS = (1, 3, 5)
@@ -22,6 +24,7 @@ EVENTS_BY_HORIZON = 10
 PATIENTS_PAST_HORIZON = 20
 CALIBRATION_GROUPS = 5
 PATIENTS_PER_GROUP = 30
+FALSE_POSITIVES = np.linspace(0, 1, 101)
 MEASURES = ["uno_c", "auc", "brier", "brier_without_model"]
 
 
@@ -30,10 +33,14 @@ def horizon_tables(run: Run) -> Tables:
     outcome, primary = run.study.outcome, of_method(run.held_out, run.study.plan.primary)
     table = horizons(outcome)
     days = table.loc[table["reason"].isna(), "day"].to_list()
+    methods, types = run.study.plan.methods, method_types()
+    clinical = [method.name for method in methods if types[method.name].needs_covariates]
+    compared = run.held_out[run.held_out["method"].isin([run.study.plan.primary, *clinical])]
     return {
         "horizons": table,
         "horizon_accuracy": horizon_accuracy(run.held_out, run.training, outcome, days),
         "calibration": calibration(primary, run.training, outcome, days),
+        "roc_curves": roc_curves(compared, run.training, outcome, days),
     }
 
 
@@ -80,9 +87,27 @@ def calibration(
         )
         groups = np.clip(len(chances) // PATIENTS_PER_GROUP, 2, CALIBRATION_GROUPS)
         for _, group in chances.groupby(np.ceil(chances.rank(pct=True) * groups)):
-            observed = _observed_survival(outcome.take(group.index.to_numpy()), day)
+            observed = survival_at(kaplan_meier(outcome.take(group.index.to_numpy())), day)
             rows.append((day, len(group), 1 - group.mean(), *observed))
     return pd.DataFrame(rows, columns=["day", "patients", "predicted", "observed", "lower", "upper"])
+
+
+def roc_curves(
+    held_out: pd.DataFrame, training: pd.DataFrame, outcome: Outcome, days: list[float]
+) -> pd.DataFrame:
+    """Each method's time-dependent ROC curve. Risks compare only within a fold, so folds are averaged."""
+    curves = defaultdict(list)
+    for fold, _, reference in _folds(held_out, training, outcome):
+        risk, scored = fold["risk"].to_numpy(), outcome.take(fold["row"].to_numpy())
+        for day in days:
+            if np.isfinite(curve := roc_curve(risk, scored, reference, day, FALSE_POSITIVES)).all():
+                curves[fold["method"].iloc[0], day].append(curve)
+    rows = [
+        (*key, *point)
+        for key, folds in curves.items()
+        for point in zip(FALSE_POSITIVES, np.mean(folds, axis=0), strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["method", "day", "false_positive_rate", "sensitivity"])
 
 
 def _horizon(name: str, day: float, outcome: Outcome) -> dict[str, object]:
@@ -105,11 +130,3 @@ def _folds(
     for key, fold in held_out.groupby(keys, sort=False):
         fitted = by_fold.get_group(key)
         yield fold, fitted["risk"].to_numpy(), outcome.take(fitted["row"].to_numpy())
-
-
-def _observed_survival(outcome: Outcome, day: float) -> tuple[float, float, float]:
-    curve = kaplan_meier(outcome)
-    last = curve[curve["day"] <= day].iloc[-1]
-    if outcome.time.max() < day and last["survival"] > 0:
-        return np.nan, np.nan, np.nan
-    return last["survival"], last["lower"], last["upper"]

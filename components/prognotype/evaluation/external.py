@@ -14,7 +14,7 @@ from prognotype.artifacts.schemas import conform
 from prognotype.core.arrays import Floats, Names
 from prognotype.core.cohort import SMALLEST_EXTERNAL_COHORT, Outcome
 from prognotype.evaluation.calls import with_rows
-from prognotype.evaluation.clinical import CURVE, characteristics, survival_curves
+from prognotype.evaluation.clinical import CURVE, characteristics, confounding, survival_curves
 from prognotype.statistics.concordance import harrell_c, patient_weights, weighted_c
 from prognotype.statistics.logrank import logrank_p
 from prognotype.statistics.pooling import random_effects
@@ -52,6 +52,11 @@ CHARACTERISTICS = {
     "subtype": "Int64",
     "patients": "int64",
 } | dict.fromkeys(["median", "lower_quartile", "upper_quartile"], "float64")
+CONFOUNDING = (
+    {"cohort": "object", "variable": "object", "patients": "int64", "test": "object"}
+    | dict.fromkeys(["effect", "p", "q"], "float64")
+    | {"strong": "bool"}
+)
 
 Row = dict[str, Any]
 Normal = tuple[float, float]
@@ -84,7 +89,7 @@ def judge_cohorts(
     """
     if uses.empty:
         return {}
-    rows, curves, poolable, clinical = [], [], [], []
+    rows, curves, poolable, clinical, tests = [], [], [], [], []
     for use in uses.to_dict("records"):
         cohort, key = cohorts[use["source"], use["cohort"]], {name: use[name] for name in KEY}
         tumours = calls[(calls[list(KEY)] == list(key.values())).all(axis=1) & (calls["tissue"] == "tumour")]
@@ -99,6 +104,7 @@ def judge_cohorts(
             clinical.append(
                 characteristics(called.assign(row=np.arange(len(called))), variables).assign(**key)
             )
+            tests.append(confounding(called, cohort.variables).assign(cohort=use["cohort"]))
         if pd.isna(row["reason"]):
             curves.append(survival_curves(called, cohort.outcome).assign(**key))
             poolable += _poolable(use["method"], called, cohort)
@@ -114,6 +120,7 @@ def judge_cohorts(
         "external_subtypes": counts,
         "external_shared": conform(SHARED, shared),
         "external_characteristics": conform(CHARACTERISTICS, clinical),
+        "external_confounding": conform(CONFOUNDING, tests),
     }
 
 

@@ -12,10 +12,12 @@ from scipy import stats
 
 from prognotype.artifacts.schemas import conform
 from prognotype.core.arrays import Floats
+from prognotype.core.cohort import BATCH, SITE, Outcome
 from prognotype.evaluation.shuffle_tests import WIDEST_NULL, HeldOut
 from prognotype.statistics.regression import fit_cox, proportional_hazards_p
 
 RARE_LEVEL = 5
+MOST_LEVELS = 8
 FEWEST_SHUFFLES = 10
 HAZARD_RATIOS = (
     {"model": "object", "covariate": "object", "subtype": "Int64", "contrast": "object"}
@@ -23,6 +25,10 @@ HAZARD_RATIOS = (
     | dict.fromkeys(["hazard_ratio", "lower", "upper", "p", "widening"], "float64")
     | {"proportional_p": "float64", "model_proportional_p": "float64"}
 )
+UNIVARIABLE = {
+    name: HAZARD_RATIOS[name]
+    for name in ("covariate", "contrast", "patients", "events", "hazard_ratio", "lower", "upper", "p")
+}
 
 
 @dataclass(frozen=True)
@@ -99,6 +105,25 @@ def _widening(calls: HeldOut, variables: pd.DataFrame, subtypes: list[int]) -> F
     return np.maximum(1, np.sqrt(np.mean(z**2, axis=0))) * float(
         stats.t.ppf(0.975, len(z)) / stats.norm.ppf(0.975)
     )
+
+
+def univariable(covariates: pd.DataFrame, descriptors: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
+    """A Cox model of each clinical variable alone, in all the patients who have it, and without strata.
+
+    Batch, site and other described columns of many levels, such as an id, are left out.
+    """
+    described = descriptors.drop(columns=[BATCH, SITE, *covariates], errors="ignore")
+    many = [name for name in described.select_dtypes("category") if described[name].nunique() > MOST_LEVELS]
+    parts = []
+    for name, values in covariates.join(described.drop(columns=many)).items():
+        known = values.notna().to_numpy()
+        if values.nunique() > 1:
+            columns, theirs = _encode(name, values[known]), outcome.take(known)
+            design = np.column_stack([column.values for column in columns])
+            counts = {"patients": len(theirs), "events": theirs.event.sum()}
+            table = fit_cox(design, theirs, np.zeros(len(theirs), int)).table()
+            parts.append(table.assign(covariate=name, contrast=[one.contrast for one in columns], **counts))
+    return conform(UNIVARIABLE, parts)
 
 
 def adjusters(variables: pd.DataFrame) -> Floats:

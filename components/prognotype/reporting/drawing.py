@@ -234,15 +234,20 @@ def settle(figure: Figure) -> None:
         return
     width, height = figure.get_size_inches()
     figure.set_size_inches(figure_width(width / zoom()) * zoom(), height)
+    # A long title would squeeze its panel away, so the first layout goes without it.
+    titles = {plot: plot.get_title() for plot in figure.axes}
+    for plot, title in titles.items():
+        plot.title.set_text(title[:1])
     engine.execute(figure)
-    is_changed = False
-    for plot in figure.axes:
+    has_grown = False
+    for plot, title in titles.items():
         across, up = np.array(plot.get_position().size) * figure.get_size_inches() / zoom()
+        plot.title.set_text(title)
         for text, room in ((plot.title, across), (plot.xaxis.label, across), (plot.yaxis.label, up)):
             if text_width(text.get_text()) > room + 0.1:
                 text.set_text(wrapped(text.get_text(), max(room, 0.8)))
-                is_changed = True
-    if is_changed:
+            has_grown |= "\n" in text.get_text()
+    if has_grown:
         engine.execute(figure)
     figure.set_layout_engine("none")
 

@@ -44,8 +44,7 @@ class Figures:
         settle(figure)
         if self.writer is None:
             self.drawn[name] = figure
-            return SavedFigure(name, Markup())
-        if self.for_print:
+        elif self.for_print:
             figure.savefig(self.writer.path(f"figures/{name}.png"), dpi=PRINT_DPI)
             undated = {"CreationDate": None}
             figure.savefig(self.writer.path(f"figures/{name}.pdf"), dpi=PRINT_DPI, metadata=undated)

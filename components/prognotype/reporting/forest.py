@@ -67,7 +67,10 @@ def forest_figure(*forests: Forest) -> Figure:
             figure.text(EDGE / width, y, text, va="center", weight="normal" if one else "bold")
             if one:
                 figure.text(1 - EDGE / width, y, _numbers(one), va="center", ha="right")
-                _draw_estimate(plot, place, one, forest.null)
+                # The line of no effect is drawn in pieces, so that it crosses no heading.
+                reach = (LINE * line_count([text]) + 0.06) / 2
+                plot.vlines(forest.null, place - reach, place + reach, color=GREY, linewidth=0.8)
+                _draw_estimate(plot, place, one)
     return figure
 
 
@@ -80,7 +83,7 @@ def _numbers(one: Estimate) -> str:
 def _set_axis(plot: Axes, forest: Forest, across: float) -> None:
     estimated = [one for block in forest.blocks.values() for one in block if one.value is not None]
     ends = np.array([forest.null, *(end for one in estimated for end in (one.lower, one.upper))], float)
-    low, high, room = np.nanmin(ends), np.nanmax(ends), max(2, int(across / 0.42))
+    low, high, room = np.nanmin(ends), np.nanmax(ends), max(2, int(across / 0.3))
     if forest.null == 1:
         low, high = np.clip([min(low, 0.8) / 1.15, max(high, 1.25) * 1.15], *WIDEST_RATIOS)
         stride = np.ceil(np.log2(high / low) / room)
@@ -94,10 +97,7 @@ def _set_axis(plot: Axes, forest: Forest, across: float) -> None:
     plot.set(xticks=ticks, xticklabels=[f"{tick:.3g}" for tick in ticks], xlim=(low, high))
 
 
-def _draw_estimate(plot: Axes, place: float, one: Estimate, null: float) -> None:
-    # The line of no effect is drawn in pieces, so that it crosses no heading.
-    reach = (LINE + 0.06) / 2
-    plot.plot([null, null], [place - reach, place + reach], color=GREY, linewidth=0.8, solid_capstyle="butt")
+def _draw_estimate(plot: Axes, place: float, one: Estimate) -> None:
     if one.value is None:
         return
     low, high = plot.get_xlim()

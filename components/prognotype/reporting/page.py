@@ -6,6 +6,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
 
 from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.artifacts.results import MissingTable, Row, StoredResult
@@ -25,12 +26,37 @@ OPEN = {"changes", "molecular", "cohort", "survival", "hazards", "external", "bi
 def write_report(
     result: StoredResult, writer: ArtifactWriter, style: Style | None = None, *, for_print: bool = False
 ) -> None:
-    """Draw ``report.html`` and ``figures/`` from a result folder alone. ``for_print`` adds PDF and PNG."""
+    """Draw ``report.html`` and ``figures/`` from a result folder alone.
+
+    ``for_print`` adds each figure as PDF and PNG, and the workbook.
+    """
     with house_style(style):
         templates = templates_of(result)
         shown = list(built_sections(Figures(result, writer, for_print), templates))
         page = templates.get_template("page.html").render(sections=shown)
+        if for_print:
+            from prognotype.reporting.workbook import write_workbook
+
+            write_workbook(result, shown, writer.path("tables.xlsx"))
     writer.path("report.html").write_text(page, encoding="utf-8")
+
+
+def first_screen(result: StoredResult) -> str:
+    """The report's header and answers, as HTML whose styles leave the page around it alone."""
+    with house_style():
+        templates = templates_of(result)
+        answers = next(built_sections(Figures(result), templates))
+        return templates.get_template("notebook.html").render(answers=answers["body"])
+
+
+def draw_figures(result: StoredResult, style: Style | None, until: str | None = None) -> dict[str, Figure]:
+    """The report's figures by name. It stops at the section that has the figure ``until``."""
+    figures = Figures(result)
+    with house_style(style):
+        for _ in built_sections(figures, templates_of(result)):
+            if until in figures.drawn:
+                break
+    return figures.drawn
 
 
 def templates_of(result: StoredResult) -> Environment:
@@ -52,8 +78,10 @@ def built_sections(figures: Figures, templates: Environment) -> Iterator[Row]:
     """Each section that the result has, in order. It is built, and its figures saved, when asked for."""
     names = [module.name for module in iter_modules(sections.__path__)]
     modules = {name: import_module(f"{sections.__name__}.{name}") for name in names}
+    titles: dict[str, str] = {}
     for name, section in sorted(modules.items(), key=lambda named: named[1].ORDER):
         with suppress(MissingTable):
             if (context := section.build(figures.result, figures)) is not None:
-                body = templates.get_template(f"sections/{name}.html").render(context)
+                body = templates.get_template(f"sections/{name}.html").render(context, titles=titles)
+                titles[name] = section.TITLE
                 yield {"name": name, "title": section.TITLE, "body": body, "is_open": name in OPEN}

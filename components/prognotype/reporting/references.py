@@ -16,6 +16,10 @@ WORKS = {
     "p-values when permutations are randomly drawn. Stat Appl Genet Mol Biol 2010; 9: Article 39.",
     "grambsch1994": "Grambsch PM, Therneau TM. Proportional hazards tests and diagnostics based on weighted "
     "residuals. Biometrika 1994; 81: 515-526.",
+    "schemper1996": "Schemper M, Smith TL. A note on quantifying follow-up in studies of failure time. "
+    "Control Clin Trials 1996; 17: 343-346.",
+    "barbie2009": "Barbie DA et al. Systematic RNA interference reveals that oncogenic KRAS-driven cancers "
+    "require TBK1. Nature 2009; 462: 108-112.",
     "dersimonian1986": "DerSimonian R, Laird N. Meta-analysis in clinical trials. Control Clin Trials 1986; "
     "7: 177-188.",
     "benjamini1995": "Benjamini Y, Hochberg Y. Controlling the false discovery rate: a practical and "

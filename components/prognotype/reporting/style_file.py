@@ -1,10 +1,12 @@
 """Reads a style file, and checks it against the result that it is for."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from prognotype.artifacts.results import StoredResult
 from prognotype.readers.problems import Problems, listing
-from prognotype.readers.study import load_file
+from prognotype.readers.study import load_file, load_section
 from prognotype.reporting.drawing import POINTS
 from prognotype.reporting.groups import reported_groups
 from prognotype.reporting.heatmap import EVENT
@@ -14,9 +16,16 @@ from prognotype.reporting.style import Style
 LEAST_WIDTH = 96 / POINTS
 
 
-def load_style(address: str, result: StoredResult) -> Style:
-    """The style in a file. A name that the result does not have is refused, as it would change nothing."""
-    style, problems = load_file(Style, address, "a style file, with keys such as `groups`"), Problems()
+def load_style(source: str | os.PathLike[str] | Mapping[str, Any] | None, result: StoredResult) -> Style:
+    """The style in a file or dictionary. A name that the result lacks is refused, as it would do nothing."""
+    if source is None:
+        return Style()
+    if isinstance(source, Mapping):
+        address, style = "style", load_section(Style, source, "style")
+    else:
+        address = os.fspath(source)
+        style = load_file(Style, address, "a style file, with keys such as `groups`")
+    problems = Problems()
 
     def check(key: str, given: Iterable[object], known: Iterable[object]) -> None:
         names = list(dict.fromkeys(map(str, known)))

@@ -19,7 +19,7 @@ def redraw(address: str, out: str | None = None, style_file: str | None = None) 
     listed = {name for name in result.manifest.files if name.startswith("tables/") and ".parquet" in name}
     if lost := sorted(listed - stored):
         raise InputError(f"{result.address} has lost {', '.join(lost[:5])}. Restore the whole of tables/.")
-    style = None if style_file is None else load_style(style_file, result)
+    style = load_style(style_file, result)
     with open_workspace(out) as work:
         prepare_destination(out, REDRAW)
         writer = ArtifactWriter(work.scratch(REDRAW), REDRAW)

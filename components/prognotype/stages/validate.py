@@ -14,12 +14,13 @@ from prognotype.evaluation.clinical import label_tables
 from prognotype.evaluation.comparison import concordance_tables
 from prognotype.evaluation.displays import display_tables
 from prognotype.evaluation.failures import failed_fits, replicate_outcomes
-from prognotype.evaluation.hazards import hazard_ratios
+from prognotype.evaluation.hazards import hazard_ratios, univariable
 from prognotype.evaluation.method_tables import method_tables
 from prognotype.evaluation.other_cohorts import validate_in_other_cohorts
 from prognotype.evaluation.run import Run
 from prognotype.evaluation.separation import separation
 from prognotype.evaluation.stability import stability
+from prognotype.evaluation.survival_summary import survival_tables
 from prognotype.evaluation.verdict import judge
 
 
@@ -37,6 +38,7 @@ def validate(cohort: Path, features: Path, subtypes: Path, out: Path) -> None:
         "hazard_ratios": hazard_ratios(
             run.held_out_labels, study.covariates.join(run.followed, lsuffix=" (clinical)"), run.primary_calls
         ),
+        "univariable": univariable(study.covariates, study.descriptors, study.outcome),
         "stability": stability(study.plan, run.predictions),
         "failed_fits": failed_fits(run.table("fits")),
         "replicates": replicate_outcomes(study.plan, run.table("fits")),
@@ -47,6 +49,7 @@ def validate(cohort: Path, features: Path, subtypes: Path, out: Path) -> None:
         **method_tables(run),
         **validate_in_other_cohorts(study, subtypes / "models"),
     }
+    tables |= survival_tables(tables, study.outcome, study.plan.primary)
     writer.tables(tables | display_tables(run, tables))
     Findings(verdict=verdict, separation=structure, added_value=added_value(run)).write(out)
     writer.finish()

@@ -46,6 +46,17 @@ def dynamic_auc(risk: Floats, outcome: Outcome, reference: Outcome, horizon: flo
     return float(weights @ beaten / (weights.sum() * len(ordered)))
 
 
+def roc_curve(risk: Floats, outcome: Outcome, reference: Outcome, horizon: float, rates: Floats) -> Floats:
+    """The sensitivity at each of the false positive ``rates``, on the curve whose area is ``dynamic_auc``."""
+    cases, controls = outcome.event & (outcome.time <= horizon), outcome.time > horizon
+    if not (cases.any() and controls.any()):
+        return np.full(len(rates), np.nan)
+    places = np.unique(-risk, return_inverse=True)[1] + 1
+    weights = censoring_weights(outcome, reference, horizon) * cases
+    true, false = (np.bincount(places, each).cumsum() for each in (weights, controls))
+    return np.interp(rates, false / false[-1], true / true[-1])
+
+
 def brier_score(probability: Floats, outcome: Outcome, reference: Outcome, horizon: float) -> float:
     """The Brier score: the mean squared error of the ``probability`` of an event by the horizon."""
     errors = (probability - (outcome.time <= horizon)) ** 2

@@ -22,11 +22,7 @@ def build(result: StoredResult, figures: Figures) -> Row:
         labels.groupby("subtype", as_index=False).agg(patients=("event", "size"), events=("event", "sum"))
     )
     calls = result.table("predictions").query("method == @result.plan.primary and seed.isna()")
-    tests = {row["variable"]: row for row in result.rows("confounding")}
-    variables = [
-        {"name": name, "test": tests.get(name), "lines": _lines(table, groups)}
-        for name, table in result.table("characteristics").groupby("variable", sort=False)
-    ]
+    tests = result.rows("confounding")
     return _against_saved_model(result, set(labels["subtype"])) | {
         "flow": result.rows("flow"),
         "layers": result.rows("layers"),
@@ -35,8 +31,8 @@ def build(result: StoredResult, figures: Figures) -> Row:
         "cohorts": _by_cohort(result),
         "external": _external_tables(result),
         "has_rare_levels": bool(rare_levels(result)),
-        "variables": variables,
-        "weaker": [name for name, test in tests.items() if significant(test["q"]) and not test["strong"]],
+        "variables": _variables(result.table("characteristics"), groups, tests),
+        "weaker": [test["variable"] for test in tests if significant(test["q"]) and not test["strong"]],
         "unlabelled": summary["patients"] - len(labels),
         "folds_differ_in_k": calls.loc[calls["repeat"].isin([0]), "k"].nunique() > 1,
         "flagged": int(labels["flagged"].sum()),
@@ -84,9 +80,17 @@ def _external_tables(result: StoredResult) -> list[Row]:
         sizes = called[(called["cohort"] == cohort) & (called["method"] == result.plan.primary)]
         groups = records(sizes.rename(columns={"samples": "patients"}).sort_values("subtype"))
         groups.insert(0, {"subtype": None, "patients": int(sizes["samples"].sum())})
-        variables = [(name, _lines(table, groups)) for name, table in rows.groupby("variable", sort=False)]
-        tables.append({"name": cohort, "groups": groups, "variables": variables})
+        tests = [test for test in result.rows("external_confounding") if test["cohort"] == cohort]
+        tables.append({"name": cohort, "groups": groups, "variables": _variables(rows, groups, tests)})
     return tables
+
+
+def _variables(characteristics: pd.DataFrame, groups: list[Row], tests: list[Row]) -> list[Row]:
+    by_name = {test["variable"]: test for test in tests}
+    return [
+        {"name": name, "test": by_name.get(name), "lines": _lines(table, groups)}
+        for name, table in characteristics.groupby("variable", sort=False)
+    ]
 
 
 def _lines(table: pd.DataFrame, groups: list[Row]) -> list[tuple[str, list[str]]]:

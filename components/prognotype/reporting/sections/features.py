@@ -69,7 +69,9 @@ def _overlap(shared: pd.DataFrame) -> Figure:
     methods = shared["method"].unique().tolist()
     layers = list(shared.groupby("layer", sort=False)["shared"])[:MOST_PANELS]
     names = max(map(text_width, methods))
-    figure, plots = panels(len(layers), (0.45 * len(methods) + names + 0.2, 0.25 * len(methods) + names))
+    figure, plots = panels(
+        len(layers), (0.45 * len(methods) + names + 0.2, 0.25 * len(methods) + names + 0.3)
+    )
     for plot, (layer, counts) in zip(plots, layers, strict=True):
         matrix = counts.to_numpy().reshape(len(methods), -1)
         # Only the light half of the scale is used, so that the counts can be read on it.

@@ -1,7 +1,10 @@
 """The gain over the covariates, and the subtypes' hazard ratios with and without them."""
 
 from prognotype.artifacts.results import Row, StoredResult
+from prognotype.reporting.drawing import INK, label
 from prognotype.reporting.figures import Figures
+from prognotype.reporting.forest import Estimate, Forest, forest_figure
+from prognotype.reporting.groups import reported_groups
 from prognotype.reporting.judgements import significant
 from prognotype.reporting.privacy import rare_levels
 
@@ -18,15 +21,43 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
     """The hazard ratios, if the labels are held out."""
     if result.label_role != "held_out":
         return None
-    rare = set(rare_levels(result))
-    ratios = [row for row in result.rows("hazard_ratios") if not rare & _levels(row)]
-    drifting = [row for row in ratios if significant(row["proportional_p"])]
+    models = named_ratios(result)
+    ratios = [row for rows in models.values() for row in rows]
+    drifting = [row["covariate"] for row in ratios if significant(row.get("proportional_p"))]
+    blocks = {model: list(map(_estimate, rows)) for model, rows in models.items()}
+    forest = Forest(f"Hazard ratio for {label(result.plan.endpoint)}", 1, blocks)
     return {
         "methods": result.by_method("c_index"),
-        "covariates": adjusted_for(result),
+        "covariates": list(map(label, adjusted_for(result))),
+        "models": models,
         "ratios": ratios,
-        "drifting": list(dict.fromkeys(row["covariate"] or f"the {result.noun}" for row in drifting)),
+        "figure": figures.save("hazard_ratios", forest_figure(forest)) if models else None,
+        "drifting": [label(name or f"the {result.noun}") for name in dict.fromkeys(drifting)],
     }
+
+
+def named_ratios(result: StoredResult) -> dict[str, list[Row]]:
+    """The univariable and the adjusted ratios, each with its ``term`` in words. None names a rare level."""
+    rare, groups, models = set(rare_levels(result)), reported_groups(result), dict[str, list[Row]]()
+    rows = sorted([*result.rows("hazard_ratios"), *result.rows("univariable")], key=_is_adjusted)
+    for row in (row for row in rows if not rare & _levels(row)):
+        if row["covariate"] is None:
+            named = {"term": groups.contrast(row["contrast"]), "colour": groups.colour(row["subtype"])}
+        else:
+            contrast = " against ".join(map(label, row["contrast"].split(" against ")))
+            named = {"term": f"{label(row['covariate'])}, {contrast}", "colour": INK}
+        models.setdefault("Adjusted" if _is_adjusted(row) else "Univariable", []).append(row | named)
+    return models
+
+
+def _is_adjusted(ratio: Row) -> bool:
+    return ratio.get("model") == "adjusted"
+
+
+def _estimate(ratio: Row) -> Estimate:
+    return Estimate(
+        ratio["term"], ratio["hazard_ratio"], ratio["lower"], ratio["upper"], colour=ratio["colour"]
+    )
 
 
 def _levels(ratio: Row) -> set[tuple[str, str]]:

@@ -28,6 +28,7 @@ def build(result: StoredResult, figures: Figures) -> Row:
         "references": References(),
         "differential_tests": set(result.table("differential_counts")["test"]),
         "rows": {name: len(result.table(name)) for name in ("modules", "enrichment", "replication")},
+        "tables": result.tables,
         "inputs": inputs if len(inputs) <= INPUTS_SHOWN else inputs[:1],
         "files": len(inputs),
         "software": result.manifest.software,

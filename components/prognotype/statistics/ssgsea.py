@@ -1,0 +1,26 @@
+"""Single-sample gene set enrichment (ssGSEA; Barbie et al. 2009), for all sets and samples at once."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from prognotype.core.arrays import Floats
+
+# The power of a gene's rank in its weight.
+ALPHA = 0.25
+
+
+def ssgsea(values: Floats, members: sparse.sparray) -> Floats:
+    """Scores (sets, samples) from ``values`` (samples, genes) and 0/1 ``members`` (sets, genes).
+
+    A score is the area between the running sums of the genes in the set and of those outside it, divided by
+    the number of genes, so it lies near -0.5 to 0.5. A gene of rank r is in r terms of its running sum, which
+    gives the area without walking the list. Ties share their mean rank, and gaps are left out.
+    """
+    ranks = pd.DataFrame(values).rank(axis=1).fillna(0).to_numpy().T
+    weights, measured = ranks**ALPHA, 1.0 * (ranks > 0)
+    genes = measured.sum(axis=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        inside = members @ (weights * ranks) / (members @ weights)
+        outside = (ranks.sum(axis=0) - members @ ranks) / (genes - members @ measured)
+        return np.asarray((inside - outside) / genes)
