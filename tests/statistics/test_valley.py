@@ -30,7 +30,7 @@ def test_the_valley_between_two_clusters_is_found(minority):
 
 def test_the_depth_of_a_worked_case():
     found = find_valley(np.repeat([0.0, 1.0], [16, 40]))
-    assert found.depth == pytest.approx(np.sqrt(16.375) - np.sqrt(0.375))
+    assert found.depth == pytest.approx(np.sqrt(16.375) - np.sqrt(0.375) + 1)
     assert found.position == pytest.approx(0.5, abs=0.02)
 
 

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import chi2
+from scipy.special import chdtrc
 
 from prognotype.core.arrays import Floats, Integers, Mask
 from prognotype.core.cohort import Outcome
 
 CELLS_PER_BLOCK = 250_000
 NO_VARIANCE = 1e-12
+FEW_EVENTS, SHUFFLES = 20, 2000
 
 
 def observed_expected(groups: Integers, outcome: Outcome, k: int) -> tuple[Floats, Floats]:
@@ -22,16 +23,38 @@ def observed_expected(groups: Integers, outcome: Outcome, k: int) -> tuple[Float
 
 def logrank_p(groups: Integers, outcome: Outcome) -> float:
     """The log-rank p across all of ``groups`` (patients,). It is 1 where there is nothing to compare."""
-    members = groups[:, None] == np.unique(groups)
     times = _EventTimes.of(outcome)
+    return _weighted_p(groups, times, np.ones((1, len(times.events))))
+
+
+def crossing_logrank_p(groups: Integers, outcome: Outcome) -> float:
+    """A test across ``groups`` (patients,) that also sees curves which cross.
+
+    It joins the log-rank test with Peto's, which weighs each event by the pooled survival before it. Where a
+    group expects few events its chi-square is too bold, so p is then at least that of random relabellings.
+    """
+    times = _EventTimes.of(outcome)
+    survival = np.cumprod(np.append(1, 1 - times.events / times.at_risk))[:-1]
+    weights, random = np.array([np.ones_like(survival), survival]), np.random.default_rng(0)
+    p = _weighted_p(groups, times, weights)
+    if (times.events @ times.means(groups[:, None] == np.unique(groups))).min() > FEW_EVENTS:
+        return p
+    by_chance = [_weighted_p(random.permutation(groups), times, weights) for _ in range(SHUFFLES)]
+    return max(p, float(np.mean(np.array(by_chance) <= p)))
+
+
+def _weighted_p(groups: Integers, times: "_EventTimes", weights: Floats) -> float:
+    """The chi-square p of the log-rank sums under all the ``weights``, (tests, event times), together."""
+    members = groups[:, None] == np.unique(groups)
     shares = times.means(members)
-    excess = members[outcome.event].sum(axis=0) - times.events @ shares
-    covariance = np.diag(times.spread @ shares) - (shares.T * times.spread) @ shares
-    variances, axes = np.linalg.eigh(covariance)
+    excess = weights @ (times.event_sums(members) - times.events[:, None] * shares)
+    at_each_time = shares[:, :, None] * (np.eye(shares.shape[1]) - shares[:, None])
+    covariance = np.tensordot(weights[:, None] * weights * times.spread, at_each_time, 1).swapaxes(1, 2)
+    variances, axes = np.linalg.eigh(covariance.reshape(excess.size, excess.size))
     free = variances > 1e-9
     if not free.any():
         return 1.0
-    return float(chi2.sf(np.sum((excess @ axes[:, free]) ** 2 / variances[free]), free.sum()))
+    return float(chdtrc(free.sum(), np.sum((excess.ravel() @ axes[:, free]) ** 2 / variances[free])))
 
 
 def two_group_logrank(high: Mask, outcome: Outcome, counted: Mask | None = None) -> pd.DataFrame:
@@ -55,7 +78,7 @@ def two_group_logrank(high: Mask, outcome: Outcome, counted: Mask | None = None)
         total = events.sum(axis=0)
         with np.errstate(divide="ignore", invalid="ignore"):
             ratio = observed / expected * (total - expected) / (total - observed)
-            p = chi2.sf((observed - expected) ** 2 / variance, 1)
+            p = chdtrc(1, (observed - expected) ** 2 / variance)
         part = {"hazard_ratio": np.where(comparable, ratio, np.nan), "p": np.where(comparable, p, 1.0)}
         parts.append(pd.DataFrame(part))
     return pd.concat(parts, ignore_index=True)

@@ -11,43 +11,63 @@ from functools import cache
 
 import numpy as np
 
-from prognotype.core.arrays import Floats
+from prognotype.core.arrays import Floats, Integers
 
 BINS = 60
-WINDOWS = (3, 5, 8, 12, 18)
+# Each width of window, and its head start: a wide one has fewer places in which to be deep by chance.
+WINDOWS = {3: 0.0, 5: 0.15, 8: 0.3, 12: 0.55, 18: 1.0}
 # Keeps a few outliers from squeezing everyone else into one bin.
 TRIM = 0.01
+# The span then grows by this share at each end, to win back the outer patients of a small group.
+MARGIN = 0.1
 NULL_DRAWS = 1999
 
 
 @dataclass(frozen=True)
 class Valley:
-    """A valley's position on the sample's scale, its depth and its Monte Carlo p.
-
-    ``depth`` is the drop in the square root of a window's count, from the lower shoulder.
-    """
+    """``depth`` is the drop in the root of a window's count from the lower shoulder, and its head start."""
 
     position: float
     depth: float
-    p: float
+    counted: int
+
+    @property
+    def p(self) -> float:
+        """The chance of a valley as deep where there is a single peak."""
+        as_deep = np.sum(_chance_bumps(self.counted) >= self.depth)
+        return float((as_deep + 1) / (NULL_DRAWS + 1))
 
 
 def find_valley(values: Floats) -> Valley:
-    """The deepest valley of ``values`` (patients,), and the chance of one as deep under a single peak."""
-    ordered, trimmed = np.sort(values), int(TRIM * len(values))
-    span = ordered[trimmed], ordered[-1 - trimmed]
-    if span[0] == span[1]:
-        return Valley(float(span[0]), 0.0, 1.0)
-    counts, edges = np.histogram(values, BINS, span)
+    """The deepest valley of a sample."""
+    counts, low, step = _histograms(values[None])
     position, depth = 0.0, -np.inf
-    for width, left, right in _drops(counts[None]):
+    for width, left, right in _drops(counts):
         drops = np.minimum(left, right)[0]
         if drops.max() > depth:
-            ties = width + np.flatnonzero(drops == drops.max())
-            start = ties[len(ties) // 2]
-            position, depth = (edges[start] + edges[start + width]) / 2, drops.max()
-    as_deep = np.sum(_chance_bumps(int(counts.sum())) >= depth)
-    return Valley(float(position), float(depth), float((as_deep + 1) / (NULL_DRAWS + 1)))
+            ties = np.flatnonzero(drops == drops.max())
+            position, depth = low.item() + (ties[len(ties) // 2] + 1.5 * width) * step.item(), drops.max()
+    return Valley(float(position), float(depth), int(counts.sum()))
+
+
+def valley_depths(samples: Floats) -> Floats:
+    """The depth of the deepest valley in each row of (samples, values)."""
+    drops = _drops(_histograms(samples)[0])
+    return np.asarray(np.max([np.minimum(left, right).max(axis=1) for _, left, right in drops], axis=0))
+
+
+def _histograms(samples: Floats) -> tuple[Integers, Floats, Floats]:
+    """Each row's counts, the start of its first bin and the width of its bins."""
+    ordered, trimmed = np.sort(samples, axis=1).astype(np.float64), int(TRIM * samples.shape[1])
+    low, high = ordered[:, [trimmed]], ordered[:, [-1 - trimmed]]
+    margin = MARGIN * (high - low)
+    low, high = np.maximum(low - margin, ordered[:, :1]), np.minimum(high + margin, ordered[:, -1:])
+    step = np.maximum(high - low, 1e-30) / (BINS - 1e-6)
+    # Two more bins catch the values beyond the span.
+    bins = np.clip((ordered - low) / step + 1, 0, BINS + 1).astype(int)
+    bins += (BINS + 2) * np.arange(len(bins))[:, None]
+    counts = np.bincount(bins.ravel(), minlength=(BINS + 2) * len(bins)).reshape(-1, BINS + 2)
+    return counts[:, 1:-1], low, step
 
 
 @cache
@@ -61,9 +81,10 @@ def _chance_bumps(size: int) -> Floats:
 def _drops(counts: np.ndarray) -> Iterator[tuple[int, Floats, Floats]]:
     """Per width, how far each inner window of each histogram lies under the fullest on its left and right."""
     below = np.pad(np.cumsum(counts, axis=1), [(0, 0), (1, 0)])
-    for width in WINDOWS:
+    for width, head_start in WINDOWS.items():
         # The root gives every count the same variance.
         height = np.sqrt(below[:, width:] - below[:, :-width] + 3 / 8)
         left = np.maximum.accumulate(height, axis=1)[:, : -2 * width]
         right = np.maximum.accumulate(height[:, ::-1], axis=1)[:, ::-1][:, 2 * width :]
-        yield width, left - height[:, width:-width], right - height[:, width:-width]
+        floor = height[:, width:-width] - head_start
+        yield width, left - floor, right - floor
