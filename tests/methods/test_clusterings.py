@@ -1,6 +1,8 @@
 """The methods of Guo et al., against scikit-learn and sparcl, and on planted clusters."""
 
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ from sklearn.metrics import adjusted_rand_score, davies_bouldin_score, silhouett
 from prognotype.core.cohort import Layer, Outcome, Profiles
 from prognotype.core.errors import FitFailure, InputError
 from prognotype.core.fitted import Features
+from prognotype.methods.balance import imbalance_notes
 from prognotype.methods.base import Job
 from prognotype.methods.partitions import Partition, Projection, choose, in_span
 from prognotype.methods.registry import method_types
@@ -62,6 +65,7 @@ def calls(method, trained, job, profiles):
         *((name, {}) for name in ("kmeans", "hierarchical", "pca-kmeans", "kpca-kmeans")),
         ("sparse-kmeans", {"bound": 6}),
         ("icluster", {}),
+        ("dae", {"single_layers": False}),
     ],
 )
 def test_unseen_patients_join_their_planted_cluster(name, settings):
@@ -70,11 +74,32 @@ def test_unseen_patients_join_their_planted_cluster(name, settings):
     assert adjusted_rand_score(calls(method, method.fit(job), job, unseen), truth) > 0.9
 
 
-def test_the_autoencoder_places_unseen_patients_where_most_features_are_markers():
-    """With few patients and mostly noise features, its two codes follow the noise too."""
-    method = method_named("dae", min_k=3, max_k=3, hidden=[32], learning_rate=0.005, single_layers=False)
-    job, (unseen, truth) = job_of(planted(150, features=25)[0]), planted(60, seed=1, features=25)
-    assert adjusted_rand_score(calls(method, method.fit(job), job, unseen), truth) > 0.9
+@pytest.mark.parametrize("name", list(method_types()))
+def test_every_method_accepts_a_fixed_k(name):
+    assert method_named(name, k=3).settings.k == 3
+
+
+def test_a_fixed_k_is_the_only_one_tried():
+    trained = method_named("icluster", k=3, max_k=2).fit(job_of(planted(90)[0]))
+    assert list(trained.tables["cluster_scores"]["k"]) == [3]
+
+
+def test_a_wide_layer_drowns_the_others_unless_they_are_balanced():
+    """The wide layer has two factors and no clusters. The report names it."""
+    (profiles, truth), random = planted(90, features=25), np.random.default_rng(0)
+    values = random.normal(size=(90, 2)) @ random.normal(0, 0.5, (2, 900)) + random.normal(size=(90, 900))
+    wide = Layer("cnv", "log", np.arange(900).astype(str).astype(object), values.astype(np.float32))
+    profiles = replace(profiles, layers=profiles.layers | {"wide": wide})
+    for balanced in (False, True):
+        method = method_named("pca-kmeans", k=3, balance_layers=balanced)
+        recipe = method.fit_recipe(profiles, {})
+        job = replace(job_of(profiles), features=recipe.apply(profiles)[0], recipe=recipe)
+        recovery = adjusted_rand_score(calls(method, method.fit(job), job, profiles), truth)
+        assert recovery > 0.9 if balanced else recovery < 0.2
+        notes = imbalance_notes(
+            [SimpleNamespace(name="pca-kmeans", settings=dict(method.settings))], profiles
+        )
+        assert [note[:34] for note in notes] == ([] if balanced else ["Layer wide has 92% of the features"])
 
 
 @pytest.mark.parametrize(

@@ -146,12 +146,11 @@ def test_external_tumours_and_normals_are_called_apart(planted):
 
 def test_on_noise_the_published_selection_looks_good_and_held_out_calls_do_not(tmp_path):
     noise = simulate_array(ArrayScenario(6000, 300, 0, differential=6000, hazard_ratio=1)).cohort
-    study = study_of(noise, tmp_path, cox_p=0.01, candidates=20, forward_steps=12, cost=10)
+    study = study_of(noise, tmp_path, cox_p=0.01, candidates=60, forward_steps=30)
     result = run(study, preset="dong2019")
     curves = result.table("site_selection_curves").query("selection == 'forward' and fold.isna()")
     scores = result.table("class_accuracy").set_index("evaluation").loc["held_out"]
-    # Twice the chance of a third, after only twelve steps among twenty sites.
-    assert curves.query("shuffle == 0")["accuracy"].max() > 2 / 3
+    assert curves.query("shuffle == 0")["accuracy"].max() > 0.7
     assert scores["accuracy"] < scores["majority_share"]
     assert scores["lower"] < 1 / 3
     assert scores["balanced_accuracy"] < 0.42

@@ -9,6 +9,7 @@ SETTINGS = {
     **dict.fromkeys(("ae-bce", "ae-mse"), NETWORK | {"unit_p": 1}),
     **dict.fromkeys(("dae", "ae-plain"), FEW_K | {"hidden": [16, 8], "epochs": 3}),
     **dict.fromkeys(("kmeans", "hierarchical", "kpca-kmeans", "icluster"), FEW_K),
+    "consensus": FEW_K | {"resamples": 20},
     "sparse-kmeans": FEW_K | {"permutations": 2},
     # Under these boundaries, the few patients of one fold still fill every class.
     "methylation-svm": {"high_days": 1200, "low_days": 2100, "inner_folds": 2, "cox_p": 0.3, "candidates": 4},

@@ -25,7 +25,7 @@ def changed(**parts):
 def test_the_default_plan_stacks_the_compact_seeds_and_tests_by_permutation(tmp_path):
     made = plan(tmp_path)
     assert (made.primary, made.repeats, made.permutations) == ("compact-rsc", 3, 199)
-    assert [len(replicate.seeds) for replicate in made.replicates] == [10, 1, 1, 1, 1, 10]
+    assert [len(replicate.seeds) for replicate in made.replicates] == [10, 1, 1, 1, 1, 1, 10]
 
 
 def test_the_papers_preset_has_a_replicate_per_loss_and_seed_at_the_published_size(tmp_path):
@@ -47,7 +47,13 @@ def test_the_first_named_method_is_primary_and_sets_the_defaults(tmp_path):
 def test_without_covariates_the_clinical_methods_are_left_out_with_the_reason(tmp_path):
     bare = changed(covariates=pd.DataFrame(index=range(60)))
     made = plan(tmp_path, bare)
-    assert [method.name for method in made.methods] == ["compact-rsc", "ridge-cox", "panel", "pca-kmeans"]
+    assert [method.name for method in made.methods] == [
+        "compact-rsc",
+        "ridge-cox",
+        "panel",
+        "molecular-subtypes",
+        "pca-kmeans",
+    ]
     assert any(
         "clinical-cox was left out, because the study names no covariates" in note for note in made.notes
     )

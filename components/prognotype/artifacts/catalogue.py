@@ -9,6 +9,7 @@ CATALOGUE = {
     "fits": "predictions fits history codes layer_risks k_scan portable_coefficients",
     "training": "failed_fits replicates training_curves",
     "labels": "patient_subtypes survival_curves characteristics confounding separation stability embedding",
+    "subtypes": "molecular_curves molecular_markers molecular_pathways method_agreement",
     "held out": "c_index fold_c_index layer_c_index permutations hazard_ratios",
     "survival": "survival_summary survival_rates univariable",
     "horizons": "horizons horizon_accuracy roc_curves calibration",
@@ -22,4 +23,4 @@ CATALOGUE = {
 }
 KNOWN_TABLES = frozenset(" ".join(CATALOGUE.values()).split())
 # These have rows for every fit, which is too many for a spreadsheet.
-PARQUET_ONLY = frozenset({"predictions", "fits", "history", "codes", "layer_risks"})
+PARQUET_ONLY = frozenset({"predictions", "fits", "history", "codes", "layer_risks", "consensus_matrix"})

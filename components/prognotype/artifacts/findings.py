@@ -12,6 +12,7 @@ FINDINGS = "findings.json"
 ALPHA = 0.05
 BORDERLINE_P = (0.02, 0.10)
 CHANCE_C = 0.5
+MOLECULAR, CONSENSUS = "molecular-subtypes", "consensus"
 # The verdict's fields are top-level keys of the summary, under their own names but for these.
 VERDICT_KEYS = {"reason": "verdict_reason", "p": "permutation_p", "risk_p": "risk_permutation_p"}
 
@@ -71,12 +72,43 @@ class AddedValue(Record):
     upper: float | None = None
 
 
+class SurvivalTest(Record):
+    """Whether groups differ in survival. ``p`` also sees curves that cross, which ``logrank_p`` does not."""
+
+    conclusion: Literal["differ", "not_shown"]
+    p: float
+    logrank_p: float
+    hazards_cross: bool
+
+
+class MolecularSubtypes(Record):
+    """Groups found without survival. ``continuum`` means that no gap was found, not that there is none.
+
+    ``gap_p`` is the weakest gap's, and ``held_out_ari`` compares held-out calls with the whole cohort's fit.
+    The subtypes go with the technical variables in ``follows``; gaps put down to ``artefacts`` made none.
+    """
+
+    structure: Literal["distinct", "continuum", "not_tested"] = "not_tested"
+    reason: str | None = "molecular-subtypes did not run."
+    k: int | None = None
+    sizes: tuple[int, ...] = ()
+    gap_p: float | None = None
+    held_out_ari: float | None = None
+    follows: tuple[str, ...] = ()
+    artefacts: tuple[str, ...] = ()
+    survival_test: SurvivalTest | None = None
+    subtypes_add_to_risk_p: float | None = None
+    risk_adds_to_subtypes_p: float | None = None
+
+
 class Findings(Record):
     """All the conclusions. Each but the verdict is a key of ``summary.json``."""
 
     verdict: Verdict
     separation: Separation
     added_value: AddedValue
+    molecular_subtypes: MolecularSubtypes = MolecularSubtypes()
+    consensus_separation: Separation | None = None
 
     def to_summary(self) -> dict[str, Any]:
         """The findings as keys of ``summary.json``."""

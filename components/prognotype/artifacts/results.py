@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from prognotype.artifacts.catalogue import KNOWN_TABLES
-from prognotype.artifacts.findings import Findings
+from prognotype.artifacts.findings import CONSENSUS, Findings
 from prognotype.artifacts.folder import FORMAT_VERSION, MANIFEST, Manifest
 from prognotype.core.errors import InputError
 from prognotype.core.plan import Plan
@@ -111,7 +111,17 @@ class StoredResult:
 
     @property
     def noun(self) -> str:
-        """What the groups may be called."""
-        if self.findings.verdict.artefact:
-            return "group"
-        return "risk group" if self.findings.separation.structure == "continuum" else "subtype"
+        """What the primary method's groups may be called."""
+        return group_noun(self.plan, self.findings)
+
+
+def group_noun(plan: Plan, findings: Findings) -> str:
+    """Only a gap makes subtypes, and groups that were found without survival are never risk groups."""
+    structure = findings.separation.structure
+    if findings.verdict.artefact:
+        return "group"
+    if plan.primary == CONSENSUS and structure != "distinct":
+        return "stable cluster"
+    if structure != "continuum":
+        return "subtype"
+    return "risk group" if plan.method(plan.primary).sees_survival else "cluster"

@@ -20,20 +20,38 @@ from prognotype.core.arrays import Integers
 from prognotype.statistics.features import LEFT_OUT
 
 
-def analyse(study: CohortArtifact, labels: dict[str, Labels], reported: pd.DataFrame) -> Tables:
+def analyse(
+    study: CohortArtifact, labels: dict[str, Labels], reported: pd.DataFrame, molecular: pd.DataFrame
+) -> Tables:
     """Recurring features for each method in ``labels``; biomarkers, modules and pathways for the primary.
 
     ``reported`` has each patient's ``row`` and one label in the report, under which the heatmap shows them.
+    ``molecular`` has the same of the molecular subtypes, which get markers and pathways of their own.
     """
     primary = study.plan.primary
     layers = [Measured.of(name, layer, study.genes(name)) for name, layer in study.profiles.layers.items()]
     tables, selections = recurrence_tables(study, layers, labels)
+    tables = stack(tables, _describe_molecular(study, layers, _by_row(study, molecular)))
     if primary not in labels:
         return stack(tables, skipped("biomarkers", f"no fit of {primary} to the whole cohort succeeded"))
-    shown = np.full(len(study.patients), LEFT_OUT)
-    shown[reported["row"]] = reported["subtype"]
+    shown = _by_row(study, reported)
     tables = _describe_subtypes(study, layers, labels[primary], shown, selections, tables)
     return tables | pathway_scores(study, layers, shown)
+
+
+def _by_row(study: CohortArtifact, calls: pd.DataFrame) -> Integers:
+    subtypes = np.full(len(study.patients), LEFT_OUT)
+    subtypes[calls["row"]] = calls["subtype"]
+    return subtypes
+
+
+def _describe_molecular(study: CohortArtifact, layers: list[Measured], subtypes: Integers) -> Tables:
+    labels, settings = Labels(subtypes, pd.DataFrame(), pd.DataFrame()), study.plan.biology
+    tests = [compare(one, pair, settings) for one in layers for pair in labels.contrasts(one.layer.present)]
+    if not tests:
+        return {}
+    pathways = stack(*pathway_tables(markers := stack(*tests), layers, study.gene_sets))
+    return {"molecular_markers": markers["differential"], "molecular_pathways": pathways["enrichment"]}
 
 
 def _describe_subtypes(

@@ -49,6 +49,7 @@ TABLES: dict[str, Schema] = {
     | _numbers("survival lower upper"),
     "biology_skipped": _text("part reason"),
 }
+TABLES |= {"molecular_markers": TABLES["differential"], "molecular_pathways": TABLES["enrichment"]}
 
 
 def skipped(part: str, reason: str) -> Tables:

@@ -69,5 +69,5 @@ def _run(study: str, out: str, options: "RunOptions", replace: bool) -> None:
     c_index = summary["methods"][primary]["held_out_c_index"]
     accuracy = "" if c_index is None else f" Held-out C of {primary}: {c_index:.3f}."
     console.print(f"{summary['patients']} patients, {summary['events']} events.{accuracy}")
-    console.print(summary["headline"])
+    console.print(" ".join(filter(None, [summary.get("molecular_headline"), summary["headline"]])))
     console.print(f"Report: {result}/report.html")

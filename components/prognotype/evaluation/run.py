@@ -40,10 +40,14 @@ class Run:
         """Every method's consensus calls of each fold's training patients."""
         return consensus(self.predictions, "training")
 
+    def labels_of(self, method: str) -> pd.DataFrame:
+        """A row per patient: a method's held-out call in the first repeat."""
+        return one_label(first_repeat(of_method(self.held_out, method)))
+
     @cached_property
     def held_out_labels(self) -> pd.DataFrame:
         """A row per patient: the primary method's held-out call in the first repeat."""
-        return one_label(first_repeat(of_method(self.held_out, self.study.plan.primary)))
+        return self.labels_of(self.study.plan.primary)
 
     @cached_property
     def primary_calls(self) -> HeldOut:

@@ -16,7 +16,7 @@ from sklearn.metrics import cohen_kappa_score
 from sklearn.mixture import GaussianMixture
 
 from prognotype.artifacts.features import read_features
-from prognotype.artifacts.findings import ALPHA, Separation
+from prognotype.artifacts.findings import ALPHA, MOLECULAR, Separation
 from prognotype.core.arrays import Floats, Integers
 from prognotype.evaluation.calls import first_repeat, of_method
 from prognotype.evaluation.run import Run
@@ -92,11 +92,11 @@ def judge_separation(places: Floats, labels: Integers) -> Separation:
     )
 
 
-def separation(run: Run, features: Path) -> tuple[Separation, pd.DataFrame]:
+def separation(run: Run, features: Path, method: str) -> tuple[Separation, pd.DataFrame]:
     """The finding, and each held-out patient's place on the axis. ``features`` is preprocess's artifact."""
-    labels, places = run.held_out_labels, np.full(len(run.study.patients), np.nan)
+    labels, places = run.labels_of(method), np.full(len(run.study.patients), np.nan)
     splits = {split.fold: split for split in run.study.splits if split.repeat == 0}
-    for fold, calls in first_repeat(of_method(run.training, run.study.plan.primary)).groupby("fold"):
+    for fold, calls in first_repeat(of_method(run.training, method)).groupby("fold"):
         everyone, held_out = read_features(features, Components.name, splits[fold]), splits[fold].held_out
         rows = splits[fold].fitting_rows(everyone.flagged)
         components = np.hstack(list(everyone.features.layers.values()))
@@ -105,6 +105,8 @@ def separation(run: Run, features: Path) -> tuple[Separation, pd.DataFrame]:
             places[held_out] = placed
     table = labels[["patient", "fold", "subtype"]].assign(place=places[labels["row"]])
     table = table.dropna(subset="place")
+    if method == MOLECULAR:
+        return Separation(structure="not_tested", reason=f"{MOLECULAR} tests its own gaps."), table[:0]
     if table.empty:
         return Separation(structure="not_tested", reason="No fold gave held-out subtypes."), table
     return judge_separation(table["place"].to_numpy(), table["subtype"].to_numpy()), table

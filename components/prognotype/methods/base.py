@@ -43,7 +43,8 @@ class Subtyper(Fitted):
 class Job:
     """One fit: its training patients, their outcomes and no others. Jobs of one split share ``features``.
 
-    ``recipe`` made the features, unless it is one that reduces them.
+    ``recipe`` made the features, unless it is one that reduces them. ``technical`` has the patients' batches,
+    sites and depths, for a method that ``sees_technical``.
     """
 
     features: Features
@@ -53,6 +54,7 @@ class Job:
     whole_cohort: bool = False
     # The patients of the whole study: a size to pad to that does not depend on which jobs train together.
     cohort_size: int = 0
+    technical: pd.DataFrame | None = None
     # The calls of these patients by the method's teacher, fitted to the same outcomes. None if that failed.
     teacher: Calls | None = None
 
@@ -100,6 +102,9 @@ class Method(ABC, Generic[Settings]):
     allows_missing_layers: ClassVar[bool] = False
     # A fit that learns nothing still answers, with one call for everybody, where others would fail.
     may_be_constant: ClassVar[bool] = False
+    sees_technical: ClassVar[bool] = False
+    # Its groups are the same things in every fold, so each fold's take the numbers of the whole cohort's.
+    matches_folds: ClassVar[bool] = False
     # Its input means the same in every cohort, so an external one needs no portable model.
     transfers_as_is: ClassVar[bool] = False
     # It needs few features, so it is itself scaled within an external cohort, in place of a portable model.

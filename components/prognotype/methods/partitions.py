@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,20 +13,22 @@ from threadpoolctl import threadpool_limits
 from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Outcome
 from prognotype.core.errors import FitFailure
-from prognotype.core.fitted import Embedding, Features
-from prognotype.core.plan import Record
-from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
-from prognotype.methods.subtypers import NearestCentroid
+from prognotype.core.fitted import Calls, Embedding, Features
+from prognotype.methods.balance import JoinedSettings, JoinsLayers
+from prognotype.methods.base import Encoder, Job, Subtyper, Trained
+from prognotype.methods.subtypers import NearestCentroid, log_event_ratios
 from prognotype.statistics.silhouette import silhouette
+from prognotype.transforms.recipe import Recipe
 from prognotype.transforms.scaling import ZScores
 
 # The centroid of fewer patients would give their profiles away, and would be no subtype.
 SMALLEST_CLUSTER = 3
 
 
-class KRange(Record):
-    """The numbers of clusters to try."""
+class KRange(JoinedSettings):
+    """The numbers of clusters to try, or the one ``k``."""
 
+    k: int | None = Field(None, ge=2, le=20)
     min_k: int = Field(2, ge=2, le=20)
     max_k: int = Field(8, ge=2, le=20)
 
@@ -38,7 +40,7 @@ class KRange(Record):
 
     def choices(self, patients: int) -> range:
         """Each k that so many patients allow."""
-        return range(self.min_k, min(self.max_k, patients - 1) + 1)
+        return range(self.k or self.min_k, min(self.k or self.max_k, patients - 1) + 1)
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,8 @@ class Choice:
         return Trained(encoder, tables={"cluster_scores": self.scores} | tables, silhouette=score)
 
 
-def choose(partitions: Iterable[Partition]) -> Choice:
-    """The best silhouette among the partitions that keep at least two clusters. A tie goes to the first."""
+def choose(partitions: Iterable[Partition], ambiguity: dict[int, float] | None = None) -> Choice:
+    """The best silhouette, or the least ``ambiguity`` by k, among the partitions that keep two clusters."""
     from sklearn.metrics import davies_bouldin_score
 
     candidates = [
@@ -91,8 +93,19 @@ def choose(partitions: Iterable[Partition]) -> Choice:
             "sizes": [" / ".join(map(str, size)) for size in sizes],
         }
     )
-    best = scores["silhouette"][usable].idxmax()
+    if ambiguity:
+        scores["ambiguity"] = scores["k"].map(ambiguity)
+    best = (-scores["ambiguity"] if ambiguity else scores["silhouette"])[usable].idxmax()
     return Choice(candidates[best], scores.assign(chosen=scores.index == best))
+
+
+def renumbered(fold: Calls, whole: Calls, training: Integers, outcome: Outcome) -> Calls:
+    """Each of a fold's groups becomes the whole cohort's group that holds most of its training patients."""
+    shared = np.zeros((fold.k, whole.k))
+    np.add.at(shared, (fold.subtype[training], whole.subtype[training]), 1)
+    subtype = shared.argmax(axis=1)[fold.subtype]
+    risk = log_event_ratios(subtype[training], outcome.take(training), whole.k)[subtype]
+    return Calls(subtype, risk, whole.k, margin=fold.clearance)
 
 
 def kmeans_partitions(
@@ -153,11 +166,11 @@ class Projection(Encoder):
 Settings = TypeVar("Settings", bound=KRange)
 
 
-class Unsupervised(Method[Settings]):
+class Unsupervised(JoinsLayers[Settings]):
     """The encoder holds the centroids, so survival only puts them in order."""
 
     paper: ClassVar[str | None] = "guo2020"
-    recipe = ZScores
+    recipe: ClassVar[type[Recipe[Any]]] = ZScores
     encoder_type: ClassVar[type[Encoder]] = Projection
     subtyper_types = (NearestCentroid,)
 

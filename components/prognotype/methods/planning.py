@@ -10,6 +10,7 @@ from prognotype.core.errors import InputError
 from prognotype.core.plan import Plan, PlannedMethod, Replicate, RunOptions
 from prognotype.core.splits import Split
 from prognotype.core.study import Study
+from prognotype.methods.balance import imbalance_notes
 from prognotype.methods.base import Method
 from prognotype.methods.presets import PRESETS, home_preset
 from prognotype.methods.registry import method_types, planned_method
@@ -55,6 +56,7 @@ def make_plan(
     permutations = preset.permutations if options.permutations is None else options.permutations
     methods = tuple(_planned(kind, study, seeds, events) for kind in kinds)
     counts_test = preset.counts_test if study.biology.counts_test == "auto" else study.biology.counts_test
+    notes += imbalance_notes(methods, profiles)
     return Plan(
         study_name=study.name,
         endpoint=study.clinical.endpoint,

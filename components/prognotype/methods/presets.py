@@ -16,7 +16,15 @@ class Preset:
 
 PRESETS = {
     "default": Preset(
-        ("compact-rsc", "ridge-cox", "panel", "pca-kmeans", "clinical-cox", "compact-rsc+clinical"),
+        (
+            "compact-rsc",
+            "ridge-cox",
+            "panel",
+            "molecular-subtypes",
+            "pca-kmeans",
+            "clinical-cox",
+            "compact-rsc+clinical",
+        ),
         repeats=3,
         permutations=199,
     ),

@@ -1,8 +1,23 @@
-"""The one sentence that sums up a run, for the report, the summary and the command's last lines."""
+"""The sentences that sum up a run, for the report, the summary and the command's last lines."""
 
 from prognotype.artifacts.findings import Findings
-from prognotype.artifacts.results import StoredResult
+from prognotype.artifacts.results import StoredResult, group_noun
 from prognotype.reporting.wording import listed
+
+
+def molecular_headline(findings: Findings, endpoint: str) -> str | None:
+    """Whether there are molecular subtypes, and whether they differ in outcome. None if not tested."""
+    finding = findings.molecular_subtypes
+    if finding.structure != "distinct" or finding.survival_test is None:
+        claim = (
+            "No gap was found between groups of patients."
+            if finding.k == 1
+            else "No distinct subtypes were shown."
+        )
+        return claim if finding.structure == "continuum" else None
+    groups = f"groups, which follow {listed(finding.follows)}" if finding.follows else "molecular subtypes"
+    differ = "They differ" if finding.survival_test.conclusion == "differ" else "No difference was shown"
+    return f"{finding.k} distinct {groups}. {differ} in {endpoint}."
 
 
 def headline(result: StoredResult, findings: Findings) -> str:
@@ -16,10 +31,14 @@ def headline(result: StoredResult, findings: Findings) -> str:
         return f"{result.plan.primary} gave no subtypes, so there is no verdict on {endpoint}."
     if verdict.verdict == "not_tested":
         return f"This run gives no verdict on whether subtypes predict {endpoint}."
+    noun = group_noun(result.plan, findings)
     if verdict.verdict == "not_shown":
-        claim = f"No subtypes were shown to predict {endpoint} in held-out patients."
+        subject = noun if findings.molecular_subtypes.survival_test else "subtype"
+        claim = f"No {subject}s were shown to predict {endpoint} in held-out patients."
     elif structure == "continuum":
-        claim = f"Risk groups predict {endpoint} in held-out patients; distinct subtypes were not found."
+        claim = (
+            f"{noun.capitalize()}s predict {endpoint} in held-out patients; distinct subtypes were not found."
+        )
     else:
         subject = "Distinct subtypes" if structure == "distinct" else "Subtypes"
         claim = f"{subject} predict {endpoint} in held-out patients."

@@ -8,7 +8,7 @@ from prognotype.artifacts.findings import Findings
 from prognotype.artifacts.folder import FORMAT_VERSION
 from prognotype.artifacts.results import Row, StoredResult
 from prognotype.methods.registry import method_types
-from prognotype.reporting.headline import headline
+from prognotype.reporting.headline import headline, molecular_headline
 from prognotype.reporting.replication import summarise_replication
 
 RECALLED = "run_number study endpoint patients events primary_method verdict permutation_p".split()  # noqa: SIM905
@@ -30,6 +30,7 @@ def summarise(result: StoredResult, findings: Findings, history: Row | None) -> 
         "events": int(outcomes["event"].sum()),
         "repeats": plan.repeats,
         "primary_method": plan.primary,
+        "molecular_headline": molecular_headline(findings, plan.endpoint),
         "headline": headline(result, findings),
         **findings.to_summary(),
         "strong_associations": [row["variable"] for row in result.rows("confounding") if row["strong"]],

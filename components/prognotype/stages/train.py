@@ -22,6 +22,7 @@ from prognotype.methods.base import Job, Method, Trained
 from prognotype.methods.ensemble import RECIPE_FILE
 from prognotype.methods.fitting import Request, fit_and_encode, shuffles_across_cohort, shuffles_of, taught
 from prognotype.methods.registry import planned_method
+from prognotype.transforms.assay import assay_variables
 from prognotype.transforms.recipe import Recipe
 
 
@@ -130,6 +131,7 @@ def _planned_fits(
 def _requests(
     source: CohortArtifact, features: Path, method: Method[Any], fits: list[tuple[int, int, int]]
 ) -> Iterator[Request]:
+    technical = assay_variables(source.profiles, source.descriptors) if method.sees_technical else None
     for number, fits_of_split in groupby(fits, key=lambda fit: fit[0]):
         split = source.splits[number]
         everyone, recipe = _cohort_features(source, features, method, split)
@@ -138,7 +140,8 @@ def _requests(
         across_cohort = shuffles_across_cohort(source.plan, split)
         for _, seed, shuffle in fits_of_split:
             outcome = source.shuffled_outcome(shuffle, across_cohort=across_cohort).take(rows)
-            job = Job(fitting, outcome, seed, recipe, split.is_full, cohort_size=len(source.patients))
+            of_rows = None if technical is None else technical.iloc[rows]
+            job = Job(fitting, outcome, seed, recipe, split.is_full, len(source.patients), of_rows)
             yield Request(number, shuffle, everyone, rows, job)
 
 

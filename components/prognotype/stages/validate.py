@@ -5,7 +5,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from prognotype.artifacts.cohort import CohortArtifact
-from prognotype.artifacts.findings import Findings
+from prognotype.artifacts.findings import CONSENSUS, Findings
 from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.evaluation.accuracy import horizon_tables
 from prognotype.evaluation.added_value import added_value
@@ -16,6 +16,7 @@ from prognotype.evaluation.displays import display_tables
 from prognotype.evaluation.failures import failed_fits, replicate_outcomes
 from prognotype.evaluation.hazards import hazard_ratios, univariable
 from prognotype.evaluation.method_tables import method_tables
+from prognotype.evaluation.molecular import method_agreement, molecular_subtypes
 from prognotype.evaluation.other_cohorts import validate_in_other_cohorts
 from prognotype.evaluation.run import Run
 from prognotype.evaluation.separation import separation
@@ -31,7 +32,9 @@ def validate(cohort: Path, features: Path, subtypes: Path, out: Path) -> None:
     study = CohortArtifact(cohort)
     run = Run(study, subtypes)
     verdict, permutations = judge(run)
-    structure, places = separation(run, features)
+    structure, places = separation(run, features, study.plan.primary)
+    molecular, molecular_tables = molecular_subtypes(run, features, verdict)
+    stable = separation(run, features, CONSENSUS)[0] if len(run.labels_of(CONSENSUS)) else None
     tables = {
         "permutations": permutations,
         "separation": places,
@@ -42,6 +45,8 @@ def validate(cohort: Path, features: Path, subtypes: Path, out: Path) -> None:
         "stability": stability(study.plan, run.predictions),
         "failed_fits": failed_fits(run.table("fits")),
         "replicates": replicate_outcomes(study.plan, run.table("fits")),
+        "method_agreement": method_agreement(run),
+        **molecular_tables,
         **concordance_tables(run),
         **horizon_tables(run),
         **label_tables(run),
@@ -51,5 +56,11 @@ def validate(cohort: Path, features: Path, subtypes: Path, out: Path) -> None:
     }
     tables |= survival_tables(tables, study.outcome, study.plan.primary)
     writer.tables(tables | display_tables(run, tables))
-    Findings(verdict=verdict, separation=structure, added_value=added_value(run)).write(out)
+    Findings(
+        verdict=verdict,
+        separation=structure,
+        added_value=added_value(run),
+        molecular_subtypes=molecular,
+        consensus_separation=stable,
+    ).write(out)
     writer.finish()

@@ -41,6 +41,7 @@ class Recipe(Fitted, Generic[Step]):
 
     A recipe that ``reduces`` the data to a few columns has its output stored, in place of its state. One
     that ``keeps_layers_apart`` gives each layer input of its own, so that a model can do without a layer.
+    ``weights`` scale whole layers, to balance them.
     """
 
     name: ClassVar[str]
@@ -52,6 +53,7 @@ class Recipe(Fitted, Generic[Step]):
     filters: dict[str, FeatureFilter]
     steps: dict[str, Step]
     covariates: CovariateCoding
+    weights: dict[str, float] = {}  # noqa: RUF012 (pydantic copies defaults)
 
     @classmethod
     def fit(cls, training: Profiles) -> Self:
@@ -105,7 +107,7 @@ class Recipe(Fitted, Generic[Step]):
     def _transform(self, name: str, values: Floats) -> Floats:
         transformed = self.steps[name].apply(values).astype(np.float32, copy=False)
         transformed[~has_layer(values)] = np.nan
-        return transformed
+        return transformed * self.weights[name] if name in self.weights else transformed
 
 
 def _flagged(filters: dict[str, FeatureFilter], selected: dict[str, Floats], patients: int) -> Mask:

@@ -51,7 +51,7 @@ class ICluster(Unsupervised[IClusterSettings]):
                 for name, layer in job.features.layers.items()
             ]
         )
-        components = (values @ principal_axes(values, settings.max_k - 1)).astype(np.float64)
+        components = (values @ principal_axes(values, (settings.k or settings.max_k) - 1)).astype(np.float64)
         models, partitions = {}, list[Partition]()
         for k in settings.choices(len(values)):
             start = components[:, : k - 1]

@@ -1,7 +1,7 @@
 """The classifier of Dong et al. (2019): screens, SVM-RFE and forward selection, then a linear SVM."""
 
 from math import ceil
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -27,8 +27,9 @@ from prognotype.transforms.scaling import quantiles
 
 
 class SvmSettings(Record):
-    """``layer`` is needed only where a study has several of methylation."""
+    """``layer`` is needed only where a study has several of methylation. The three classes fix ``k``."""
 
+    k: Literal[3] = 3
     layer: str | None = None
     differential_q: float = Field(0.05, gt=0, le=1)
     difference: float = Field(0.2, ge=0, lt=1)

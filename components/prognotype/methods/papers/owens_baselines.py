@@ -8,14 +8,14 @@ from pydantic import Field
 from prognotype.core.cohort import Outcome
 from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Embedding
-from prognotype.core.plan import Record
-from prognotype.methods.base import Job, Method, Subtyper, Trained
+from prognotype.methods.balance import JoinedSettings, JoinsLayers
+from prognotype.methods.base import Job, Subtyper, Trained
 from prognotype.methods.papers.owens_survival import Bottleneck
 from prognotype.methods.subtypers import NearestCentroid, kmeans
 from prognotype.transforms.scaling import UnitLength
 
 
-class BaselineSettings(Record):
+class BaselineSettings(JoinedSettings):
     """The defaults are the paper's. ``unit_p`` is the Cox filter on the bottleneck's units."""
 
     hidden: int = Field(500, ge=1, le=10_000)
@@ -29,7 +29,7 @@ class BaselineSettings(Record):
     k: int = Field(2, ge=2, le=10)
 
 
-class Baseline(Method[BaselineSettings]):
+class Baseline(JoinsLayers[BaselineSettings]):
     """A tanh autoencoder trained one patient at a time, then k-means on its prognostic units."""
 
     paper = "owens2021"

@@ -7,14 +7,14 @@ from pydantic import Field
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
 from prognotype.core.fitted import Embedding, Features
-from prognotype.core.plan import Record
-from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
+from prognotype.methods.balance import JoinedSettings, JoinsLayers
+from prognotype.methods.base import Encoder, Job, Subtyper, Trained
 from prognotype.methods.subtypers import NearestCentroid, kmeans
 from prognotype.transforms.dense import DenseStack
 from prognotype.transforms.scaling import MinMax
 
 
-class SurvivalSettings(Record):
+class SurvivalSettings(JoinedSettings):
     """The defaults are the authors'. ``restart`` discards the network that seeded the centroids."""
 
     hidden: int = Field(1000, ge=1, le=10_000)
@@ -42,7 +42,7 @@ class Bottleneck(Encoder):
         return Embedding(codes=codes, risk=risk, centroids=self.centroids)
 
 
-class OwensAutoencoder(Method[SurvivalSettings]):
+class OwensAutoencoder(JoinsLayers[SurvivalSettings]):
     """A sigmoid autoencoder trained on the full batch. Each subclass weighs the losses."""
 
     paper = "owens2021"

@@ -27,7 +27,8 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
         # Where the codes lie on one line, the second axis would magnify rounding errors.
         if points["across"].abs().max() > ROUNDING * points["between"].abs().max():
             drawn["embedding"] = figures.save("embedding", _scatter(points, reported_groups(result)))
-    return drawn | {"stability": stability}
+    pairs = {(row["method"], row["other_method"]): row for row in result.rows("method_agreement")}
+    return drawn | {"stability": stability, "pairs": pairs}
 
 
 def _places(result: StoredResult) -> Figure:
