@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from prognotype.artifacts.fitted import read_fitted, write_fitted
 from prognotype.artifacts.matrices import read_matrix, write_matrix
@@ -14,7 +15,9 @@ class Tree(Fitted):
     label: str
 
 
-def test_every_kind_of_array_comes_back_with_its_type_and_shape(tmp_path):
+@pytest.mark.parametrize("cells_per_group", [1, 1000])
+def test_every_kind_of_array_comes_back_with_its_type_and_shape(tmp_path, monkeypatch, cells_per_group):
+    monkeypatch.setattr("prognotype.artifacts.fitted.CELLS_PER_GROUP", cells_per_group)
     arrays = [
         np.array([[0.1, np.nan], [np.inf, 1e-40]], dtype=np.float32),
         np.arange(24.0).reshape(2, 3, 4).T,

@@ -90,7 +90,7 @@ class CompactSubtyper(BaseEstimator):
         cohort = TrainingCohort(
             profiles, outcome, FileLayout(scales=scales, id_column="", covariate_columns={})
         )
-        self.model_ = build_model(method, Ensemble.of(recipe, members, profiles), cohort)
+        self.model_ = build_model(method, Ensemble.of(recipe, members, features), cohort)
         self.n_subtypes_ = self.model_.card.subtypes
         return self
 

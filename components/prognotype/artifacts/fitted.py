@@ -1,7 +1,7 @@
-"""Fitted objects in Parquet, one row group each.
+"""Fitted objects in Parquet. A row group holds one or more, whole.
 
-The first row of a group holds the object's plain values as JSON. Every other row holds one array: its
-place in the object, its shape, and its cells in the column for its type.
+An object's first row holds its plain values as JSON. Each further row holds one array: its place in the
+object, its shape, and its cells in the column for its type.
 """
 
 import json
@@ -31,39 +31,41 @@ SCHEMA = pa.schema(
     [("json", pa.string()), ("shape", pa.list_(pa.int64())), ("dtype", pa.string())]
     + [(name, pa.large_list(cell)) for name, cell in CELL_TYPES.items()]
 )
+# Reading any row group takes longer the more of them a file has, so small objects share one.
+CELLS_PER_GROUP = 2**20
 
 
 def write_fitted(path: Path, objects: Iterable[Fitted]) -> None:
-    """Write objects as they come, so that only one need be in memory."""
+    """Write objects as they come, so that only a row group need be in memory."""
+    rows: list[dict[str, Any]] = []
+    cells = 0
     with pq.ParquetWriter(path, SCHEMA, use_dictionary=False, write_statistics=False) as writer:
         for fitted in objects:
-            writer.write_table(_as_table(fitted))
+            arrays: dict[Place, np.ndarray] = {}
+            rows.append({"json": json.dumps(_lift_arrays(fitted.model_dump(), (), arrays))})
+            for place, array in arrays.items():
+                dtype, cells = array.dtype.name, cells + array.size
+                rows.append(
+                    {"json": json.dumps(place), "shape": array.shape, "dtype": dtype, dtype: array.ravel()}
+                )
+            if cells >= CELLS_PER_GROUP:
+                writer.write_table(pa.Table.from_pylist(rows, SCHEMA))
+                rows, cells = [], 0
+        if rows:
+            writer.write_table(pa.Table.from_pylist(rows, SCHEMA))
 
 
 def read_fitted(path: Path, kind: type[F]) -> Iterator[F]:
     """The objects in a file, one at a time."""
     with pq.ParquetFile(path) as file:
         for group in range(file.num_row_groups):
-            yield kind.model_validate(_as_tree(file.read_row_group(group, use_threads=False)))
+            yield from map(kind.model_validate, _as_trees(file.read_row_group(group, use_threads=False)))
 
 
 def read_one(path: Path, kind: type[F]) -> F:
     """The only object in a file."""
     (fitted,) = read_fitted(path, kind)
     return fitted
-
-
-def _as_table(fitted: Fitted) -> pa.Table:
-    arrays: dict[Place, np.ndarray] = {}
-    plain = _lift_arrays(fitted.model_dump(), (), arrays)
-    columns: dict[str, Any] = {
-        "json": [json.dumps(plain), *map(json.dumps, arrays)],
-        "shape": [None, *(array.shape for array in arrays.values())],
-        "dtype": [None, *(array.dtype.name for array in arrays.values())],
-    }
-    for name in CELL_TYPES:
-        columns[name] = [None, *(a.ravel() if a.dtype.name == name else None for a in arrays.values())]
-    return pa.table(columns, schema=SCHEMA)
 
 
 def _lift_arrays(node: Any, place: Place, arrays: dict[Place, np.ndarray]) -> Any:
@@ -78,11 +80,13 @@ def _lift_arrays(node: Any, place: Place, arrays: dict[Place, np.ndarray]) -> An
     return node
 
 
-def _as_tree(table: pa.Table) -> Any:
-    root, *rows = table.select(["json", "shape", "dtype"]).to_pylist()
-    tree = json.loads(root["json"])
-    for number, row in enumerate(rows, start=1):
-        *parents, leaf = json.loads(row["json"])
-        cells = table[row["dtype"]][number].values.to_numpy(zero_copy_only=False)
-        reduce(getitem, parents, tree)[leaf] = cells.reshape(row["shape"])
-    return tree
+def _as_trees(table: pa.Table) -> list[Any]:
+    trees = []
+    for number, row in enumerate(table.select(["json", "shape", "dtype"]).to_pylist()):
+        if row["dtype"] is None:
+            trees.append(json.loads(row["json"]))
+        else:
+            *parents, leaf = json.loads(row["json"])
+            cells = table[row["dtype"]][number].values.to_numpy(zero_copy_only=False)
+            reduce(getitem, parents, trees[-1])[leaf] = cells.reshape(row["shape"])
+    return trees

@@ -50,12 +50,9 @@ class Ensemble:
     vote: Vote
 
     @classmethod
-    def of(cls, recipe: Recipe[Any], members: Sequence[Member[Any, Any]], training: Profiles) -> "Ensemble":
-        """Join members that were fitted to the ``training`` patients."""
-        if len(members) == 1 and not recipe.reduces:
-            return cls(recipe, tuple(members), Vote(voters=(0,)))
-        features, flagged = recipe.apply(training)
-        calls = [member.call(features.take(~flagged)) for member in members]
+    def of(cls, recipe: Recipe[Any], members: Sequence[Member[Any, Any]], training: Features) -> "Ensemble":
+        """Join members that were fitted to these ``training`` features."""
+        calls = [member.call(training) for member in members]
         return cls(recipe, tuple(members), Vote.fit(calls, leader_alone=True))
 
     @classmethod

@@ -13,7 +13,7 @@ from prognotype.artifacts.cohort import FileLayout
 from prognotype.core.arrays import Floats, Integers, Mask, Names
 from prognotype.core.cohort import Outcome, Profiles
 from prognotype.core.errors import FitFailure
-from prognotype.core.fitted import Calls
+from prognotype.core.fitted import Calls, Features
 from prognotype.core.study import OVERALL_SURVIVAL
 from prognotype.methods.base import Method
 from prognotype.methods.ensemble import Ensemble
@@ -25,6 +25,7 @@ from prognotype.prediction.reference import Reference
 from prognotype.prediction.saved import Card, SavedModel, Training
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.transforms.clipped_scores import ClippedScores, panel_step
+from prognotype.transforms.recipe import Recipe
 
 # Subsets double with each layer. Past this, only single layers and the whole are calibrated.
 MOST_LAYERS_TO_COMBINE = 6
@@ -50,6 +51,12 @@ class TrainingCohort:
     genes: GeneTable = field(default_factory=GeneTable)
     horizons: dict[str, float] = field(default_factory=dict)
     _references: dict[tuple[str, ...], Reference] = field(default_factory=dict)
+    _features: dict[str, tuple[Features, Mask]] = field(default_factory=dict)
+
+    def features(self, key: str, recipe: Recipe[Any]) -> tuple[Features, Mask]:
+        """``recipe.apply`` of the cohort. Reduced features are kept for other methods with this key."""
+        applied = self._features.get(key) or recipe.apply(self.profiles)
+        return self._features.setdefault(key, applied) if recipe.reduces else applied
 
     def reference(self, layer: str, features: Names, panel: ClippedScores | None) -> Reference:
         """Fitted once for all the models that use these features, unless they are a ``panel`` of counts."""
@@ -78,7 +85,7 @@ def build_model(
     survival probabilities. ``layer_risks`` has their held-out ``risk`` by ``repeat``, ``fold``, ``row`` and
     ``layer``.
     """
-    features, flagged = model.recipe.apply(cohort.profiles)
+    features, flagged = cohort.features(method.recipe_key, model.recipe)
     left_out = model.recipe.leave_one_out(features, np.flatnonzero(~flagged))
     calls, saved = model.call(left_out)[0], method.for_saving(model)
     calls = replace(calls, risk=calls.risk * model.members[0].encoder.encode(left_out).shrinkage)

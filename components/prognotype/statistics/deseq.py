@@ -6,11 +6,10 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from prognotype.core.arrays import Floats, Mask
 from prognotype.core.errors import FitFailure
-from prognotype.core.threads import allowed_threads
+from prognotype.core.threads import allowed_threads, blas_threads
 
 # DESeq2 in R tunes its filter on mean counts for this false discovery rate. PyDESeq2 would use 0.05.
 FILTER_ALPHA = 0.1
@@ -38,7 +37,7 @@ def deseq(counts: Floats, in_group: Mask) -> pd.DataFrame:
     # PyDESeq2 changes the warning filters on import, warns of fallbacks that R also takes, and prints.
     with warnings.catch_warnings(), np.errstate(all="ignore"), contextlib.redirect_stderr(io.StringIO()):
         warnings.simplefilter("ignore")
-        with threadpool_limits(1):
+        with blas_threads(1):
             result = _wald_test(counts.astype(np.int64), in_group, processes)
     names = {"log2FoldChange": "difference", "pvalue": "p", "padj": "q"}
     return result[list(names)].rename(columns=names).reset_index(drop=True).astype(float)

@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.linalg import eigh
 from scipy.spatial.distance import squareform
-from threadpoolctl import threadpool_limits
 
 from prognotype.core.arrays import Floats, Integers
+from prognotype.core.threads import blas_threads
 from prognotype.statistics.tree_cut import UNASSIGNED, by_size, hybrid_cut
 
 POWERS = (*range(1, 11), 12, 14, 16, 18, 20)
@@ -88,8 +88,10 @@ def _power_law_fit(connectivity: Floats) -> float:
 def topological_overlap(adjacency: Floats) -> Floats:
     """The topological overlap matrix (TOM) of ``adjacency`` (genes, genes), whose diagonal is zero."""
     connectivity = adjacency.sum(axis=1)
-    # NumPy computes half of a matrix's product with its own transpose, and mirrors it.
-    overlap = adjacency @ adjacency.T
+    # Single precision halves the time, once the links whose products would underflow are dropped.
+    single = adjacency.astype(np.float32)
+    single *= single > 1e-18
+    overlap = (single @ single.T).astype(np.float64)
     for gene, (shared, links) in enumerate(zip(overlap, adjacency, strict=True)):
         shared += links
         shared /= np.minimum(connectivity, connectivity[gene]) + 1 - links
@@ -114,7 +116,7 @@ def _leading_component(members: Floats) -> Floats:
     """A unit vector over the samples, from the smaller of the two Gram matrices."""
     is_wide = members.shape[1] > len(members)
     gram = members @ members.T if is_wide else members.T @ members
-    with threadpool_limits(1):
+    with blas_threads(1):
         vector = eigh(gram, subset_by_index=[len(gram) - 1] * 2)[1][:, 0]
     leading = vector if is_wide else members @ vector
     return np.asarray(leading / np.linalg.norm(leading))

@@ -9,11 +9,11 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from prognotype.core.arrays import Floats, Mask
 from prognotype.core.cohort import Layer, Profiles
 from prognotype.core.fitted import Features
+from prognotype.core.threads import blas_threads
 from prognotype.transforms.covariates import CovariateCoding
 from prognotype.transforms.feature_scores import FeatureScores
 from prognotype.transforms.recipe import Recipe
@@ -54,7 +54,8 @@ class PrincipalComponents(FeatureScores):
         return step
 
     def apply(self, values: Floats) -> Floats:
-        scores = super().apply(values) - self.centre
+        scores = super().apply(values)
+        scores -= self.centre
         if self.floor is None:
             scores[np.isnan(values)] = 0
         if self.atlas_weights is None:
@@ -136,7 +137,7 @@ def principal_axes(centred: Floats, count: int) -> Floats:
         leading = randomized_svd(centred, count, n_iter=4, random_state=0)[2].T
     else:
         gram = centred @ centred.T if patients < features else centred.T @ centred
-        with threadpool_limits(1):
+        with blas_threads(1):
             variances, vectors = np.linalg.eigh(gram.astype(np.float64))
         kept = np.flatnonzero(variances > NEGLIGIBLE * variances[-1])[::-1][:count]
         leading = vectors[:, kept]

@@ -54,9 +54,10 @@ class KnnImputer(Fitted):
 
 def observed_mean(values: Floats, axis: int) -> Floats:
     """The mean without gaps; NaN, and no warning, where there is nothing else."""
-    observed = ~np.isnan(values)
+    gaps = np.isnan(values)
     with np.errstate(invalid="ignore"):
-        mean = values.sum(axis=axis, where=observed, dtype=np.float64) / observed.sum(axis=axis)
+        total = values.sum(axis=axis, where=~gaps if gaps.any() else True, dtype=np.float64)
+        mean = total / (values.shape[axis] - gaps.sum(axis=axis, dtype=np.int32))
     return mean.astype(values.dtype)
 
 

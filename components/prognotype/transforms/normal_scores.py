@@ -11,7 +11,8 @@ from prognotype.transforms.imputation import observed_mean
 from prognotype.transforms.scaling import quantiles
 
 KNOT_SCORES = np.linspace(-2.5, 2.5, 17)
-CELLS_PER_BLOCK = 2**16
+# A block stays in the cache, and has rows long enough for NumPy to pass over them quickly.
+CELLS_PER_BLOCK, BLOCK_WIDTH = 2**16, 2**13
 STEEPEST = 1e30
 
 
@@ -31,11 +32,10 @@ class NormalScores(Fitted):
 
     def apply(self, values: Floats) -> Floats:
         """Scores from -2.5 to 2.5, (patients, features)."""
-        scores = np.empty(values.shape, dtype=np.float32)
-        width = max(64, CELLS_PER_BLOCK // max(len(values), 1))
-        for start in range(0, values.shape[1], width):
-            block = slice(start, start + width)
-            scores[:, block] = _climb(np.ascontiguousarray(values[:, block]), self.knots[:, block])
+        scores = np.zeros(values.shape, dtype=np.float32)
+        for start in range(0, values.shape[1], BLOCK_WIDTH):
+            block = slice(start, start + BLOCK_WIDTH)
+            _climb(values[:, block], self.knots[:, block], scores[:, block])
         return scores
 
     def invert(self, scores: Floats) -> Floats:
@@ -46,17 +46,20 @@ class NormalScores(Fitted):
         return (low + (high - low) * (place - below)).astype(np.float32)
 
 
-def _climb(values: Floats, knots: Floats) -> Floats:
+def _climb(values: Floats, knots: Floats, scores: Floats) -> None:
     """Add up one ramp per pair of knots. Between equal knots the ramp is a step, with the tie halfway up."""
     middles = (knots[:-1] + knots[1:]) / 2
     slopes = 1 / np.maximum(np.diff(knots, axis=0), 1 / STEEPEST)
-    total, ramp = np.zeros_like(values), np.empty_like(values)
-    with np.errstate(over="ignore"):
-        for middle, slope in zip(middles, slopes, strict=True):
-            np.multiply(np.subtract(values, middle, out=ramp), slope, out=ramp)
-            total += np.clip(ramp, -0.5, 0.5, out=ramp)
-    total[np.isnan(total) | (knots[0] == knots[-1])] = 0
-    return total * float(KNOT_SCORES[1] - KNOT_SCORES[0])
+    height = CELLS_PER_BLOCK // values.shape[1]
+    for start in range(0, len(values), height):
+        block = np.ascontiguousarray(values[start : start + height])
+        total, ramp = np.zeros_like(block), np.empty_like(block)
+        with np.errstate(over="ignore"):
+            for middle, slope in zip(middles, slopes, strict=True):
+                np.multiply(np.subtract(block, middle, out=ramp), slope, out=ramp)
+                total += ramp.clip(-0.5, 0.5, out=ramp)
+        total[np.isnan(total) | (knots[0] == knots[-1])] = 0
+        scores[start : start + height] = total * float(KNOT_SCORES[1] - KNOT_SCORES[0])
 
 
 class LibrarySize(Fitted):

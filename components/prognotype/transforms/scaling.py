@@ -62,8 +62,9 @@ class Standardise(LayerStep):
         return cls(logged=logged, fill=fill, mean=filled.mean(axis=0), deviation=_divisor(deviation))
 
     def apply(self, values: Floats) -> Floats:
-        values = _log2p1(values) if self.logged else values
-        return (np.where(np.isnan(values), self.fill, values) - self.mean) / self.deviation
+        scores = _log2p1(values) if self.logged else values.copy()
+        np.copyto(scores, self.fill, where=np.isnan(scores))
+        return np.asarray(np.divide(np.subtract(scores, self.mean, out=scores), self.deviation, out=scores))
 
 
 class OwensRecipe(Recipe[Step]):
@@ -107,14 +108,15 @@ class ZScores(Recipe[Standardise]):
 def quantiles(values: Floats, shares: Floats) -> Floats:
     """Each column's quantiles without its gaps, as ``np.nanquantile`` but with no loop over columns."""
     ordered = np.sort(np.ascontiguousarray(values.T), axis=1)
-    position = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=1) - 1, 0)[:, None] * shares
+    position = np.maximum(len(values) - 1 - np.isnan(values).sum(axis=0, dtype=np.int32), 0)[:, None] * shares
     below = np.take_along_axis(ordered, np.floor(position).astype(int), axis=1)
     above = np.take_along_axis(ordered, np.ceil(position).astype(int), axis=1)
     return np.nan_to_num(below + (above - below) * (position % 1)).T.astype(values.dtype, order="C")
 
 
 def _log2p1(values: Floats) -> Floats:
-    return np.log2(1 + np.maximum(values, 0))
+    shifted = (values + 1).clip(1)
+    return np.asarray(np.log2(shifted, out=shifted))
 
 
 def _divisor(spread: Floats) -> Floats:

@@ -17,6 +17,7 @@ from prognotype.core.splits import Split
 from prognotype.evaluation.accuracy import horizons
 from prognotype.evaluation.calls import of_method, with_rows
 from prognotype.methods.base import Method
+from prognotype.methods.consensus import Vote
 from prognotype.methods.ensemble import MEMBERS_FILE, RECIPE_FILE, Ensemble, member_type
 from prognotype.methods.registry import planned_method
 from prognotype.prediction.building import TrainingCohort, build_model, build_portable
@@ -69,8 +70,11 @@ def _ensemble(method: Method[Any], replicates: list[Path], cohort: TrainingCohor
     members = [member for file in files for member in read_fitted(file, member_type(type(method)))]
     if not members:
         return None
-    recipe = next(file for replicate in replicates for file in replicate.glob(RECIPE_FILE))
-    return Ensemble.of(read_one(recipe, method.recipe), members, cohort.profiles)
+    recipe = read_one(next(file for path in replicates for file in path.glob(RECIPE_FILE)), method.recipe)
+    if len(members) == 1 and not recipe.reduces:
+        return Ensemble(recipe, tuple(members), Vote(voters=(0,)))
+    features, flagged = cohort.features(method.recipe_key, recipe)
+    return Ensemble.of(recipe, members, features.take(~flagged))
 
 
 def _training_cohort(source: CohortArtifact) -> TrainingCohort:
