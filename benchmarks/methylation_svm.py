@@ -6,6 +6,7 @@ forward   times the first forward steps against scikit-learn's SequentialFeature
 
 import argparse
 import json
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -18,8 +19,10 @@ from scipy.stats import hypergeom
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.svm import SVC
 
-from prognotype.simulation.methylation import ArrayScenario, simulate_array, write_array_study
 from prognotype.statistics.svm_selection import Task, select_forward
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from methylation_array import ArrayScenario, simulate_array, write_array_study
 
 PAPER_CLASSES = (41, 64, 58)
 PAPER_CANDIDATES = 243

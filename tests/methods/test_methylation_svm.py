@@ -9,12 +9,12 @@ import yaml
 from sklearn.svm import SVC
 from typer.testing import CliRunner
 
+from methylation_array import ArrayScenario, simulate_array, write_array_study
 from prognotype.cli import app
 from prognotype.core.cohort import Outcome
 from prognotype.core.errors import InputError
 from prognotype.core.plan import RunOptions
 from prognotype.core.splits import assign_folds
-from prognotype.simulation.methylation import ArrayScenario, simulate_array, write_array_study
 from prognotype.stages.ingest import ingest
 from prognotype.statistics.survival_classes import survival_classes
 from reports import run

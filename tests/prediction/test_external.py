@@ -11,6 +11,7 @@ from lifelines.utils import concordance_index
 
 import prognotype
 from methods import tiny
+from methylation_array import ArrayScenario, simulate_array, write_array_study
 from new_cohorts import POPULATION, external_entry, frames, on_another_platform, part, with_layer
 from prognotype.artifacts.folder import read_table
 from prognotype.core.cohort import Cohort, Outcome
@@ -19,7 +20,6 @@ from prognotype.evaluation.external import judge_cohorts
 from prognotype.evaluation.other_cohorts import follow_up
 from prognotype.prediction.other_cohorts import call_other_cohorts
 from prognotype.prediction.signatures import choose_signatures
-from prognotype.simulation.methylation import ArrayScenario, simulate_array, write_array_study
 from prognotype.transforms.feature_scores import within_cohort
 from stage_runs import find_subtypes, find_subtypes_of
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from prognotype.simulation.methylation import ArrayScenario, simulate_array, write_array_study
+from methylation_array import ArrayScenario, simulate_array, write_array_study
 from reports import run
 
 SCENARIO = ArrayScenario(60, 240, 20, differential=30, prognostic=5, correlation=0.8, hazard_ratio=4)

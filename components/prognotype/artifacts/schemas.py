@@ -10,8 +10,14 @@ import pandas as pd
 
 Schema = dict[str, str]
 
-_SEED_SPLIT: Schema = {"method": "object", "seed": "Int64", "repeat": "Int64", "fold": "Int64"}
-_CALL: Schema = {"role": "object", "patient": "object", "subtype": "int64", "risk": "float64", "k": "int64"}
+
+def schema(**names: str) -> Schema:
+    """Columns in order, with their types, as in ``schema(object="method layer", int64="runs")``."""
+    return {name: kind for kind, listed in names.items() for name in listed.split()}
+
+
+_SEED_SPLIT = schema(object="method", Int64="seed repeat fold")
+_CALL = schema(object="role patient", int64="subtype", float64="risk") | schema(int64="k")
 
 SUBTYPE_TABLES: dict[str, Schema] = {
     # Observed outcomes only. Role is held_out, apparent (the full-cohort fit) or training (a fold's own
@@ -41,9 +47,9 @@ SUBTYPE_TABLES: dict[str, Schema] = {
 }
 
 
-def conform(schema: Schema, parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
+def conform(columns: Schema, parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
     """Stack tables under a schema's columns and types. Columns that a part lacks are null."""
-    typed = [part.reindex(columns=list(schema)).astype(schema) for part in parts if len(part)]
+    typed = [part.reindex(columns=list(columns)).astype(columns) for part in parts if len(part)]
     if not typed:
-        return pd.DataFrame(columns=list(schema)).astype(schema)
+        return pd.DataFrame(columns=list(columns)).astype(columns)
     return pd.concat(typed, ignore_index=True)

@@ -42,9 +42,8 @@ class SubtypeRows:
         for name in SUBTYPE_TABLES[table]:
             column = columns.get(name)
             is_number = isinstance(column, np.ndarray | int | float | np.number)
-            self._columns[table][name].append(
-                np.broadcast_to(np.asarray(column, None if is_number else object), rows)
-            )
+            values = np.asarray(column, None if is_number else object)
+            self._columns[table][name].append(np.broadcast_to(values, rows))
 
     def add_predictions(
         self, key: Key, split: Split, calls: Calls, flagged: Mask, confidence: Floats | None = None
@@ -52,17 +51,9 @@ class SubtypeRows:
         """Everyone's call by one fit to the observed outcomes."""
         role = np.full(len(self._patients), "apparent" if split.is_full else "training", dtype=object)
         role[split.held_out] = "held_out"
-        columns = {"subtype": calls.subtype, "risk": calls.risk, "k": calls.k, "flagged": flagged}
-        self.add(
-            "predictions",
-            len(role),
-            role=role,
-            patient=self._patients,
-            confidence=confidence,
-            margin=calls.clearance,
-            **key,
-            **columns,
-        )
+        columns = {"subtype": calls.subtype, "risk": calls.risk, "k": calls.k, "margin": calls.clearance}
+        columns |= {"role": role, "patient": self._patients, "confidence": confidence, "flagged": flagged}
+        self.add("predictions", len(role), **key, **columns)
 
     def add_shuffled(self, key: Key, split: Split, shuffle: int, calls: Calls) -> None:
         """The scored patients' calls by one fit to shuffled outcomes."""
@@ -78,16 +69,14 @@ class SubtypeRows:
             self.add("codes", len(codes), patient=self._patients, code=codes, **key)
         for layer, risk in embedding.layer_risks.items():
             rows = split.held_out[~np.isnan(risk[split.held_out])]
-            self.add(
-                "layer_risks", len(rows), patient=self._patients[rows], layer=layer, risk=risk[rows], **key
-            )
+            patients = self._patients[rows]
+            self.add("layer_risks", len(rows), patient=patients, layer=layer, risk=risk[rows], **key)
 
     def add_history(self, key: Key, history: dict[str, Floats]) -> None:
         """One fit's loss terms per epoch."""
         for term, values in history.items():
-            self.add(
-                "history", len(values), epoch=np.arange(1, len(values) + 1), term=term, value=values, **key
-            )
+            epochs = np.arange(1, len(values) + 1)
+            self.add("history", len(values), epoch=epochs, term=term, value=values, **key)
 
     def table(self, name: str) -> pd.DataFrame:
         """The rows so far, under the table's schema."""

@@ -46,9 +46,8 @@ def module_tables(
     network = find_modules(values, settings.smallest_module, settings.merge_height)
     names = _module_names(network.modules.max())
     members = np.column_stack([contrast.group[rows] for contrast in contrasts]).astype(float)
-    genes = measured.genes.iloc[columns].assign(
-        module=names[network.modules], **_roles(values, network, members)
-    )
+    roles = _roles(values, network, members)
+    genes = measured.genes.iloc[columns].assign(module=names[network.modules], **roles)
     differential = tests[tests["differential"] & (tests["layer"] == measured.name)]
     genes["differential"] = genes["feature"].isin(differential["feature"])
     genes["hub"] = (network.modules > 0) & (genes["gene_significance"] > settings.hub_significance)

@@ -72,42 +72,26 @@ def _cohort(figures: dict[str, Any]) -> Iterator[str]:
     )
     layers = figures["layers"]
     counts = ("features", "used_features", "samples", "patients", "normals")
-    yield from _table(
-        ["Layer", "Kind", "Layout", "Missing", "Features", "Used", "Samples", "Patients", "Normals"],
-        [
-            [
-                name,
-                layer["kind"],
-                layer["orientation"],
-                f"{layer['missing_share']:.1%}",
-                *map(layer.get, counts),
-            ]
-            for name, layer in layers.items()
-        ],
-    )
-    yield from _table(
-        ["Layer", "Read as", "Evidence in the file"],
-        [[name, layer["scale"], layer["evidence"]["summary"]] for name, layer in layers.items()],
-    )
-    yield from _table(
-        ["Layer", "Features such as"],
-        [[name, ", ".join(layer["feature_examples"])] for name, layer in layers.items()],
-    )
+    rows = [
+        [name, layer["kind"], layer["orientation"], f"{layer['missing_share']:.1%}", *map(layer.get, counts)]
+        for name, layer in layers.items()
+    ]
+    header = ["Layer", "Kind", "Layout", "Missing", "Features", "Used", "Samples", "Patients", "Normals"]
+    yield from _table(header, rows)
+    rows = [[name, layer["scale"], layer["evidence"]["summary"]] for name, layer in layers.items()]
+    yield from _table(["Layer", "Read as", "Evidence in the file"], rows)
+    rows = [[name, ", ".join(layer["feature_examples"])] for name, layer in layers.items()]
+    yield from _table(["Layer", "Features such as"], rows)
     if len(layers) > 1:
-        yield from _table(
-            ["Patients shared", *layers], [[n, *row.values()] for n, row in figures["overlap"].items()]
-        )
-    yield from _table(
-        ["Patient flow", "Left", "Removed", "Such as"],
-        [
-            [step["step"], step["patients"], step["removed"], ", ".join(step["examples"].split(", ")[:3])]
-            for step in figures["flow"]
-        ],
-    )
-    yield from _table(
-        ["Covariate", "Missing", "Read as"],
-        [[name, about["missing"], about["summary"]] for name, about in figures["covariates"].items()],
-    )
+        rows = [[name, *shared.values()] for name, shared in figures["overlap"].items()]
+        yield from _table(["Patients shared", *layers], rows)
+    rows = [
+        [step["step"], step["patients"], step["removed"], ", ".join(step["examples"].split(", ")[:3])]
+        for step in figures["flow"]
+    ]
+    yield from _table(["Patient flow", "Left", "Removed", "Such as"], rows)
+    rows = [[name, about["missing"], about["summary"]] for name, about in figures["covariates"].items()]
+    yield from _table(["Covariate", "Missing", "Read as"], rows)
     yield from _table(["Repeated id", "Same profile as"], [list(pair) for pair in figures["same_as"].items()])
     yield from _table(["Notes"], [[note] for note in figures["notes"]])
 
@@ -118,9 +102,7 @@ def _table(header: Sequence[str], rows: list[list[Any]]) -> Iterator[str]:
         return
     cells = [[f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in [header, *rows]]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    aligns = [">" if isinstance(cell, int) else "<" for cell in rows[0]]
+    formats = [f"{'>' if isinstance(cell, int) else '<'}{n}" for cell, n in zip(rows[0], widths, strict=True)]
     yield ""
     for row in cells:
-        yield "  ".join(
-            f"{cell:{align}{width}}" for cell, align, width in zip(row, aligns, widths, strict=True)
-        )
+        yield "  ".join(map(format, row, formats))

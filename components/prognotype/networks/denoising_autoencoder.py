@@ -9,17 +9,9 @@ import tensorflow as tf
 from scipy.special import ndtri
 
 from prognotype.core.arrays import Floats, Integers
+from prognotype.networks import weights
 from prognotype.networks.losses import squared_error
-from prognotype.networks.weights import (
-    Dense,
-    Network,
-    adam_rate,
-    dense_layers,
-    export,
-    move_by_moments,
-    release,
-    update_moments,
-)
+from prognotype.networks.weights import Dense, Network
 from prognotype.transforms.dense import DenseStack
 
 # Looking up 16 random bits here is ten times quicker than drawing a normal, and the same on every device.
@@ -39,7 +31,7 @@ class Schedule:
 
 def new_network(random: np.random.Generator, features: int, widths: tuple[int, ...]) -> Network:
     """An untrained network whose decoder mirrors ``widths``."""
-    return Network.of(dense_layers(random, [features, *widths, *widths[-2::-1], features]))
+    return Network.of(weights.dense_layers(random, [features, *widths, *widths[-2::-1], features]))
 
 
 def train(
@@ -58,8 +50,8 @@ def train(
             draws = random_bits(noise_source, len(rows), width) if schedule.noise else None
             total += update(network, x, rows, draws) * (len(rows) / patients)
         losses.append(total)
-    encoder = export(network.layers[: len(widths)], "tanh")
-    release(network)
+    encoder = weights.export(network.layers[: len(widths)], "tanh")
+    weights.release(network)
     return encoder, {"reconstruction": tf.stack(losses).numpy()}
 
 
@@ -82,7 +74,8 @@ def compiled_update(schedule: Schedule) -> Any:
             output = network.layers[-1](values)
         loss, slope = _loss_and_slope(x, rows, output, schedule.linear_output)
         gradients = tape.gradient(output, network.layers, output_gradients=slope)
-        _descend(network, gradients, adam_rate(schedule.learning_rate, network.updates.assign_add(1)))
+        rate = weights.adam_rate(schedule.learning_rate, network.updates.assign_add(1))
+        _descend(network, gradients, rate)
         return loss
 
     return update
@@ -109,8 +102,7 @@ def _loss_and_slope(
 
 @tf.function(jit_compile=True, reduce_retracing=True, autograph=False)
 def _descend(network: Network, gradients: list[Dense], rate: tf.Tensor) -> None:
-    for layer, first, second, gradient in zip(
-        network.layers, network.first, network.second, gradients, strict=True
-    ):
-        update_moments(first, second, gradient)
-        move_by_moments(layer, first, second, rate)
+    states = zip(network.layers, network.first, network.second, strict=True)
+    for (layer, first, second), gradient in zip(states, gradients, strict=True):
+        weights.update_moments(first, second, gradient)
+        weights.move_by_moments(layer, first, second, rate)

@@ -58,6 +58,6 @@ def squared_distances(codes: tf.Tensor, centroids: tf.Tensor) -> tf.Tensor:
 def clustering_loss(codes: tf.Tensor, centroids: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
     """The mean squared distance to a patient's own centroid, less that to the nearest other."""
     distances = squared_distances(codes, centroids)
-    is_own = tf.one_hot(labels, tf.shape(centroids)[0]) > 0
-    own = tf.reduce_sum(tf.where(is_own, distances, 0.0), axis=1)
-    return tf.reduce_mean(own - tf.reduce_min(tf.where(is_own, np.inf, distances), axis=1))
+    is_member = tf.one_hot(labels, tf.shape(centroids)[0]) > 0
+    to_centroid = tf.reduce_sum(tf.where(is_member, distances, 0.0), axis=1)
+    return tf.reduce_mean(to_centroid - tf.reduce_min(tf.where(is_member, np.inf, distances), axis=1))

@@ -6,7 +6,7 @@ and Adam are compiled into in-place passes over each matrix.
 
 import logging
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,18 +14,10 @@ import tensorflow as tf
 
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
+from prognotype.networks import weights
 from prognotype.networks.centroids import Clusters, refresh_clusters, seed_clusters
 from prognotype.networks.losses import RiskSets, clustering_loss, cox_loss, squared_error
-from prognotype.networks.weights import (
-    Dense,
-    Network,
-    adam_rate,
-    dense_layers,
-    export,
-    move_by_moments,
-    release,
-    update_moments,
-)
+from prognotype.networks.weights import Dense, Network, dense_layers, export, release
 from prognotype.statistics.silhouette import silhouette
 from prognotype.transforms.dense import DenseStack
 
@@ -143,9 +135,7 @@ def compiled_update(objective: Objective, schedule: Schedule) -> Any:
                 terms["survival"] = cox_loss(layers[HEAD](codes)[:, 0], sets)
             if clusters is not None:
                 fresh = refresh_clusters(clusters, tf.stop_gradient(codes), schedule.k)
-                clusters = Clusters(
-                    *(tf.where(refresh, new, old) for new, old in zip(fresh, clusters, strict=True))
-                )
+                clusters = Clusters(*map(partial(tf.where, refresh), fresh, clusters))
                 terms["clustering"] = clustering_loss(codes, clusters.centroids, clusters.labels)
             loss = tf.add_n([getattr(objective, name) * term for name, term in terms.items()])
         penalty = _descend(network, tape.gradient(loss, layers), objective, schedule.learning_rate)
@@ -158,7 +148,7 @@ def _descend(
     network: Network, gradients: list[Dense], objective: Objective, learning_rate: float
 ) -> tf.Tensor:
     """Move each layer that has a gradient, and return the penalty from before the move."""
-    rate = adam_rate(learning_rate, network.updates.assign_add(1))
+    rate = weights.adam_rate(learning_rate, network.updates.assign_add(1))
     penalties = []
     for number, gradient in enumerate(gradients):
         is_spared = number == FIRST_DECODER and not objective.penalise_first_decoder
@@ -174,13 +164,13 @@ def _descend(
 
 @tf.function(jit_compile=True, reduce_retracing=True, autograph=False)
 def _update_moments(layer: Dense, first: Dense, second: Dense, gradient: Dense, l1: tf.Tensor) -> tf.Tensor:
-    update_moments(first, second, Dense(gradient.weight + l1 * tf.sign(layer.weight), gradient.bias))
+    weights.update_moments(first, second, Dense(gradient.weight + l1 * tf.sign(layer.weight), gradient.bias))
     return l1 * tf.reduce_sum(tf.abs(layer.weight))
 
 
 @tf.function(jit_compile=True, reduce_retracing=True, autograph=False)
 def _move(layer: Dense, first: Dense, second: Dense, rate: tf.Tensor) -> None:
-    move_by_moments(layer, first, second, rate)
+    weights.move_by_moments(layer, first, second, rate)
 
 
 def _silhouette(codes: tf.Tensor, clusters: Any) -> float:

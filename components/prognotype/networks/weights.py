@@ -96,8 +96,8 @@ def update_moments(first: Dense, second: Dense, gradient: Dense) -> None:
 
 def move_by_moments(layer: Dense, first: Dense, second: Dense, rate: tf.Tensor) -> None:
     """Take a layer's Adam step in place."""
-    for values, own_first, own_second in zip(layer, first, second, strict=True):
-        values.assign_sub(adam_move(own_first, own_second, rate))
+    for values, mean, square in zip(layer, first, second, strict=True):
+        values.assign_sub(adam_move(mean, square, rate))
 
 
 def adam_rate(learning_rate: tf.Tensor | float, step: tf.Tensor) -> tf.Tensor:

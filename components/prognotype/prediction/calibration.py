@@ -53,14 +53,8 @@ class RiskScale(Fitted):
         agreement: Confidence | None = None,
     ) -> Self:
         """``training`` holds the training patients' leave-one-out scores, (patients,)."""
-        quantiles = np.percentile(training, PERCENTILES)
-        return cls(
-            layers=layers,
-            quantiles=quantiles,
-            mean=float(training.mean()),
-            survival=survival,
-            agreement=agreement,
-        )
+        quantiles, mean = np.percentile(training, PERCENTILES), float(training.mean())
+        return cls(layers=layers, quantiles=quantiles, mean=mean, survival=survival, agreement=agreement)
 
     def percentile(self, risk: Floats) -> Floats:
         """Tied patients count one half."""

@@ -55,12 +55,12 @@ def read_covariates(
 
 
 def _column(table: Table, what: str, *names: str) -> str:
-    if (found := table.find(*names)) is None:
+    if (column := table.find(*names)) is None:
         raise InputError(
             f"{table.address}: no column for {what}. Name it one of {listing(dict.fromkeys(names), 6)}; "
             f"the table has {listing(table.names, 12)}."
         )
-    return found
+    return column
 
 
 def _typed(table: Table, patients: pd.Series, column: str, covariate: Covariate) -> pd.Series:

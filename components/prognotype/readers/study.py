@@ -17,6 +17,8 @@ from prognotype.readers.tabular.limits import MAX_STUDY_BYTES, MAX_STUDY_VALUES,
 TEXT_TAG = "tag:yaml.org,2002:str"
 TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("bool", "int", "float", "timestamp", "value")}
 
+# What pydantic calls the two forms of `time`, in the place of an error.
+TEXT_FORM, BLOCK_FORM = "constrained-str", "SplitTime"
 DATA_SUFFIXES = (".csv", ".tsv", ".gz", ".zip", ".xlsx", ".xls", ".parquet", ".h5ad")
 
 Place = tuple[str, ...]
@@ -41,7 +43,7 @@ def load_file(kind: type[S], source: str, what: str, /, **given: str) -> S:
         where = f"{source}, line {line}" if line else source
         problems.append(f"{where}: {'.'.join(place)}: {problem}.")
 
-    unfilled = list(_unfilled(content))
+    unfilled = list(unfilled_places(content))
     for place in unfilled:
         add(place, f"replace {UNFILLED} with your answer, as the comment beside it says")
     for key in given.keys() & content.keys():
@@ -119,34 +121,29 @@ def _survey(address: str, root: yaml.Node) -> dict[Place, int]:
     return lines
 
 
-def _unfilled(content: Any, place: Place = ()) -> Iterator[Place]:
+def unfilled_places(content: Any, place: Place = ()) -> Iterator[Place]:
+    """The keys that lead to each value that is left open."""
     if content == UNFILLED:
         yield place
     elif isinstance(content, dict | list):
         for key, value in content.items() if isinstance(content, dict) else enumerate(content):
-            yield from _unfilled(value, (*place, str(key)))
+            yield from unfilled_places(value, (*place, str(key)))
 
 
 def _explained(error: ValidationError, kind: type[Section]) -> Iterator[tuple[Place, str]]:
     for detail in error.errors():
         place = tuple(map(str, detail["loc"]))
         # `time` is text or a block. Report only on the form that was written.
-        if place[-1:] == ("constrained-str",) and isinstance(detail["input"], dict):
-            continue
-        if place[-1:] == ("SplitTime",):
-            continue
-        yield (
-            tuple(key for key in place if key not in ("constrained-str", "SplitTime")),
-            _problem(detail, kind),
-        )
+        is_block = isinstance(detail["input"], dict)
+        if place[-1:] != (BLOCK_FORM,) and not (place[-1:] == (TEXT_FORM,) and is_block):
+            yield tuple(key for key in place if key not in (TEXT_FORM, BLOCK_FORM)), _problem(detail, kind)
 
 
 def _problem(detail: ErrorDetails, kind: type[Section]) -> str:
     if detail["type"] == "extra_forbidden":
         schema = kind.model_json_schema()
-        keys = {
-            key for section in (schema, *schema.get("$defs", {}).values()) for key in section["properties"]
-        }
+        sections = (schema, *schema.get("$defs", {}).values())
+        keys = {key for section in sections for key in section["properties"]}
         key = str(detail["loc"][-1])
         if key in keys:
             return "this key belongs in another block; check its indentation"

@@ -137,15 +137,12 @@ def write_study(cohort: Cohort, folder: Path, name: str = "Simulated cohort", **
     survival = {"patient": profiles.patients, "days": cohort.outcome.time, "event": cohort.outcome.event * 1}
     table = pd.concat([pd.DataFrame(survival), profiles.covariates, cohort.descriptors], axis=1)
     table.to_csv(folder / "clinical.tsv", sep="\t", index=False)
-    clinical = {
-        "path": "clinical.tsv",
-        "id": "patient",
-        "time": "days",
-        "time_unit": "days",
-        "event": "event",
-        "covariates": {column: column for column in profiles.covariates},
-        "describe": [column for column in cohort.descriptors if column != "batch"],
-    } | ({"batch": "batch"} if "batch" in cohort.descriptors else {})
+    clinical: dict[str, object] = {"path": "clinical.tsv", "id": "patient"}
+    clinical |= {"time": "days", "time_unit": "days", "event": "event"}
+    clinical["covariates"] = {column: column for column in profiles.covariates}
+    clinical["describe"] = [column for column in cohort.descriptors if column != "batch"]
+    if "batch" in cohort.descriptors:
+        clinical["batch"] = "batch"
     study = folder / "study.yaml"
     content = {"name": name, "layers": layers, "clinical": clinical} | extra
     study.write_text(yaml.safe_dump(content, sort_keys=False), encoding="utf-8")

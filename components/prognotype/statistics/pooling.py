@@ -23,8 +23,5 @@ def random_effects(values: Floats, errors: Floats) -> Pooled:
     excess = max(0.0, q - (len(values) - 1)) if len(values) > 1 else 0.0
     between = excess / (weights.sum() - np.sum(weights**2) / weights.sum()) if excess else 0.0
     weights = 1 / (errors**2 + between)
-    return Pooled(
-        float(np.average(values, weights=weights)),
-        float(weights.sum() ** -0.5),
-        float(excess / q) if excess else 0.0,
-    )
+    heterogeneity = float(excess / q) if excess else 0.0
+    return Pooled(float(np.average(values, weights=weights)), float(weights.sum() ** -0.5), heterogeneity)

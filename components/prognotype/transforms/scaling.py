@@ -72,6 +72,7 @@ class OwensRecipe(Recipe[Step]):
 
     @classmethod
     def filter(cls, layer: Layer) -> FeatureFilter:
+        """The features that are neither a gap nor zero in too many patients."""
         return FeatureFilter.as_published(layer, count_zeros=True)
 
 
@@ -102,6 +103,7 @@ class ZScores(Recipe[Standardise]):
 
     @classmethod
     def filter(cls, layer: Layer) -> FeatureFilter:
+        """The features that are not a gap in too many patients."""
         return FeatureFilter.as_published(layer, count_zeros=False)
 
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from datetime import date
+from typing import get_args
 
 import numpy as np
 from dateutil import parser
@@ -36,9 +37,7 @@ def read_dates(table: Table, columns: list[str], order: DateOrder | None) -> dic
 
 def looks_like_date(cell: str) -> bool:
     """Whether a cell is a date in either order of day and month. Digits alone do not count."""
-    return not cell.isdigit() and not (
-        np.isnan(_day(cell, "day_first")) and np.isnan(_day(cell, "month_first"))
-    )
+    return not cell.isdigit() and any(np.isfinite(_day(cell, order)) for order in get_args(DateOrder))
 
 
 def _order(address: str, cells: dict[str, list[str]]) -> DateOrder:

@@ -63,9 +63,8 @@ def usual_coding(address: str, column: str, levels: list[str], endpoint: str) ->
         raise InputError(f"{holds} what the event is. Say which value means the event with `event_value:`.")
     endpoints = named_endpoints(endpoint)
     only_deaths = all(re.search(DEATH, key) for key in levels)
-    if endpoints and endpoints <= (
-        OF_DEATH if has_relapses(coding) else OF_RELAPSE if only_deaths else set()
-    ):
+    ruled_out = OF_DEATH if has_relapses(coding) else OF_RELAPSE if only_deaths else set()
+    if endpoints and endpoints <= ruled_out:
         raise InputError(
             f"{holds} what the event of {endpoint} is. Name the endpoint that the column records with "
             "`endpoint:`, or list its statuses under `event_value:` and `censored_value:`."
@@ -107,11 +106,8 @@ def _other_status(table: Table, column: str, spec: ClinicalSpec) -> pd.Series | 
     if table.cells[table.names.index(column)].nunique() > MOST_STATUSES:
         return None
     keys = status_keys(table, column)
-    levels, named, endpoints = (
-        sorted(set(keys) - {""}),
-        named_endpoints(column),
-        named_endpoints(spec.endpoint),
-    )
+    levels = sorted(set(keys) - {""})
+    named, endpoints = named_endpoints(column), named_endpoints(spec.endpoint)
     if endpoints == {OVERALL_SURVIVAL} and (not named or OVERALL_SURVIVAL in named):
         vital = {key: flag for key in levels for flag, start in VITAL_WORDS.items() if re.match(start, key)}
         if vital:
@@ -137,9 +133,8 @@ def _may_mean_no_event(column: str, levels: list[str]) -> bool:
     # "Survival status: 1" is a convention for the event. "Survival: 1" and "Survival status: yes" are not.
     if {"yes", "y"} & set(levels) and re.search(r"surv|vital|\b(os|[a-z]{1,2}fs|dss)\b", name):
         return True
-    return bool(
-        re.search(r"free(?! ?(surv|interval))", name) or (re.search("surv", name) and "stat" not in name)
-    )
+    is_survival_itself = "surv" in name and "stat" not in name
+    return is_survival_itself or bool(re.search(r"free(?! ?(surv|interval))", name))
 
 
 def _key(value: str) -> str:

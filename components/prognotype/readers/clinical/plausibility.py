@@ -25,9 +25,8 @@ def refuse_codes(table: Table, column: str, spec: TableSpec, name: str, *, is_ti
 
     A number such as -999 is a code only where it stands apart from the others.
     """
-    if any(
-        name_key(key) == name_key(column) and not any(codes) for key, codes in spec.missing_values.items()
-    ):
+    confirmed = {name_key(key) for key, codes in spec.missing_values.items() if not any(codes)}
+    if name_key(column) in confirmed:
         return
     values = table.numbers(column)
     known = values[~np.isnan(values)]

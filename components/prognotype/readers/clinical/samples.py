@@ -16,16 +16,12 @@ from prognotype.readers.tabular.tables import Table, read_table
 Tissue = Literal["tumour", "normal", "other"]
 
 TCGA_NORMAL = "11"
-TUMOUR = {
-    *("t", "tumor", "tumour", "cancer", "primary", "primary tumor", "primary tumour", "primary solid tumor"),
-}
-NORMAL = {
-    *("n", "normal", "normal tissue", "solid tissue normal", "matched normal", "non-tumor", "non-tumour"),
-    *("adjacent", "adjacent normal", "normal adjacent", "nat"),
-}
-OTHER_WORDS = {
-    *("metastatic", "metastasis", "recurrent", "recurrence", "relapse", "blood", "pool", "qc", "blank"),
-}
+TUMOUR = {"t", "tumor", "tumour", "cancer"}
+TUMOUR |= {"primary", "primary tumor", "primary tumour", "primary solid tumor"}
+NORMAL = {"n", "normal", "normal tissue", "solid tissue normal", "matched normal", "non-tumor", "non-tumour"}
+NORMAL |= {"adjacent", "adjacent normal", "normal adjacent", "nat"}
+OTHER_WORDS = {"metastatic", "metastasis", "recurrent", "recurrence", "relapse"}
+OTHER_WORDS |= {"blood", "pool", "qc", "blank"}
 
 
 class Link(NamedTuple):
@@ -58,7 +54,7 @@ class Linker:
         """The link of each label, or None where it names no sample or patient."""
         matches = zip(labels, self._samples.match(labels), self._patients.match(labels), strict=True)
         return [
-            self._sheet[sample] if sample else self._by_own_name(label, patient)
+            self._sheet[sample] if sample else self._without_sheet(label, patient)
             for label, sample, patient in matches
         ]
 
@@ -66,7 +62,7 @@ class Linker:
         """How many of the labels name a sample or a patient."""
         return sum(link is not None for link in self.link(labels[:MAX_SAMPLES]))
 
-    def _by_own_name(self, label: str, patient: str | None) -> Link | None:
+    def _without_sheet(self, label: str, patient: str | None) -> Link | None:
         if barcode := parse_barcode(label):
             if barcode.sample_type is None or barcode.sample_type in self._tumour_types:
                 return Link(barcode.patient, "tumour")
@@ -77,8 +73,7 @@ class Linker:
 def read_sample_sheet(sources: Sources, spec: SampleSheetSpec) -> dict[str, Link]:
     """The link of each sample id in the study's sample sheet."""
     expected = [*spec.sample, spec.patient, *filter(None, (spec.tissue, spec.batch))]
-    table = read_table(sources.file(spec.path), expected, spec)
-    return sample_links(table, spec)
+    return sample_links(read_table(sources.file(spec.path), expected, spec), spec)
 
 
 def sample_links(table: Table, spec: SampleSheetSpec) -> dict[str, Link]:

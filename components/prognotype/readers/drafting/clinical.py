@@ -61,11 +61,9 @@ def draft_outcome(table: Table, ask: Ask | None, endpoint: str | None = None) ->
         endpoint = only_or_decide(ask, "Which endpoint is to be analysed?", choices, "").known
     wanted = named_endpoints(endpoint or "")
     if wanted == {OVERALL_SURVIVAL} and (columns := _provider_columns(table)):
-        split = {"event": columns[1], "censored": columns[-1]}
+        time = {"event": columns[1], "censored": columns[2]} if len(columns) > 2 else columns[1]
         return {
-            "time": Noted(
-                split if len(columns) > 2 else columns[1], "The usual columns for overall survival."
-            ),
+            "time": Noted(time, "The usual columns for overall survival."),
             "time_unit": _unit(table, columns[1], ask),
             "event": columns[0],
             **_coding(table, columns[0], OVERALL_SURVIVAL, ask),
@@ -84,9 +82,8 @@ def draft_outcome(table: Table, ask: Ask | None, endpoint: str | None = None) ->
 def variables_in_rows(table: Table) -> list[str]:
     """The outcome's names in the first column of a table with patients in columns, such as Firehose's."""
     cells = table.ids(table.names[0])
-    names = _named_with(
-        TIME_WORDS | EVENT_WORDS | {"to", "last", "patient"}, list(cells.drop_duplicates(keep=False))
-    )
+    vocabulary = TIME_WORDS | EVENT_WORDS | {"to", "last", "patient"}
+    names = _named_with(vocabulary, list(cells.drop_duplicates(keep=False)))
     return [name for name in names if not re.search(r"\d", name)]
 
 
@@ -95,14 +92,10 @@ def draft_covariates(table: Table) -> Block:
     covariates = {}
     for name, usual in (("age", AGE_COLUMNS), ("stage", STAGE_COLUMNS)):
         columns = [column for column in map(table.find, usual) if column and _is_filled(table, column)][:1]
-        columns = columns or [
-            column for column in table.names if name in words(column) and _is_filled(table, column)
-        ]
+        columns = columns or [c for c in table.names if name in words(c) and _is_filled(table, c)]
         if len(columns) == 1:
             covariates[name] = columns[0]
-    block: Block = {
-        "covariates": Noted(covariates, "Name: column, for each covariate of the adjusted models.")
-    }
+    block = {"covariates": Noted(covariates, "Name: column, for each covariate of the adjusted models.")}
     if table.find(GDC_PRIMARY):
         block["keep"] = Noted({GDC_PRIMARY: ["true"]}, "GDC also lists a patient's other diagnoses.")
     return block
@@ -189,9 +182,8 @@ def _says_death(table: Table, column: str) -> bool:
 def _endpoint(endpoint: str | None, ask: Ask | None) -> Noted:
     """The outcome's name, with an abbreviation written out."""
     if endpoint is None:
-        return decide(
-            ask, "What is the outcome called, such as overall survival or progression-free survival?"
-        )
+        question = "What is the outcome called, such as overall survival or progression-free survival?"
+        return decide(ask, question)
     if endpoint.upper() in ("OS", "DSS", "PFS", "PFI", "DFS", "DFI", "RFS", "RFI", "EFS"):
         ending = "interval" if endpoint[-1] in "Ii" else "survival"
         return Noted(min(named_endpoints(endpoint)).replace("survival", ending), "")
@@ -204,9 +196,8 @@ def _unit(table: Table, column: str, ask: Ask | None) -> Noted:
     longest = np.fmax.reduce(table.parsed(column).values)
     possible = [unit for unit, days in DAYS.items() if not longest * days > LONGEST_YEARS * DAYS["years"]]
     question = f"What is the unit of {column}, which reaches {longest:g}?"
-    return only_or_decide(
-        ask, question, possible, f"In any other unit {longest:g} is over {LONGEST_YEARS} years."
-    )
+    reason = f"In any other unit {longest:g} is over {LONGEST_YEARS} years."
+    return only_or_decide(ask, question, possible, reason)
 
 
 def _coding(table: Table, column: str, endpoint: str, ask: Ask | None) -> Block:
@@ -214,7 +205,7 @@ def _coding(table: Table, column: str, endpoint: str, ask: Ask | None) -> Block:
         event_coding([table], ClinicalSpec.model_construct(path="", id="", event=column, endpoint=endpoint))
     except InputError:
         values = sorted(set(table.values(column)) - {""})
-        block: Block = {
+        block = {
             "event_value": decide(ask, f"Which values of {column} mean the event?", values, several=True)
         }
         if len(values) > 2:

@@ -11,6 +11,7 @@ import yaml
 from prognotype.core.errors import InputError
 from prognotype.core.study import UNFILLED
 from prognotype.readers.problems import listing
+from prognotype.readers.study import unfilled_places
 from prognotype.readers.tabular.cells import tidy
 
 Ask = Callable[[str, Sequence[str]], str]
@@ -36,9 +37,8 @@ def decide(ask: Ask | None, question: str, choices: Sequence[str] = (), *, sever
     """The user's answer, or a field that must be filled. With ``several``, a list parted by commas."""
     spelling = {choice.casefold(): choice for choice in choices}
     while ask and (answer := ask(question + " Part several by commas." * several, choices[:MOST_CHOICES])):
-        parts = (
-            [part.strip() for part in answer.split(",")] if several and answer not in choices else [answer]
-        )
+        is_list = several and answer not in choices
+        parts = [part.strip() for part in answer.split(",")] if is_list else [answer]
         if not choices or all(part.casefold() in spelling for part in parts):
             parts = [part if part in choices else spelling.get(part.casefold(), part) for part in parts]
             return Noted(parts if several else parts[0], "Your answer.")
@@ -59,14 +59,7 @@ def render(block: Block, remarks: Sequence[str] = ()) -> str:
 
 def unfilled(block: Block) -> list[str]:
     """The dotted keys whose value is left open."""
-    places = []
-    for key, entry in block.items():
-        value = entry.value if isinstance(entry, Noted) else entry
-        if isinstance(value, dict):
-            places += [f"{key}.{inner}" for inner in unfilled(value)]
-        elif value == UNFILLED:
-            places.append(key)
-    return places
+    return [".".join(place) for place in unfilled_places(plain(block))]
 
 
 def plain(block: Block) -> Block:
@@ -103,9 +96,8 @@ def _lines(block: Block, indent: str) -> Iterator[str]:
 
 
 def _comment(text: str, indent: str) -> list[str]:
-    return [
-        f"{indent}# {line}" for line in textwrap.wrap(tidy(text), 100 - len(indent), break_on_hyphens=False)
-    ]
+    lines = textwrap.wrap(tidy(text), 100 - len(indent), break_on_hyphens=False)
+    return [f"{indent}# {line}" for line in lines]
 
 
 def _flow(value: Any) -> str:

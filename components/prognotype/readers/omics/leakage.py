@@ -53,11 +53,8 @@ def refuse_outcome_copies(address: str, layer: Layer, outcome: Outcome) -> None:
     )
     screened = layer.values[few]
     time = outcome.time
-    targets = [("event", outcome.event.astype(float))] + [
-        ("time", form)
-        for form in (time, np.log1p(time), np.log(np.maximum(time, 0.5)), pd.Series(time).rank().to_numpy())
-    ]
-    for what, target in targets:
+    forms = (time, np.log1p(time), np.log(np.maximum(time, 0.5)), pd.Series(time).rank().to_numpy())
+    for what, target in [("event", outcome.event.astype(float)), *(("time", form) for form in forms)]:
         suspects = np.flatnonzero(_follows(screened, target[few], 0.99, len(few) // 2))
         enough = max(FEWEST_COMPARED, int(present.sum()) // 2)
         copies = suspects[_follows(layer.values[:, suspects], target, COPY_CORRELATION, enough)]

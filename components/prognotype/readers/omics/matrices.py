@@ -16,20 +16,13 @@ from prognotype.readers.omics import exports
 from prognotype.readers.omics.exports import Recognise
 from prognotype.readers.omics.values import LONG_TABLE, Layout, annotation_columns, read_values
 from prognotype.readers.problems import NeedsKey, counted, listing, quoted
+from prognotype.readers.tabular import sheets
 from prognotype.readers.tabular.cells import name_key, tidy
 from prognotype.readers.tabular.files import File
 from prognotype.readers.tabular.frames import ANNDATA, PARQUET, read_anndata, read_parquet
 from prognotype.readers.tabular.limits import MAX_SAMPLES, check_shape
 from prognotype.readers.tabular.numbers import parse_numbers
-from prognotype.readers.tabular.sheets import (
-    Row,
-    Sheet,
-    cell_text,
-    first_full_row,
-    named_columns,
-    open_sheet,
-    require_columns,
-)
+from prognotype.readers.tabular.sheets import Row, Sheet, cell_text
 from prognotype.readers.tabular.tables import UNNAMED, read_table
 
 # What providers put beside the values: cBioPortal, GISTIC, HCCDB, GCT and featureCounts.
@@ -73,7 +66,7 @@ def read_matrix(file: File, spec: LayerSpec, recognise: Recognise) -> Matrix:
     elif file.suffix in PARQUET:
         matrix = _from_parquet(file, spec, recognise)
     else:
-        matrix = _from_sheet(open_sheet(file, spec), spec, recognise)
+        matrix = _from_sheet(sheets.open_sheet(file, spec), spec, recognise)
     if not matrix.values.size or np.isnan(np.fmax.reduce(matrix.values, axis=None)):
         raise InputError(f"{matrix.address}: holds no values.")
     end = len(matrix.columns)
@@ -120,7 +113,7 @@ def _from_long(file: File, spec: LayerSpec, long: LongSpec) -> Matrix:
 
 def _from_sheet(sheet: Sheet, spec: LayerSpec, recognise: Recognise) -> Matrix:
     check_shape(sheet.address, 1, max(len(row.cells) for row in sheet.head) - 1)
-    require_columns(sheet)
+    sheets.require_columns(sheet)
     if (plain := exports.plain_olink(sheet, spec)) is not sheet:
         sheet, spec = plain, spec.model_copy(update={"id_column": None, "ignore_columns": ()})
     gct = exports.gct_metadata(sheet.head)
@@ -128,7 +121,7 @@ def _from_sheet(sheet: Sheet, spec: LayerSpec, recognise: Recognise) -> Matrix:
     metadata_columns, metadata_rows = gct or (0, 0)
     above = header.line + metadata_rows
     below = [row for row in sheet.head if row.line > above]
-    names = [tidy(name) for name in named_columns(header, below)]
+    names = [tidy(name) for name in sheets.named_columns(header, below)]
     if below and name_key(names[0]) == "hybridizationref" and _all_text(below[0].cells[1:]):
         # Firehose gives each sample several columns, and names their quantities on a second line.
         above, quantities, below = below[0].line, [tidy(cell) for cell in below[0].cells], below[1:]
@@ -160,7 +153,7 @@ def _marked(names: list[str], cells_of: Callable[[int], list[str] | None]) -> di
 
 def _header_place(sheet: Sheet, recognise: Recognise) -> int:
     head = sheet.head
-    place = first_full_row(head)
+    place = sheets.first_full_row(head)
 
     def is_known(row: Row) -> bool:
         return recognise([tidy(cell) for cell in row.cells[1 : MAX_SAMPLES + 1]]) > 0
@@ -255,9 +248,8 @@ def _from_parquet(file: File, spec: LayerSpec, recognise: Recognise) -> Matrix:
     if annotation:
         raise annotation_columns(file.address, annotation)
     marked = _marked(names, lambda place: text(table.column(place)))
-    return _finite(
-        Matrix(file.address, text(table.column(label)), list(places.values()), values.T, marked=marked)
-    )
+    rows, columns = text(table.column(label)), list(places.values())
+    return _finite(Matrix(file.address, rows, columns, values.T, marked=marked))
 
 
 def _from_anndata(file: File, spec: LayerSpec) -> Matrix:

@@ -116,9 +116,8 @@ def _located_promoters(table: Table, sources: Sources, genes_path: str) -> pd.Da
     low = np.where(loci["strand"] == "+", loci["start"] - far, loci["end"] + near)
     places = positions(table, POSITION)
     order = np.argsort(places)
-    locus, probe = expand_ranges(
-        np.searchsorted(places[order], low), np.searchsorted(places[order], low + far - near, side="right")
-    )
+    ordered, high = places[order], low + far - near
+    locus, probe = expand_ranges(np.searchsorted(ordered, low), np.searchsorted(ordered, high, side="right"))
     probes = table.text(needed(table, PROBE)).to_numpy()
     pairs = pd.DataFrame({"probe": probes[order[probe]], "gene": loci["gene"].to_numpy()[locus]})
     return pairs.drop_duplicates()

@@ -14,16 +14,10 @@ from prognotype.readers.tabular.limits import check_shape
 from prognotype.readers.tabular.tables import read_table
 
 SAMPLE = ("sample", "ID", "sample_id", "GDC_Aliquot", "GDC_Aliquot_ID", "Sample_Name", "Tumor_Sample_Barcode")
-LOG_RATIO = (
-    "Segment_Mean",
-    "seg.mean",
-    "Seg.CN",
-    "log2",
-    "log2_ratio",
-    "Mean_Log2_Copy_Ratio",
-    "cnlr.median",
-)
-MEAN = (*LOG_RATIO[:2], "value", "Copy_Number", *LOG_RATIO[2:])
+# The columns that may hold a segment's value, the likeliest first. All but two say that it is a log ratio.
+MEAN: tuple[str, ...] = ("Segment_Mean", "seg.mean", "value", "Copy_Number")
+MEAN += ("Seg.CN", "log2", "log2_ratio", "Mean_Log2_Copy_Ratio", "cnlr.median")
+LOG_RATIO = tuple(name for name in MEAN if name not in ("value", "Copy_Number"))
 
 
 def read_segments(file: File, spec: LayerSpec) -> pd.DataFrame:
@@ -77,6 +71,5 @@ def expand_ranges(low: Integers, high: Integers) -> tuple[Integers, Integers]:
 
 def _touching(first: Integers, last: Integers, start: Integers, end: Integers) -> tuple[Integers, Integers]:
     """Pairs of a locus and a segment that may overlap it. Segments are sorted by start."""
-    return expand_ranges(
-        np.searchsorted(np.maximum.accumulate(end), first), np.searchsorted(start, last, side="right")
-    )
+    furthest_end = np.maximum.accumulate(end)
+    return expand_ranges(np.searchsorted(furthest_end, first), np.searchsorted(start, last, side="right"))

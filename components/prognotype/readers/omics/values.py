@@ -8,7 +8,7 @@ from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
+from pyarrow import csv
 
 from prognotype.core.arrays import Floats
 from prognotype.core.errors import InputError
@@ -93,23 +93,17 @@ def _from_clean_text(sheet: TextSheet, layout: Layout, block: Block) -> Part | N
     """The quick way, for a block that holds nothing but plain numbers and gaps. None for any other."""
     if len(layout.names) > ARROW_COLUMNS or (layout.decimal is None and sheet.separator == ";"):
         return None
-    text = block.text.encode()
+    text, mark = block.text.encode(), layout.decimal or "."
+    names = list(map(str, range(len(layout.names))))
     labels = [str(n) for n in (layout.label, *layout.beside)]
     types = dict.fromkeys(labels, pa.string()) | dict.fromkeys(map(str, layout.values), pa.float64())
     try:
-        table = pyarrow.csv.read_csv(
+        table = csv.read_csv(
             pa.py_buffer(text),
-            pyarrow.csv.ReadOptions(
-                column_names=list(map(str, range(len(layout.names)))),
-                use_threads=False,
-                block_size=len(text) + 1,
-            ),
-            pyarrow.csv.ParseOptions(delimiter=sheet.separator),
-            pyarrow.csv.ConvertOptions(
-                column_types=types,
-                include_columns=list(types),
-                null_values=USUAL_GAPS,
-                decimal_point=layout.decimal or ".",
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
+            csv.ParseOptions(delimiter=sheet.separator),
+            csv.ConvertOptions(
+                column_types=types, include_columns=list(types), null_values=USUAL_GAPS, decimal_point=mark
             ),
         )
     except pa.ArrowInvalid:

@@ -151,19 +151,17 @@ def _cached(entry: Path, name: str) -> Record | None:
 def _chunks(address: str, name: str) -> Iterator[tuple[bytes, int | None]]:
     shown = _shown(address)
     if "://" not in address:
-        if not Path(address).is_file():
+        if not (path := Path(address)).is_file():
             raise NotFound(shown)
-        with Path(address).open("rb") as file:
-            yield from (
-                (chunk, Path(address).stat().st_size) for chunk in iter(lambda: file.read(CHUNK_BYTES), b"")
-            )
+        with path.open("rb") as file:
+            while chunk := file.read(CHUNK_BYTES):
+                yield chunk, path.stat().st_size
         return
     if urlsplit(address).scheme not in ("http", "https"):
         raise InputError(f"{shown}: a mirror is a folder, or starts with http:// or https://.")
     try:
-        with requests.get(
-            address, stream=True, timeout=TIMEOUT_SECONDS, headers={"Accept-Encoding": "identity"}
-        ) as reply:
+        headers = {"Accept-Encoding": "identity"}
+        with requests.get(address, stream=True, timeout=TIMEOUT_SECONDS, headers=headers) as reply:
             if reply.status_code in ABSENT:
                 raise NotFound(shown)
             if reply.status_code != 200:

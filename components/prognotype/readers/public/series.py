@@ -58,28 +58,20 @@ def fetch_series(downloader: Downloader, series: str, platform: str | None = Non
     platforms = sorted(set(samples.text("platform")))
     if len(platforms) != 1 or not re.fullmatch(r"GPL\d+", platforms[0]):
         raise InputError(f"{matrix.address}: does not name one platform.")
-    annotation = downloader.get(
-        *_annotation_addresses(platforms[0]), names=(f"{platforms[0]}.annot.gz", f"{platforms[0]}.soft.txt")
-    )
+    annotation = _annotation(downloader, platforms[0])
     to_genes = {"method": "probes", "probes": annotation.path.name}
     if known:
         table = downloader.get(f"{folder}/suppl/{known.supplement}") if known.supplement else matrix
         layer = {"path": matrix.path.name, "kind": "mrna", "scale": "log", "to_genes": to_genes}
         return {"layers": {"mrna": layer}, "clinical": {"path": table.path.name} | known.clinical}
 
-    is_expression = any(
-        line.startswith("!Series_type") and "Expression profiling" in line for line in _metadata(matrix)
-    )
-    kind = (
-        Noted("mrna", "GEO calls the series expression profiling.")
-        if is_expression
-        else decide(None, "What was measured?", list(KINDS))
-    )
+    kind = decide(None, "What was measured?", list(KINDS))
+    if any(line.startswith("!Series_type") and "Expression profiling" in line for line in _metadata(matrix)):
+        kind = Noted("mrna", "GEO calls the series expression profiling.")
     values = read_matrix(matrix, LayerSpec(path=matrix.address, kind="other", scale="log"), lambda labels: 0)
     layer = {"path": matrix.path.name, "kind": kind, "scale": draft_scale(series, values, kind.known, None)}
-    clinical = (
-        {"path": matrix.path.name, "id": "sample"} | draft_outcome(samples, None) | draft_covariates(samples)
-    )
+    clinical = {"path": matrix.path.name, "id": "sample"}
+    clinical |= draft_outcome(samples, None) | draft_covariates(samples)
     return {"layers": {kind.known or "omics": layer | {"to_genes": to_genes}}, "clinical": clinical}
 
 
@@ -89,17 +81,12 @@ def fetch_liri(downloader: Downloader) -> Block:
         downloader.get(f"{HCCDB}/{name}").path.name
         for name in ("patient/HCCDB18.patient.zip", "sample/HCCDB18.sample.zip", "HCCDB18_mRNA_level3.zip")
     )
+    sheet = {"path": samples, "sample": "SAMPLE_ID", "patient": "PATIENT_ID", "tissue": "TYPE"}
+    outcome = {"time": "SUR", "time_unit": "months", "event": "STATUS"}
     return {
         "layers": {"mrna": {"path": matrix, "kind": "mrna", "scale": "log", "id_column": "Symbol"}},
-        "samples": {"path": samples, "sample": "SAMPLE_ID", "patient": "PATIENT_ID", "tissue": "TYPE"}
-        | {"tumour": ["HCC"], "normal": ["Adjacent"]},
-        "clinical": {
-            "path": patients,
-            "id": "PATIENT_ID",
-            "time": "SUR",
-            "time_unit": "months",
-            "event": "STATUS",
-        },
+        "samples": sheet | {"tumour": ["HCC"], "normal": ["Adjacent"]},
+        "clinical": {"path": patients, "id": "PATIENT_ID"} | outcome,
     }
 
 
@@ -116,11 +103,11 @@ def _matrix(downloader: Downloader, folder: str, series: str, platform: str | No
         raise InputError(f"{error} If the series has several platforms, name one with --platform.") from error
 
 
-def _annotation_addresses(platform: str) -> tuple[str, str]:
+def _annotation(downloader: Downloader, platform: str) -> File:
     """Not every platform has an annotation file. Its own record holds the submitter's."""
-    return f"{GEO}/platforms/{_stub(platform)}/{platform}/annot/{platform}.annot.gz", GEO_QUERY.format(
-        platform
-    )
+    curated = f"{GEO}/platforms/{_stub(platform)}/{platform}/annot/{platform}.annot.gz"
+    names = (f"{platform}.annot.gz", f"{platform}.soft.txt")
+    return downloader.get(curated, GEO_QUERY.format(platform), names=names)
 
 
 def _metadata(file: File) -> list[str]:

@@ -14,23 +14,14 @@ from prognotype.core.arrays import Floats, Mask
 from prognotype.core.errors import InputError
 from prognotype.core.study import DecimalMark, FileSpec
 from prognotype.readers.problems import listing, quoted
+from prognotype.readers.tabular import sheets
 from prognotype.readers.tabular.cells import MISSING, name_key, tidy, value_key
 from prognotype.readers.tabular.files import File
 from prognotype.readers.tabular.frames import ANNDATA, PARQUET, read_frame
 from prognotype.readers.tabular.geo import sample_annotation
 from prognotype.readers.tabular.limits import MAX_TABLE_CELLS, check_limit
 from prognotype.readers.tabular.numbers import Parsed, parse_numbers
-from prognotype.readers.tabular.sheets import (
-    GEO_BEGIN,
-    Row,
-    Sheet,
-    TextSheet,
-    cell_text,
-    first_full_row,
-    named_columns,
-    open_sheet,
-    require_columns,
-)
+from prognotype.readers.tabular.sheets import Row, Sheet, TextSheet, cell_text
 
 ROW_NAMES = "row.names"
 # What R and pandas call a first column without a name.
@@ -149,14 +140,14 @@ def read_table(
         rows = [Row(number, [cell_text(value) for value in row]) for number, row in enumerate(cells, 1)]
         return _table(file.address, [str(name) for name in frame.columns], rows, "row")
 
-    opened, decimal = open_sheet(file, spec), spec.decimal if spec else None
-    if isinstance(opened, TextSheet) and opened.geo_metadata[-1:] == [GEO_BEGIN[0]]:
+    opened, decimal = sheets.open_sheet(file, spec), spec.decimal if spec else None
+    if isinstance(opened, TextSheet) and opened.geo_metadata[-1:] == [sheets.GEO_BEGIN[0]]:
         columns = sample_annotation(opened.geo_metadata)
         samples = zip(*(cells for _, cells in columns), strict=True)
         rows = [Row(number, list(row)) for number, row in enumerate(samples, 1)]
         return replace(_table(file.address, [name for name, _ in columns], rows, "sample"), decimal=decimal)
     if not annotation:
-        require_columns(opened)
+        sheets.require_columns(opened)
     table = _from_sheet(opened, {name_key(name) for name in expected} - {""}, annotation)
     return replace(table, separator=opened.separator, decimal=decimal)
 
@@ -168,9 +159,9 @@ def _from_sheet(sheet: Sheet, expected: set[str], annotation: bool) -> Table:
     head = sheet.head
     place = max(range(len(head)), key=lambda n: (hits(head[n].cells), not head[n].is_comment))
     if not hits(head[place].cells):
-        place = first_full_row(head)
+        place = sheets.first_full_row(head)
     header, below = head[place], head[place + 1 :]
-    names = named_columns(header, below)
+    names = sheets.named_columns(header, below)
     rows = _even_rows(sheet, header, len(names), annotation)
     if annotation and hits(names):
         kept = [place for place, name in enumerate(names) if name_key(name) in expected]

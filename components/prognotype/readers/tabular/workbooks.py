@@ -10,14 +10,9 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from prognotype.core.errors import InputError
 from prognotype.readers.problems import listing, quoted
+from prognotype.readers.tabular import limits
 from prognotype.readers.tabular.cells import name_key
 from prognotype.readers.tabular.files import File, readable, refuse_stand_in
-from prognotype.readers.tabular.limits import (
-    MAX_SHEET_CELLS,
-    MAX_WORKBOOK_BYTES,
-    check_expansion,
-    check_limit,
-)
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -69,27 +64,23 @@ def _is_compound(file: File) -> bool:
 
 
 def _check_archive(file: File) -> None:
+    """A sheet is loaded as a full grid, so one cell in its far corner would take all the memory."""
     if _is_compound(file):
         raise InputError(
             f"{file.address}: has a password, or is an .xls file under another name. "
             "Save a copy as .xlsx, without a password."
         )
     with zipfile.ZipFile(file.path) as archive:
-        _check_size(file, archive)
-
-
-def _check_size(file: File, archive: zipfile.ZipFile) -> None:
-    """A sheet is loaded as a full grid, so one cell in its far corner would take all the memory."""
-    unpacked = sum(member.file_size for member in archive.infolist())
-    check_expansion(file.address, file.path.stat().st_size, unpacked)
-    check_limit(file.address, unpacked, MAX_WORKBOOK_BYTES, "bytes in a workbook")
-    for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
-        with archive.open(name) as sheet:
-            corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
-        if corner:
-            columns = sum(26**place * (letter - 64) for place, letter in enumerate(corner[1][::-1]))
-            what = f"cells in a sheet that reaches {(corner[1] + corner[2]).decode()}"
-            check_limit(file.address, columns * int(corner[2]), MAX_SHEET_CELLS, what)
+        unpacked = sum(member.file_size for member in archive.infolist())
+        limits.check_expansion(file.address, file.path.stat().st_size, unpacked)
+        limits.check_limit(file.address, unpacked, limits.MAX_WORKBOOK_BYTES, "bytes in a workbook")
+        for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+            with archive.open(name) as sheet:
+                corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
+            if corner:
+                columns = sum(26**place * (letter - 64) for place, letter in enumerate(corner[1][::-1]))
+                what = f"cells in a sheet that reaches {(corner[1] + corner[2]).decode()}"
+                limits.check_limit(file.address, columns * int(corner[2]), limits.MAX_SHEET_CELLS, what)
 
 
 def _filled_sheets(workbook: CalamineWorkbook) -> list[str]:

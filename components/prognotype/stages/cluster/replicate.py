@@ -83,15 +83,10 @@ def _cluster_fit(
         rows.add_embedding(key, split, embedding)
     elif split.is_full or source.plan.permutations:
         rows.add_shuffled(key, split, shuffle, calls)
-    if (
-        0 < shuffle <= YARDSTICK_SHUFFLES
-        and not split.is_full
-        and source.plan.method(method.name).sees_survival
-    ):
-        patients, subtypes = source.patients[fitting], calls.subtype[fitting]
-        rows.add(
-            "shuffled_training", len(fitting), shuffle=shuffle, patient=patients, subtype=subtypes, **key
-        )
+    is_yardstick = 0 < shuffle <= YARDSTICK_SHUFFLES and not split.is_full
+    if is_yardstick and source.plan.method(method.name).sees_survival:
+        labels = {"patient": source.patients[fitting], "subtype": calls.subtype[fitting]}
+        rows.add("shuffled_training", len(fitting), shuffle=shuffle, **labels, **key)
     about = {"k": calls.k, "silhouette": score, "units": space.shape[1], "cuts": as_cell(calls.cuts)}
     rows.add("fits", shuffle=shuffle, device=device, **about, **key)
     return subtyper
