@@ -142,6 +142,13 @@ def test_an_artefact_is_named_and_hides_no_subtype(variable, values):
     assert recovery(calls, truth) > 0.97
 
 
+def test_a_faint_gap_that_follows_the_site_is_set_aside_even_in_every_layer():
+    side = groups(0.6, 0.4)
+    layers = {name: shifted(noise(seed), 20, 8 * side) for seed, name in enumerate("ab")}
+    calls, gaps = fit(layers, {"source site": pd.Categorical(side)})
+    assert (calls.k, gaps["artefact"].all()) == (1, True)
+
+
 def test_subtypes_in_every_layer_are_kept_and_named_when_hospitals_differ_in_them():
     truth = groups(0.6, 0.4)
     layers = {name: shifted(noise(seed), 6, 8 * truth) for seed, name in enumerate("ab")}

@@ -26,8 +26,8 @@ JOINED_COMPONENTS, JOINED_DISCOUNT = 40, 0.85
 # Cramér's V at which a gap is said to follow a batch or site, and at which it is the declared batch.
 FOLLOWS, IS_BATCH = 0.25, 0.8
 FOLLOWS_P = 0.01
-# The share of a split's variance that a layer must predict to show it.
-SHOWS = 0.5
+# A layer shows a split plainly if this many leading components predict this share of its variance.
+PLAIN_COMPONENTS, PLAIN_SHARE = 10, 0.5
 
 
 @dataclass(frozen=True)
@@ -122,29 +122,29 @@ class GapSearch:
         return replace(gap, places=places, p=p) if p < PROOF_P else None
 
     def _named(self, gap: Gap) -> Gap:
-        """Hospitals differ in their patients too, so a site is blamed only where no other layer agrees."""
+        """Hospitals differ in their patients too, so a site is not blamed for a gap that is plain to see."""
         for name, column in self.technical.iloc[gap.rows].items():
             side, column = gap.split.side[column.notna()], column.dropna()
             if isinstance(column.dtype, pd.CategoricalDtype):
                 link = categorical_association(side * 1, column.cat.codes.to_numpy())
                 if link.effect >= FOLLOWS and link.p < FOLLOWS_P:
                     is_batch = name == "batch" and link.effect >= IS_BATCH
-                    gap = replace(gap, follows=str(name), artefact=is_batch or self._is_confined(gap))
+                    gap = replace(gap, follows=str(name), artefact=is_batch or not self._is_plain(gap))
             elif _differ_twofold(column.to_numpy(), side):
                 gap = replace(gap, follows=str(name), artefact=True)
             if gap.artefact:
                 break
         return gap
 
-    def _is_confined(self, gap: Gap) -> bool:
-        """Whether these patients have several layers, and no more than one shows the split."""
+    def _is_plain(self, gap: Gap) -> bool:
+        """Whether two layers, or the only one, show the split plainly, as they do a tumour's lineage."""
         shows = []
         for components in self.layers.values():
             present = has_layer(points := components[gap.rows])
             if min((side := gap.split.side[present]).sum(), (~side).sum()) >= self._smallest / 2:
-                _, places = Whitened.of(points[present]).discriminant(side)
-                shows.append(np.var(side - places) <= (1 - SHOWS) * np.var(side))
-        return len(shows) > 1 and sum(shows) <= 1
+                _, places = Whitened.of(points[present, :PLAIN_COMPONENTS]).discriminant(side)
+                shows.append(np.var(side - places) <= (1 - PLAIN_SHARE) * np.var(side))
+        return sum(shows) >= min(2, len(shows))
 
     def _blind_to(self, gap: Gap) -> "GapSearch":
         """The same search, with the difference between the gap's sides projected out of its layers."""

@@ -36,9 +36,12 @@ def headline(result: StoredResult, findings: Findings) -> str:
         subject = noun if findings.molecular_subtypes.survival_test else "subtype"
         claim = f"No {subject}s were shown to predict {endpoint} in held-out patients."
     elif structure == "continuum":
-        claim = (
-            f"{noun.capitalize()}s predict {endpoint} in held-out patients; distinct subtypes were not found."
+        rest = (
+            ""
+            if findings.molecular_subtypes.structure == "distinct"
+            else "; distinct subtypes were not found"
         )
+        claim = f"{noun.capitalize()}s predict {endpoint} in held-out patients{rest}."
     else:
         subject = "Distinct subtypes" if structure == "distinct" else "Subtypes"
         claim = f"{subject} predict {endpoint} in held-out patients."
