@@ -93,6 +93,9 @@ def _xena(random, cohort):
     place = {"gene": GENES, "chrom": "chr1", "strand": "+"}
     genes = _tsv(pd.DataFrame(place | {"chromStart": starts, "chromEnd": starts + 900}, GENES), "#id")
     sites = _tsv(pd.DataFrame(place | {"chromStart": starts - 700, "chromEnd": starts - 698}, probes), "#id")
+    variants = pd.DataFrame(
+        {"gene": GENES[0], "effect": np.repeat(["Silent", "Missense_Mutation"], 20)}, samples[:40]
+    )
     folder = f"{TCGA}/TCGA.{cohort}.sampleMap"
     return {
         f"{folder}/HiSeqV2.gz": matrix(GENES, logged),
@@ -101,6 +104,7 @@ def _xena(random, cohort):
         f"{folder}/Gistic2_CopyNumber_Gistic2_all_data_by_genes.gz": matrix(
             GENES, random.normal(0, 0.4, shape)
         ),
+        f"{TCGA}/mc3/{cohort}_mc3.txt.gz": _tsv(variants, "sample"),
         f"{folder}/{cohort}_clinicalMatrix": _tsv(people.iloc[:, 2:], "sampleID"),
         f"{TCGA}/survival/{cohort}_survival.txt": _tsv(people.iloc[:, :2], "sample"),
         f"{TCGA}/probeMap/illuminaMethyl450_hg19_GPL16304_TCGAlegacy": sites,

@@ -78,9 +78,10 @@ class CompactSubtyper(BaseEstimator):
             raise ValueError(f"Fitting needs an event, and {FEWEST_FITTING_PATIENTS} patients with few gaps.")
 
         seeds = range(self.random_state, self.random_state + self.n_seeds)
+        binary = [name for name, layer in profiles.layers.items() if layer.scale_traits.is_binary]
         members = list[Member[Any, Any]]()
         for seed, trained in zip(
-            seeds, method.fit_all(Job(features, fitting, s) for s in seeds), strict=True
+            seeds, method.fit_all(Job(features, fitting, s, binary_layers=binary) for s in seeds), strict=True
         ):
             if isinstance(trained, FitFailure):
                 raise trained

@@ -18,6 +18,7 @@ CATALOGUE = {
     "external_shared external_characteristics external_confounding",
     "recurrence": "robust_counts robust_features robust_overlap stable_counts",
     "biomarkers": "differential differential_counts biomarkers replication heatmap feature_curves",
+    "mutations": "mutations oncoprint",
     "modules": "modules module_significance module_correlations eigengenes soft_power dendrogram",
     "pathways": "enrichment gene_mapping pathway_scores pathway_tests pathway_heatmap biology_skipped",
 }

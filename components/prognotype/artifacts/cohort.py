@@ -12,7 +12,7 @@ from prognotype.artifacts.folder import ArtifactWriter, read_table
 from prognotype.artifacts.matrices import read_matrix, write_matrix
 from prognotype.core.arrays import Integers, Names
 from prognotype.core.cohort import BATCH, Cohort, Layer, Outcome, Profiles
-from prognotype.core.kinds import DeclaredScale
+from prognotype.core.kinds import SCALES, DeclaredScale
 from prognotype.core.plan import Plan, Record
 from prognotype.core.splits import Shuffles, Split, make_splits, make_strata
 
@@ -47,7 +47,7 @@ def write_patients(writer: ArtifactWriter, cohort: Cohort, folder: str = ".") ->
 
     about = []
     # Files are numbered because a layer's name is the user's text, and may not be a file name.
-    for number, (name, layer) in enumerate(profiles.layers.items()):
+    for number, (name, layer) in enumerate(cohort.layers.items()):
         place = f"{folder}/layers/{number}"
         writer.table(f"{place}/features", pd.DataFrame({"feature": layer.features}))
         write_matrix(writer.path(f"{place}/values.parquet"), layer.values)
@@ -58,7 +58,11 @@ def write_patients(writer: ArtifactWriter, cohort: Cohort, folder: str = ".") ->
         about.append(
             {"layer": name, "kind": layer.kind, "scale": layer.scale}
             | {"features": len(layer.features), "patients": int(layer.present.sum())}
-            | {"max_missing": layer.max_missing, "impute": layer.impute}
+            | {
+                "max_missing": layer.max_missing,
+                "impute": layer.impute,
+                "described_only": name in cohort.described,
+            }
         )
     writer.table(f"{folder}/layers", pd.DataFrame(about))
 
@@ -91,8 +95,25 @@ class StoredPatients:
 
     @cached_property
     def profiles(self) -> Profiles:
-        layers = {name: self._layer(name, "values") for name in self._layer_numbers}
-        return Profiles(self.patients, layers, self.covariates)
+        names = self.table("layers").query("not described_only")["layer"]
+        return Profiles(self.patients, {name: self._layer(name, "values") for name in names}, self.covariates)
+
+    @cached_property
+    def layers(self) -> dict[str, Layer]:
+        """Every layer: those of the profiles, then those that are only described."""
+        return {
+            name: self.profiles.layers.get(name) or self._layer(name, "values")
+            for name in self._layer_numbers
+        }
+
+    @cached_property
+    def binary_layers(self) -> list[str]:
+        """The names of the layers of 0 and 1."""
+        return [
+            name
+            for name, scale in self.table("layers")[["layer", "scale"]].to_numpy()
+            if SCALES[scale].is_binary
+        ]
 
     @cached_property
     def normals(self) -> dict[str, tuple[Names, Layer]]:

@@ -1,5 +1,7 @@
 """The parts of the biology, in order. Each is a function that returns its tables, or why it was skipped."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -11,6 +13,7 @@ from prognotype.biology.displays import feature_curves, heatmap
 from prognotype.biology.labels import SMALLEST_COMPARED_GROUP, Labels
 from prognotype.biology.measured import Measured
 from prognotype.biology.modules import module_tables
+from prognotype.biology.mutations import mutation_tables
 from prognotype.biology.pathway_scores import pathway_scores
 from prognotype.biology.pathways import pathway_tables
 from prognotype.biology.recurrence import Selection, recurrence_tables
@@ -29,7 +32,7 @@ def analyse(
     ``molecular`` has the same of the molecular subtypes, which get markers and pathways of their own.
     """
     primary = study.plan.primary
-    layers = [Measured.of(name, layer, study.genes(name)) for name, layer in study.profiles.layers.items()]
+    layers = [Measured.of(name, layer, study.genes(name)) for name, layer in study.layers.items()]
     tables, selections = recurrence_tables(study, layers, labels)
     tables = stack(tables, _describe_molecular(study, layers, _by_row(study, molecular)))
     if primary not in labels:
@@ -63,11 +66,19 @@ def _describe_subtypes(
     tables: Tables,
 ) -> Tables:
     settings = study.plan.biology
-    tests = [compare(one, pair, settings) for one in layers for pair in labels.contrasts(one.layer.present)]
+    # An oncoprint's counts and its odds ratios must be of the same patients, so mutations take the report's
+    # labels. If the saved model has other groups, its biomarkers keep those.
+    reported = replace(labels, consensus=shown)
+    for_binary = reported if set(shown) - {LEFT_OUT} == set(labels.consensus) - {LEFT_OUT} else labels
+    contrasts = [
+        (one, (for_binary if one.is_binary else labels).contrasts(one.layer.present)) for one in layers
+    ]
+    tests = [compare(one, pair, settings) for one, pairs in contrasts for pair in pairs]
     if not tests:
         reason = f"did not find two groups of at least {SMALLEST_COMPARED_GROUP} patients"
         return stack(tables, skipped("biomarkers", f"{study.plan.primary} {reason}"))
-    tables = stack(tables, *tests)
+    mutations = [mutation_tables(one, reported, study.patients) for one in layers if one.is_binary]
+    tables = stack(tables, *tests, *mutations)
     tables = stack(tables, module_tables(layers, labels, tables["differential"], study.patients, settings))
 
     ranked = [rank_biomarkers(tables, *pair, study.outcome) for pair in zip(layers, selections, strict=True)]

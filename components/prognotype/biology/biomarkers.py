@@ -33,9 +33,10 @@ def rank_biomarkers(
     table = table.sort_values(list(ascending), ascending=list(ascending.values()), ignore_index=True)
     values = measured.of_features(table["feature"])
     shortlist = _distinct(values) if measured.is_copy_number else range(SHORTLIST)
-    return table.join(median_split(values, outcome, even_ties=measured.is_copy_number)).assign(
+    return table.join(median_split(values, outcome, even_ties=measured.layer.has_ties)).assign(
         rank=table.index + 1,
         direction=np.where(table["effect"] > 0, "up", "down"),
+        odds_ratio=2 ** table["effect"] if measured.is_binary else np.nan,
         differential_hub=table["hub"] & table["differential"],
         shortlist=table.index.isin(shortlist),
     )

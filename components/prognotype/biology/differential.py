@@ -8,6 +8,7 @@ from prognotype.artifacts.findings import ALPHA
 from prognotype.artifacts.folder import Tables
 from prognotype.biology.labels import Contrast
 from prognotype.biology.measured import Measured
+from prognotype.biology.mutations import fisher
 from prognotype.core.biology import BiologySettings
 from prognotype.core.cohort import Layer
 from prognotype.core.errors import FitFailure
@@ -38,6 +39,8 @@ def compare(measured: Measured, contrast: Contrast, settings: BiologySettings) -
 
 
 def _test(measured: Measured, contrast: Contrast, counts_test: str) -> tuple[str, pd.DataFrame]:
+    if measured.is_binary:
+        return "Fisher's exact", fisher(measured.values[contrast.group], measured.values[contrast.rest])
     rows = contrast.group | contrast.rest
     wants_deseq2 = rows.sum() < LARGE_COHORT if counts_test == "auto" else counts_test == "deseq2"
     if measured.layer.scale == "counts" and wants_deseq2:

@@ -19,8 +19,8 @@ NAMES = ["layer", "feature", "symbol"]
 
 
 def heatmap(measured: Measured, ranked: pd.DataFrame, subtypes: Integers, source: CohortArtifact) -> Tables:
-    """The z-scores of a layer's leading biomarkers."""
-    shortlist = ranked[ranked["shortlist"]]
+    """The z-scores of a layer's leading biomarkers. Mutations have the oncoprint instead."""
+    shortlist = ranked[ranked["shortlist"] & (not measured.is_binary)]
     values = measured.of_features(shortlist["feature"])
     return {"heatmap": heatmap_cells(shortlist[NAMES], values, subtypes, source)}
 
@@ -49,6 +49,7 @@ def feature_curves(layers: list[Measured], biomarkers: pd.DataFrame, outcome: Ou
     for names in shortlist[NAMES].iloc[np.sort(turns[:CURVES])].to_dict("records"):
         measured = by_name[names["layer"]]
         values = measured.of_features(pd.Series([names["feature"]]))
-        high = above_median(values, even_ties=measured.is_copy_number)[:, 0]
-        for level, rows in {"low": ~high & ~np.isnan(values[:, 0]), "high": high}.items():
+        high = above_median(values, even_ties=measured.layer.has_ties)[:, 0]
+        levels = ("wild type", "mutated") if measured.layer.kind == "mutation" else ("low", "high")
+        for level, rows in zip(levels, (~high & ~np.isnan(values[:, 0]), high), strict=True):
             yield {"feature_curves": kaplan_meier(outcome.take(rows)).assign(level=level, **names)}

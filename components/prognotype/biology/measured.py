@@ -46,6 +46,11 @@ class Measured:
         """Whether neighbouring genes rise and fall as one."""
         return self.layer.kind_traits.in_segments
 
+    @property
+    def is_binary(self) -> bool:
+        """Whether each value is 0 or 1, as for mutations."""
+        return self.layer.scale_traits.is_binary
+
     def as_read(self) -> Floats:
         """The tested features on the layer's own scale, (patients, features)."""
         return self.layer.values.take(self.columns, axis=1)

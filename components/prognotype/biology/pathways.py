@@ -18,9 +18,10 @@ FEWEST_ANNOTATED_GENES = 10
 def pathway_tables(tables: Tables, layers: list[Measured], gene_sets: Mapping[str, GeneSets]) -> list[Tables]:
     """Over-representation of each gene set in the lists and modules of ``tables``.
 
-    Copy number is not tested: whole families of genes share a segment, and rise and fall as one.
+    Copy number is not tested: whole families of genes share a segment, and rise and fall as one. Nor
+    are mutations, whose lists favour long genes.
     """
-    layers = [measured for measured in layers if not measured.is_copy_number]
+    layers = [measured for measured in layers if not measured.layer.has_ties]
     collections = named_collections(gene_sets)
     parts = [
         part for one in layers for name in collections for part in _test(tables, one, name, collections[name])
@@ -28,7 +29,9 @@ def pathway_tables(tables: Tables, layers: list[Measured], gene_sets: Mapping[st
     if not gene_sets:
         reason = "the study names no gene sets (gene_sets)"
     elif not layers:
-        reason = "the study has only copy number, in which neighbouring genes are not independent"
+        reason = (
+            "the study has only copy number or mutations, in which genes have unequal chances to be listed"
+        )
     elif not any("enrichment" in part for part in parts):
         reason = (
             f"no layer has {FEWEST_ANNOTATED_GENES} features that the gene sets name. If they name genes in "

@@ -55,7 +55,7 @@ class Selection:
             shuffled_frequency=folds[is_shuffled].mean().to_numpy(),
         )
         chosen = selected[:runs].any(axis=0)
-        splits = median_split(values[:, chosen], outcome, even_ties=measured.is_copy_number)
+        splits = median_split(values[:, chosen], outcome, even_ties=measured.layer.has_ties)
         return cls(features.join(splits.set_index(features.index[chosen])), folds, runs)
 
     def recurring(self) -> pd.DataFrame:

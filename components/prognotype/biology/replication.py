@@ -26,10 +26,10 @@ def replicate(biomarkers: pd.DataFrame, external: Mapping[str, StoredPatients]) 
     if not external:
         return skipped("replication", "the study names no external cohorts")
     parts = [
-        _median_splits(markers, cohort.profiles.layers[layer], cohort.outcome).assign(cohort=name)
+        _median_splits(markers, cohort.layers[layer], cohort.outcome).assign(cohort=name)
         for name, cohort in external.items()
         for layer, markers in biomarkers.groupby("layer", sort=False)
-        if layer in cohort.profiles.layers and len(cohort.patients) >= SPLIT_PATIENTS
+        if layer in cohort.layers and len(cohort.patients) >= SPLIT_PATIENTS
     ]
     parts = [part for part in parts if len(part)]
     if not parts:
@@ -77,7 +77,7 @@ def _median_splits(biomarkers: pd.DataFrame, layer: Layer, outcome: Outcome) -> 
     columns = pd.Index(layer.features).get_indexer(biomarkers["feature"])
     values = comparable(layer, np.arange(len(layer.features)))[:, columns[columns >= 0]]
     shared = biomarkers[columns >= 0].reset_index(drop=True)
-    splits = median_split(values, outcome, even_ties=layer.kind_traits.in_segments)
+    splits = median_split(values, outcome, even_ties=layer.has_ties)
     table = splits.join(shared[["layer", "feature", "symbol"]]).assign(
         study_hazard_ratio=shared["hazard_ratio"],
         study_p=shared["logrank_p"],

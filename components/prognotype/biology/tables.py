@@ -26,7 +26,7 @@ TABLES: dict[str, Schema] = {
     "differential_counts": (_text("layer test unit") | _numbers("least_effect"))
     | _counts("subtype patients others features up down"),
     "biomarkers": (_counts("rank") | _FEATURE | _text("direction") | _counts("subtype") | _numbers("effect"))
-    | (_text("unit") | _numbers("p q selection_frequency shuffled_frequency"))
+    | (_text("unit") | _numbers("odds_ratio p q selection_frequency shuffled_frequency"))
     | (_flags("differential robust novel") | _text("module") | _numbers("gene_significance"))
     | (_flags("hub differential_hub") | _MEDIAN_SPLIT | _counts("external_cohorts"))
     | {"replicated": "boolean", "replicated_in": "object", "shortlist": "bool"},
@@ -47,6 +47,9 @@ TABLES: dict[str, Schema] = {
     "heatmap": _FEATURE | _text("patient") | _counts("subtype") | _numbers("z_score"),
     "feature_curves": (_FEATURE | _text("level") | _numbers("day") | _counts("at_risk events censored"))
     | _numbers("survival lower upper"),
+    "mutations": (_FEATURE | _counts("subtype mutated patients others_mutated others"))
+    | _numbers("odds_ratio lower upper p q"),
+    "oncoprint": _FEATURE | _text("patient") | _counts("subtype") | _numbers("mutated"),
     "biology_skipped": _text("part reason"),
 }
 TABLES |= {"molecular_markers": TABLES["differential"], "molecular_pathways": TABLES["enrichment"]}

@@ -25,7 +25,10 @@ def fetch(
     ] = None,
     layers: Annotated[
         str | None,
-        typer.Option(metavar="A,B", help="For TCGA: any of mrna, mirna, methylation, cnv. Default: not cnv."),
+        typer.Option(
+            metavar="A,B",
+            help="For TCGA: any of mrna, mirna, methylation (the default three), cnv, mutation.",
+        ),
     ] = None,
     hub: Annotated[
         str | None, typer.Option(metavar="NAME", help="For TCGA: Xena's tcga hub (default) or its gdc hub.")

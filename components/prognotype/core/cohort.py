@@ -27,6 +27,11 @@ SMALLEST_COHORT = CohortSize(patients=30, events=10)
 SMALLEST_EXTERNAL_COHORT = CohortSize(patients=10, events=3)
 
 
+def burden_name(layer: str) -> str:
+    """The descriptor that counts each patient's mutations in a layer."""
+    return f"mutation burden ({layer})"
+
+
 def has_layer(values: Floats) -> Mask:
     """The rows that hold any value."""
     return np.asarray(~np.isnan(values).all(axis=1))
@@ -40,6 +45,7 @@ class Layer:
     absent in more than ``max_missing`` of the training patients is filtered out. ``impute="minimum"`` says
     that a gap means low abundance. ``gene_keys`` gives the gene of each feature that is named otherwise,
     such as the symbol of an Ensembl id. ``atlas_weights`` has the weight of each feature that an atlas knows.
+    A layer that ``omits_wild_type`` came from a list of variants, which names no gene that has none.
     """
 
     kind: Kind
@@ -50,6 +56,7 @@ class Layer:
     impute: Imputation = "knn"
     gene_keys: Mapping[str, str] = field(default_factory=dict)
     atlas_weights: Mapping[str, float] = field(default_factory=dict)
+    omits_wild_type: bool = False
 
     @property
     def kind_traits(self) -> KindTraits:
@@ -60,6 +67,11 @@ class Layer:
     def scale_traits(self) -> ScaleTraits:
         """What values on this scale can be."""
         return SCALES[self.scale]
+
+    @property
+    def has_ties(self) -> bool:
+        """Whether most patients may share one value, as with calls of copy number or mutation."""
+        return self.kind_traits.in_segments or self.scale_traits.is_binary
 
     @property
     def present(self) -> Mask:
@@ -143,7 +155,7 @@ class Cohort:
     ``descriptors`` are tabulated and tested for confounding but enter no model: the study's ``describe``
     columns, then ``batch`` and ``source site`` where known. They are typed like covariates. ``normals``
     holds, per layer, the normal tissue of the patients that it lists. ``same_as`` maps each further id of a
-    patient, analysed or not, to their first analysed one.
+    patient, analysed or not, to their first analysed one. The ``described`` layers enter no model either.
     """
 
     profiles: Profiles
@@ -151,3 +163,19 @@ class Cohort:
     descriptors: pd.DataFrame
     normals: dict[str, tuple[Names, Layer]] = field(default_factory=dict)
     same_as: dict[str, str] = field(default_factory=dict)
+    described: dict[str, Layer] = field(default_factory=dict)
+
+    @property
+    def layers(self) -> dict[str, Layer]:
+        """Every layer: those of the profiles, then the described ones."""
+        return self.profiles.layers | self.described
+
+    def take(self, rows: Integers | Mask) -> Self:
+        """The cohort of these patients, with all the normal tissue."""
+        return replace(
+            self,
+            profiles=self.profiles.take(rows),
+            outcome=self.outcome.take(rows),
+            descriptors=self.descriptors.iloc[rows].reset_index(drop=True),
+            described={name: layer.take(rows) for name, layer in self.described.items()},
+        )

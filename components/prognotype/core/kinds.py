@@ -50,6 +50,8 @@ class ScaleTraits:
     """An abundance as measured, in which zero means not detected."""
     varies_with_depth: bool = False
     """Samples must be brought to one sequencing depth before they are compared."""
+    is_binary: bool = False
+    """Each value is 0 or 1 and means the same in any cohort, so it is never rescaled."""
     clearly_on: float = inf
     """The value from which a feature is surely expressed."""
     effect: Effect | None = None
@@ -85,6 +87,9 @@ KINDS = {
         gap_is_low=True,
         max_missing=0.5,
     ),
+    "mutation": KindTraits(
+        ("mutation", "mutations", "mut", "maf", "snv"), "Masked Somatic Mutation", names_genes=True
+    ),
     "other": KindTraits(),
 }
 
@@ -94,6 +99,7 @@ SCALES = {
     "log": ScaleTraits(),
     "zscore": ScaleTraits(effect=Effect("difference in z-score", 0.5)),
     "beta": ScaleTraits((0, 1), effect=Effect("difference in beta", 0.1)),
+    "binary": ScaleTraits((0, 1), is_binary=True, effect=Effect("log2 odds ratio", 1)),
 }
 
 # The study file accepts exactly the keys of the tables, which a type checker cannot follow.

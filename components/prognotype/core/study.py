@@ -78,12 +78,14 @@ class LongSpec(Section):
 
 
 class LayerSpec(FileSpec):
-    """One omics matrix, or a GDC download folder."""
+    """One omics matrix, a MAF, or a GDC download folder."""
 
     kind: Kind
     """What was measured."""
     scale: DeclaredScale
     """What the values are. log2p1 is log2(x + 1), which is undone on reading."""
+    described_only: bool = False
+    """The layer is tested against the groups and drawn, but enters no model, and nobody needs to have it."""
     max_missing: float | None = Field(None, ge=0, lt=1)
     """The share of patients in which a feature may be absent: 0.2, or 0.5 for proteins."""
     impute: Imputation | None = None
@@ -106,6 +108,12 @@ class LayerSpec(FileSpec):
     to_genes: GeneLevelSpec | None = None
     annotation: Text | None = None
     """A table of probes and their genes, for a layer that stays at the level of probes."""
+
+    @model_validator(mode="after")
+    def _mutations_are_binary(self) -> Self:
+        if self.kind == "mutation" and self.scale != "binary":
+            raise ValueError("a layer of mutations needs `scale: binary`")
+        return self
 
     @property
     def holds_segments(self) -> bool:

@@ -70,7 +70,12 @@ def _overlooked_subtypes(run: Run, features: Path) -> MolecularSubtypes:
     everyone = read_features(features, Components.name, study.splits[0])
     rows = study.splits[0].fitting_rows(everyone.flagged)
     technical = assay_variables(study.profiles, study.descriptors).iloc[rows]
-    labels, _ = GapSearch(everyone.features.take(rows).layers, technical, whole_cohort=True).groups()
+    layers = {
+        name: x[rows] for name, x in everyone.features.layers.items() if name not in study.binary_layers
+    }
+    if not layers:
+        return MolecularSubtypes()
+    labels, _ = GapSearch(layers, technical, whole_cohort=True).groups()
     test = _survival_test(labels[labels >= 0], study.outcome.take(rows[labels >= 0]))
     return (
         MolecularSubtypes(k=labels.max() + 1, survival_test=test) if test.p < ALPHA else MolecularSubtypes()

@@ -99,7 +99,9 @@ def separation(run: Run, features: Path, method: str) -> tuple[Separation, pd.Da
     for fold, calls in first_repeat(of_method(run.training, method)).groupby("fold"):
         everyone, held_out = read_features(features, Components.name, splits[fold]), splits[fold].held_out
         rows = splits[fold].fitting_rows(everyone.flagged)
-        components = np.hstack(list(everyone.features.layers.values()))
+        # Any common mutation leaves a valley, so layers of 0 and 1 have no part in the axis.
+        layers = [x for name, x in everyone.features.layers.items() if name not in run.study.binary_layers]
+        components = np.hstack(layers or [np.zeros((len(places), 1))])
         subtypes = calls.set_index("row").loc[rows, "subtype"].to_numpy()
         if (placed := project(components[rows], subtypes, components[held_out])) is not None:
             places[held_out] = placed

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
@@ -57,6 +57,8 @@ class Job:
     technical: pd.DataFrame | None = None
     # The calls of these patients by the method's teacher, fitted to the same outcomes. None if that failed.
     teacher: Calls | None = None
+    # The layers of 0 and 1. Every common mutation leaves a gap in those, which is no sign of a subtype.
+    binary_layers: Collection[str] = ()
 
 
 @dataclass(frozen=True)

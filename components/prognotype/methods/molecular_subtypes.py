@@ -99,11 +99,14 @@ class MolecularSubtypes(Method[MolecularSettings]):
     def fit(self, job: Job) -> Trained:
         from prognotype.methods.gap_tree import GapSearch, gap_tables
 
+        layers = {
+            name: values for name, values in job.features.layers.items() if name not in job.binary_layers
+        }
         if job.technical is None:
-            search = GapSearch(job.features.layers, pd.DataFrame(index=range(len(job.features))), True)
+            search = GapSearch(layers, pd.DataFrame(index=range(len(job.features))), True)
         else:
-            search = GapSearch(job.features.layers, job.technical, job.whole_cohort)
-        labels, gaps = search.groups(self.settings.k)
+            search = GapSearch(layers, job.technical, job.whole_cohort)
+        labels, gaps = search.groups(self.settings.k) if layers else (np.zeros(len(job.features), int), [])
         while job.features.layers and labels.max() + 1 < (self.settings.k or 1):
             rows = np.flatnonzero(labels == np.bincount(labels[labels >= 0]).argmax())
             first = Whitened.of(job.features.joined()[rows]).scores[:, 0]

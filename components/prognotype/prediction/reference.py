@@ -88,6 +88,8 @@ class Reference(Fitted):
             depth=_least_depth(scoring, values),
             typicality=Typicality.fit(_detected(scoring, values), layer) if _shows_tissue(layer) else None,
         )
+        if layer.scale_traits.is_binary:
+            limits = Limits(outside=1, lopsided=1, level=None)
         coverage = np.quantile(np.mean(~np.isnan(values), axis=1), [0.5, 0.01])
         about = {key: getattr(layer, key) for key in ("kind", "scale", "max_missing", "impute")}
         return cls(
@@ -135,6 +137,8 @@ class Reference(Fitted):
                 reasons[row] = f"{TOO_SHALLOW} ({depth[row]:,.0f}; {self.limits.depth:,.0f} needed)"
         lowest, highest = SCALES[self.scale].bounds
         impossible = (values < lowest - SLACK) | (values > highest + SLACK)
+        if SCALES[self.scale].is_binary:
+            impossible |= (values > 0) & (values < 1)
         reasons[impossible.any(axis=1)] = f"{OFF_SCALE} (some cannot be {self.scale} values)"
         reasons[np.isinf(values).any(axis=1)] = f"{OFF_SCALE} (some are too large to be logarithms)"
         for row in np.flatnonzero(present & (coverage < self.least_coverage - ROUNDING)):
@@ -199,8 +203,8 @@ def _detected(scoring: FeatureScores, values: Floats) -> Floats:
 
 
 def _shows_tissue(layer: Layer) -> bool:
-    """A rearranged genome is no sign of another tissue, and a few features cannot tell."""
-    return not layer.kind_traits.in_segments and len(layer.features) >= LEAST_FEATURES_TO_JUDGE_TISSUE
+    """A rearranged or hypermutated genome is no sign of another tissue, and a few features cannot tell."""
+    return not layer.has_ties and len(layer.features) >= LEAST_FEATURES_TO_JUDGE_TISSUE
 
 
 def _oddities(scoring: FeatureScores, values: Floats) -> tuple[Floats, Floats, Floats]:

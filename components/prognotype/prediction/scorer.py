@@ -15,11 +15,13 @@ from prognotype.core.arrays import Floats, Mask, Names
 from prognotype.core.cohort import Layer, Profiles
 from prognotype.core.errors import InputError
 from prognotype.core.fitted import Calls
+from prognotype.core.kinds import SCALES
 from prognotype.prediction.reference import OFF_SCALE, TOO_FEW, TOO_SHALLOW, Checked
 from prognotype.prediction.saved import SavedModel, has_model
 from prognotype.prediction.typicality import is_atypical
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.readers.omics.matching import match_features
+from prognotype.readers.omics.mutations import with_wild_type
 from prognotype.readers.problems import listing, quoted
 from prognotype.transforms.covariates import LIMIT, CovariateCoding
 from prognotype.transforms.feature_scores import FEWEST_TO_SCALE
@@ -138,7 +140,7 @@ def _mostly(reasons: pd.Series, *causes: str) -> bool:
 def describe_use(saved: SavedModel, profiles: Profiles) -> dict[str, object]:
     """The model's layers that a cohort has, how many of their features it has, and the share that makes."""
     by_layer = {
-        name: match_features(reference.features, profiles.layers[name].features, saved.genes) >= 0
+        name: _model_features(profiles.layers[name], reference.features, saved.genes)[1]
         for name, reference in saved.training.references.items()
         if name in profiles.layers
     }
@@ -161,7 +163,7 @@ def horizon_column(name: str) -> str:
 def _check(saved: SavedModel, name: str, layer: Layer, peers: Layer | None) -> Checked:
     """``peers`` are the samples among which to rank each value, if any."""
     reference = saved.training.references[name]
-    if peers is None:
+    if peers is None or SCALES[reference.scale].is_binary:
         values, offered = _model_features(layer, reference.features, saved.genes)
     else:
         if (count := len((peers := peers.take(peers.present)).values)) < FEWEST_TO_SCALE:
@@ -190,6 +192,7 @@ def _check(saved: SavedModel, name: str, layer: Layer, peers: Layer | None) -> C
 
 def _model_features(layer: Layer, features: Names, genes: GeneTable) -> tuple[Floats, Mask]:
     """The layer's values of these features, with gaps for those that it lacks, and which ones it has."""
+    layer = with_wild_type(layer, features, genes)
     places = match_features(features, layer.features, genes)
     values = np.full((len(layer.values), len(places)), np.nan, dtype=np.float32)
     values[:, places >= 0] = layer.values[:, places[places >= 0]]

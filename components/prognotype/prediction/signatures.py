@@ -116,7 +116,9 @@ def _shared(cohort: Profiles, usable: Mapping[str, Names]) -> dict[str, Names]:
     for name, layer in cohort.layers.items():
         if layer.present.sum() >= FEWEST_TO_SCALE:
             varying = layer.features[np.fmax.reduce(layer.values) > np.fmin.reduce(layer.values)]
-            kept = np.intersect1d(np.intersect1d(EveryFeature.filter(layer).features, varying), usable[name])
+            ranked = np.intersect1d(EveryFeature.filter(layer).features, varying)
+            # Mutations are not ranked, so a gene that is rare in this cohort is measured all the same.
+            kept = np.intersect1d(layer.features if layer.scale_traits.is_binary else ranked, usable[name])
             if len(kept) >= FEWEST_SHARED_FEATURES:
                 shared[name] = kept
     return shared

@@ -19,7 +19,8 @@ from prognotype.reporting.groups import Groups, reported_groups
 from prognotype.reporting.style import DAYS_IN, TimeStyle
 from prognotype.reporting.wording import estimate, p_is, upper_first
 
-HALVES = {"low": ("Below", drawing.SLATE), "high": ("Above", drawing.OTHER_COLOURS[0])}
+HALVES = {"low": "Below", "high": "Above"}
+HALF_COLOURS = (drawing.SLATE, drawing.OTHER_COLOURS[0])
 # The room for the time axis above the numbers at risk, and the widest name beside them.
 AXIS, WIDEST_NAME = 0.6, 1.2
 # More steps or marks than this cannot be told apart, and would only swell the page.
@@ -61,7 +62,10 @@ def curves_title(result: StoredResult) -> str:
 def halves_figure(panels: list[tuple[str, pd.DataFrame]], endpoint: str) -> Figure:
     """A small panel for each title, with the curves below and above a feature's median."""
     curves = [
-        [Curve(*look, table[table["level"] == level]) for level, look in HALVES.items()]
+        [
+            Curve(HALVES.get(level, upper_first(level)), shade, rows)
+            for (level, rows), shade in zip(table.groupby("level", sort=False), HALF_COLOURS, strict=True)
+        ]
         for _, table in panels
     ]
     return _draw([title for title, _ in panels], curves, endpoint, (2.8, 1.5))

@@ -146,7 +146,13 @@ def _draw_strip(plot: Axes, strip: Strip, names: list[str], subtypes: np.ndarray
         plot.imshow(strip.cells)
     elif strip.heights is not None:
         plot.stairs(strip.heights, np.arange(len(subtypes) + 1) - 0.5, fill=True, color=drawing.SLATE)
-        plot.set(xlim=(-0.5, len(subtypes) - 0.5), ylim=(0, max(strip.heights.max(), 1e-9)))
+        # One hypermutated tumour would flatten all the other bars.
+        top = np.ceil(max(min(strip.heights.max(), 2 * np.quantile(strip.heights, 0.95)), 1))
+        plot.set(xlim=(-0.5, len(subtypes) - 0.5), ylim=(0, top))
+        for share, text in ((0, "0"), (1, f"{top:,.0f}{'+' * int(strip.heights.max() > top)}")):
+            plot.text(
+                1.01, share, text, transform=plot.transAxes, va="top" if share else "bottom", size="small"
+            )
     # Plain text is drawn much more quickly than ticks are.
     for side, align, shift, texts in ((0, "right", -3, names), (1, "left", 3, strip.notes)):
         for row, text in enumerate(texts):

@@ -82,7 +82,7 @@ def _write_layout(writer: ArtifactWriter, study: Study) -> None:
 def _write_genes(writer: ArtifactWriter, reading: Reading) -> None:
     """Each feature's gene, the other names of those genes, and the gene sets."""
     measured: set[str] = set()
-    for number, layer in enumerate(reading.cohort.profiles.layers.values()):
+    for number, layer in enumerate(reading.cohort.layers.values()):
         match = reading.genes.match(layer.features)
         measured.update(match.keys[match.mapped])
         symbols = np.where(match.mapped, match.keys, np.array(None))

@@ -3,6 +3,7 @@
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -142,7 +143,7 @@ def _requests(
             outcome = source.shuffled_outcome(shuffle, across_cohort=across_cohort).take(rows)
             of_rows = None if technical is None else technical.iloc[rows]
             job = Job(fitting, outcome, seed, recipe, split.is_full, len(source.patients), of_rows)
-            yield Request(number, shuffle, everyone, rows, job)
+            yield Request(number, shuffle, everyone, rows, replace(job, binary_layers=source.binary_layers))
 
 
 def _cohort_features(

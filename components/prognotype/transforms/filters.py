@@ -14,6 +14,8 @@ ROUNDING = 1e-9
 # A feature that is often zero stays if it is clearly on in this share of the patients, and in this many.
 SWITCHED_ON_SHARE = 0.05
 FEWEST_SWITCHED_ON = 3
+# A gene counts as absent unless this share of the patients have a mutation in it, and as many have none.
+LEAST_MUTATED_SHARE = 0.03
 # In small units, such as shares of a total, "clearly on" is this fraction of an ordinary feature's mean.
 ON_FRACTION = 0.1
 
@@ -57,7 +59,11 @@ class FeatureFilter(Fitted):
 def _has_few_absent(layer: Layer, zero_is_absent: bool) -> Mask:
     present = layer.present
     absent = _absent(layer.values, zero_is_absent).sum(axis=0, where=present[:, None])
-    return np.asarray((absent <= (layer.max_missing + ROUNDING) * present.sum()) & present.any())
+    kept = (absent <= (layer.max_missing + ROUNDING) * present.sum()) & present.any()
+    if layer.scale_traits.is_binary:
+        rarer = np.minimum(*(np.count_nonzero(layer.values == state, axis=0) for state in (0, 1)))
+        kept &= rarer >= max(FEWEST_SWITCHED_ON, LEAST_MUTATED_SHARE * present.sum())
+    return np.asarray(kept)
 
 
 def _is_expressed(layer: Layer) -> Mask:

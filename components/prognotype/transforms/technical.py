@@ -70,6 +70,9 @@ def _correlation(values: pd.Series, calls: Floats) -> float:
 def _measurements(profiles: Profiles) -> Iterator[tuple[str, Floats, float]]:
     """Each variable's name, the (patients, features) whose row means it is, and the share to keep of them."""
     for name, layer in profiles.layers.items():
+        if layer.scale_traits.is_binary:
+            # The overall level of mutations is their burden, which is biology.
+            continue
         values = layer.values[:, np.argsort(layer.features)[:: 1 + len(layer.features) // MOST_FEATURES]]
         gaps = np.where(layer.present[:, None], np.isnan(values), np.nan)
         yield f"share of gaps in {name}", gaps, LEAST_TIED_FOR_GAPS

@@ -14,7 +14,7 @@ from prognotype.readers.omics.genes import GeneTable, read_gene_table
 from prognotype.readers.omics.probes import read_feature_genes
 from prognotype.readers.problems import Problems
 from prognotype.readers.tabular.files import Sources
-from prognotype.transforms.filters import FeatureFilter
+from prognotype.transforms.filters import LEAST_MUTATED_SHARE, FeatureFilter
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,15 @@ def survey_study(study: Study) -> Survey:
 def survey_external(study: Study, name: str, genes: GeneTable) -> Survey:
     """All that can be read of one external cohort."""
     sources = Sources.of_study(study.address)
-    survey = survey_cohort(sources, study.external[name], genes, SMALLEST_EXTERNAL_COHORT)
+    spec, layers = study.external[name], {}
+    for key, layer in spec.layers.items():
+        # A layer that the study only describes must cost this cohort no patients either.
+        alike = [study.layers[key]] if key in study.layers else study.layers.values()
+        is_described = {ours.described_only for ours in alike if ours.kind == layer.kind} == {True}
+        layers[key] = layer.model_copy(update={"described_only": True}) if is_described else layer
+    survey = survey_cohort(
+        sources, spec.model_copy(update={"layers": layers}), genes, SMALLEST_EXTERNAL_COHORT
+    )
     survey.problems = Problems(f"External cohort {name}: {problem}" for problem in survey.problems)
     return survey
 
@@ -96,10 +104,14 @@ def survey_external(study: Study, name: str, genes: GeneTable) -> Survey:
 def _require_features(survey: Survey) -> None:
     for name, reading in survey.layers.items():
         if not FeatureFilter.fit(layer := reading.layer).features.size:
-            survey.problems.append(
-                f"Layer {name}: {reading.address}: every feature is missing or zero "
-                f"in over {layer.max_missing:.0%} of the patients. Raise its `max_missing`, or leave it out."
-            )
+            cause = f"every feature is missing or zero in over {layer.max_missing:.0%} of the patients"
+            remedy = "Raise its `max_missing`, or leave it out"
+            if layer.scale_traits.is_binary:
+                cause, remedy = (
+                    f"no feature is 1 in {LEAST_MUTATED_SHARE:.0%} of the patients",
+                    "Leave it out",
+                )
+            survey.problems.append(f"Layer {name}: {reading.address}: {cause}. {remedy}.")
 
 
 def _reading(survey: Survey) -> Reading:
@@ -108,7 +120,7 @@ def _reading(survey: Survey) -> Reading:
     assert survey.flow is not None
     excluded = set(survey.exclusions)
     if keys := set(survey.genes.match(survey.exclusions).keys):
-        for layer in survey.cohort.profiles.layers.values():
+        for layer in survey.cohort.layers.values():
             excluded.update(layer.features[pd.Index(survey.genes.match(layer.features).keys).isin(keys)])
     return Reading(
         cohort=survey.cohort,

@@ -5,7 +5,7 @@ that an unrelated patient lies at a share t of a neighbour's squared distance fa
 narrow layer needs a closer match than a wide one (Levina and Bickel's estimate of D).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -26,6 +26,8 @@ NEIGHBOUR = 6
 FURTHEST = 0.3
 # The number of pairs that a cohort of unrelated patients may be expected to hold by chance.
 FALSE_PAIRS = 0.01
+# One tumour, sequenced twice, has this share of its mutated genes in both lists.
+LEAST_SHARED = 0.3
 
 
 def count_once(cohort: Cohort) -> Cohort:
@@ -51,8 +53,7 @@ def count_once(cohort: Cohort) -> Cohort:
     for name, (donors, layer) in cohort.normals.items():
         stays = ~np.isin(donors, dropped)
         normals[name] = donors[stays], layer.take(stays)
-    descriptors = cohort.descriptors.iloc[kept].reset_index(drop=True)
-    return Cohort(profiles.take(kept), outcome.take(kept), descriptors, normals, same_as)
+    return replace(cohort.take(kept), normals=normals, same_as=same_as)
 
 
 def describe_duplicates(cohort: Cohort) -> list[str]:
@@ -74,15 +75,38 @@ def same_patient(profiles: Profiles) -> Integers:
     first = np.arange(len(profiles))
     if len(profiles) <= 2 * NEIGHBOUR:
         return first
-    spaces = [space for layer in profiles.layers.values() if (space := _Space.of(layer))]
-    if not spaces:
-        return first
-    pairs = np.unique(np.sort(np.vstack([space.close_pairs for space in spaces])), axis=0)
-    for one, other in pairs:
+    spaces, twins = [], set[tuple[int, int]]()
+    for layer in profiles.layers.values():
+        if layer.scale_traits.is_binary:
+            twins.update((one, other) for one, other, _ in same_variants(layer, layer) if one < other)
+        elif space := _Space.of(layer):
+            spaces.append(space)
+    for one, other in sorted(twins.union(*(map(tuple, np.sort(space.close_pairs)) for space in spaces))):
         log_chance = sum(space.log_chance(one, other) for space in spaces)
-        if log_chance < np.log(FALSE_PAIRS / (len(first) ** 2 / 2)):
+        # Shared mutations are proof enough, unless another layer tells the two apart.
+        if log_chance < (np.inf if (one, other) in twins else np.log(FALSE_PAIRS / (len(first) ** 2 / 2))):
             first[np.isin(first, first[[one, other]])] = first[[one, other]].min()
     return first
+
+
+def same_variants(known: Layer, other: Layer) -> list[tuple[int, int, float]]:
+    """The rows of two layers of mutations that are one tumour's, with the share of mutated genes in common.
+
+    Unrelated tumours share their drivers, and more under a heavy burden. So the genes in common must far
+    exceed the number that their frequencies and that burden would give.
+    """
+    from scipy import sparse, stats
+
+    genes = np.intersect1d(known.features, other.features)
+    ours, theirs = (sparse.csr_array(layer.select(genes).values == 1, dtype=int) for layer in (known, other))
+    pairs, frequency = (ours @ theirs.T).tocoo(), ours.sum(axis=0) / max(known.present.sum(), 1)
+    burdens = ours.sum(axis=1)[pairs.row], theirs.sum(axis=1)[pairs.col]
+    share = pairs.data / (sum(burdens) - pairs.data)
+    close = np.flatnonzero(share >= LEAST_SHARED)
+    expected = (ours @ frequency)[pairs.row[close]] * np.maximum(burdens[1][close] / frequency.sum(), 1)
+    chance = stats.poisson.sf(pairs.data[close] - 1, expected)
+    close = close[chance * len(known.values) * len(other.values) < FALSE_PAIRS]
+    return list(zip(pairs.row[close], pairs.col[close], share[close], strict=True))
 
 
 @dataclass(frozen=True)

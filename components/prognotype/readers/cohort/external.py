@@ -13,7 +13,9 @@ from prognotype.core.study import Study
 from prognotype.readers.cohort.assembly import Reading, read_external
 from prognotype.readers.cohort.overlap import near_identical, shared_patients
 from prognotype.readers.omics.matching import match_features
+from prognotype.readers.omics.mutations import with_wild_type
 from prognotype.readers.problems import listing, quoted
+from prognotype.transforms.filters import FeatureFilter
 
 
 @dataclass(frozen=True)
@@ -42,23 +44,25 @@ def read_externals(study: Study, training: Reading) -> Iterator[External]:
     trained, earlier = training.cohort.profiles, list[Profiles]()
     for name in study.external:
         reading = read_external(study, name, training.genes)
-        whole, layers, normals = reading.cohort, {}, {}
+        whole, normals = reading.cohort, {}
+        layers, described = dict[str, Layer](), dict[str, Layer]()
         for theirs, ours in _training_layers(study, name).items():
-            layer, features = whole.profiles.layers[theirs], trained.layers[ours].features
-            places = match_features(features, layer.features, training.genes)
-            layers[ours] = _renamed(layer, trained.layers[ours], places)
-            if theirs in whole.normals:
+            layer, known = whole.layers[theirs], training.cohort.layers[ours]
+            if layer.omits_wild_type:
+                layer = with_wild_type(layer, FeatureFilter.fit(known).features, training.genes)
+            places = match_features(known.features, layer.features, training.genes)
+            (described if theirs in whole.described else layers)[ours] = _renamed(layer, known, places)
+            if theirs in whole.normals and not layer.omits_wild_type:
                 donors, normal = whole.normals[theirs]
-                normals[ours] = donors, _renamed(normal, trained.layers[ours], places)
+                normals[ours] = donors, _renamed(normal, known, places)
         profiles = replace(whole.profiles, layers=layers)
         shared = shared_patients(trained, profiles)
-        kept = ~pd.Index(profiles.patients).isin(shared["patient"])
-        profiles = profiles.take(kept)
-        repeated = {patient for other in earlier for patient in near_identical(other, profiles)["patient"]}
-        earlier.append(profiles)
-        cohort = Cohort(
-            profiles, whole.outcome.take(kept), whole.descriptors[kept].reset_index(drop=True), normals
-        )
+        cohort = Cohort(profiles, whole.outcome, whole.descriptors, normals, described=described)
+        cohort = cohort.take(~pd.Index(profiles.patients).isin(shared["patient"]))
+        repeated = {
+            patient for other in earlier for patient in near_identical(other, cohort.profiles)["patient"]
+        }
+        earlier.append(cohort.profiles)
         yield External(name, cohort, shared, sorted(repeated), reading)
 
 

@@ -32,7 +32,7 @@ def inspect_study(study: Study) -> dict[str, Any]:
 
 
 def _described(survey: Survey) -> dict[str, Any]:
-    layers, analysed = survey.layers, survey.cohort.profiles.layers if survey.cohort else {}
+    layers, analysed = survey.layers, survey.cohort.layers if survey.cohort else {}
     return {
         **_outcome(survey.cohort),
         "statuses": survey.statuses,

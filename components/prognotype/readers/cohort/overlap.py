@@ -7,6 +7,7 @@ import pandas as pd
 
 from prognotype.core.arrays import Floats, Integers, Mask
 from prognotype.core.cohort import Layer, Profiles
+from prognotype.readers.cohort.duplicates import same_variants
 from prognotype.readers.ids import KnownIds
 from prognotype.transforms.components import principal_axes
 from prognotype.transforms.filters import FeatureFilter
@@ -35,6 +36,10 @@ def near_identical(known: Profiles, other: Profiles) -> pd.DataFrame:
     """Those of ``other`` whose profile in any layer is that of a ``known`` patient."""
     rows: list[tuple[object, ...]] = []
     for name in (name for name in other.layers if name in known.layers):
+        if known.layers[name].scale_traits.is_binary:
+            for row, twin, share in same_variants(known.layers[name], other.layers[name]):
+                rows.append((other.patients[twin], known.patients[row], f"{name} profile", share))
+            continue
         ours, theirs = _telling(known.layers[name]), _telling(other.layers[name])
         originals, candidates = known.patients[ours], other.patients[theirs]
         for reference, scores in _views(known.layers[name].take(ours), other.layers[name].take(theirs)):

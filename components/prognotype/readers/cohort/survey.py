@@ -1,5 +1,6 @@
 """Reads all that can be read of one cohort, and notes each problem instead of stopping at the first."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from prognotype.artifacts.results import Row
 from prognotype.core.arrays import Names
-from prognotype.core.cohort import Cohort, CohortSize, Outcome, Profiles
+from prognotype.core.cohort import Cohort, CohortSize, Outcome, Profiles, burden_name
 from prognotype.core.errors import InputError
 from prognotype.core.study import CohortSpec
 from prognotype.readers.clinical.endpoints import outcome_columns
@@ -79,13 +80,17 @@ def survey_cohort(sources: Sources, spec: CohortSpec, genes: GeneTable, minimum:
             survey.notes += notes
 
     _read_layers(survey, spec, linker, has_ids)
+    modelled = {name: layer for name, layer in survey.layers.items() if not spec.layers[name].described_only}
+    if all(layer.described_only for layer in spec.layers.values()):
+        survey.problems.append(f"{sources.beside}: every layer is `described_only`, and a model needs one.")
+        return survey
     if outcomes is not None and spec.clinical.missing_outcomes == "stop":
         with survey.problems.caught():
-            check_losses(tables[0].table.address, spec.clinical, _with_samples(outcomes, spec, survey.layers))
+            check_losses(tables[0].table.address, spec.clinical, _with_samples(outcomes, spec, modelled))
     if survey.flow and outcomes is not None and len(survey.layers) == len(spec.layers):
-        _narrow(survey.flow, spec, outcomes, survey.layers)
+        _narrow(survey.flow, spec, outcomes, modelled)
         survey.cohort = _join(
-            outcomes.loc[sorted(survey.flow.patients)], covariates, descriptors, survey.layers
+            outcomes.loc[sorted(survey.flow.patients)], covariates, descriptors, survey.layers, modelled
         )
         survey.cohort = count_once(survey.cohort)
         survey.flow.keep("Not a repeat of another id", survey.cohort.profiles.patients)
@@ -134,7 +139,11 @@ def _narrow(flow: Flow, spec: CohortSpec, outcomes: pd.DataFrame, readings: dict
 
 
 def _join(
-    outcomes: pd.DataFrame, covariates: Variables, descriptors: Variables, readings: dict[str, LayerReading]
+    outcomes: pd.DataFrame,
+    covariates: Variables,
+    descriptors: Variables,
+    readings: dict[str, LayerReading],
+    modelled: Container[str],
 ) -> Cohort:
     """The cohort of ``outcomes``. ``readings`` shrink to it in turn, to save memory."""
     patients = outcomes.index.to_numpy(object)
@@ -145,12 +154,15 @@ def _join(
         rows = pd.Index(list(reading.tumours)).get_indexer(patients)
         layers[name] = reading.layer.take(rows)
         layers[name].values[rows < 0] = np.nan
-        if reading.normals:
+        if reading.burden is not None:
+            descriptors[burden_name(name)] = pd.Series(reading.burden, list(reading.tumours), float)
+        if reading.normals and name in modelled:
             rows = len(reading.tumours) + np.arange(len(reading.normals))
             normals[name] = np.array(reading.normals, object), reading.layer.take(rows)
         readings[name] = replace(reading, layer=layers[name])
+    described = {name: layers.pop(name) for name in readings if name not in modelled}
     profiles = Profiles(patients, layers, _frame(covariates, patients))
-    return Cohort(profiles, outcome, _frame(descriptors, patients), normals)
+    return Cohort(profiles, outcome, _frame(descriptors, patients), normals, described=described)
 
 
 def _origins(patients: Names, readings: dict[str, LayerReading]) -> Variables:
@@ -190,7 +202,7 @@ def _check(survey: Survey, cohort: Cohort, minimum: CohortSize) -> None:
     for name, values in cohort.profiles.covariates.items():
         if values.isna().all():
             survey.problems.append(f"{address}: the covariate {quoted(name)} is missing for every patient.")
-    for name, layer in cohort.profiles.layers.items():
+    for name, layer in cohort.layers.items():
         with survey.problems.caught(f"Layer {name}: "):
             if not layer.present.any():
                 raise InputError(f"{survey.layers[name].address}: holds none of the analysed patients.")

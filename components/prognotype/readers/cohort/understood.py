@@ -45,7 +45,7 @@ def understood_table(cohort: Cohort, statuses: list[Row], smallest: int) -> pd.D
         rows.append(("status", meaning, _levels(counts, smallest)))
     for name, values in cohort.profiles.covariates.items():
         rows.append(("covariate", str(name), covariate_summary(values, smallest)))
-    for name, layer in cohort.profiles.layers.items():
+    for name, layer in cohort.layers.items():
         rows.append(("layer", name, "features such as " + ", ".join(example_features(layer))))
     return pd.DataFrame(rows, columns=["part", "name", "read_as"])
 

@@ -1,5 +1,6 @@
 """Drafts one layer from the evidence in its file."""
 
+from functools import partial
 from typing import get_args
 
 from prognotype.core.errors import InputError
@@ -9,6 +10,7 @@ from prognotype.readers.drafting.document import Ask, Block, Noted, decide, only
 from prognotype.readers.omics.coordinates import CHROMOSOME, END, START
 from prognotype.readers.omics.exports import Recognise
 from prognotype.readers.omics.matrices import Matrix, read_matrix
+from prognotype.readers.omics.mutations import lists_variants, read_variants
 from prognotype.readers.omics.scales import gather_evidence, likely_scales
 from prognotype.readers.omics.segments import LOG_RATIO, MEAN, SAMPLE
 from prognotype.readers.problems import NeedsKey
@@ -47,16 +49,19 @@ def draft_layer(
 ) -> tuple[Block, list[str]]:
     """The layer's keys, and its sample ids. There are none where the file cannot be read yet."""
     named = [kind for kind, traits in KINDS.items() if name_key(name) in traits.synonyms]
-    kind = only_or_decide(
-        ask, f"What does {name} measure?", named or get_args(Kind), "From the layer's name."
-    )
+    question = f"What does {name} measure?"
+    ask_kind = partial(only_or_decide, ask, question, named or get_args(Kind), "From the layer's name.")
     any_scale = (f"What is the scale of {name}?", get_args(DeclaredScale))
     if file.path.is_dir():
+        kind = ask_kind()
         where = decide(ask, f"Where is the GDC sample sheet of {name}, from the study file?")
         return {"kind": kind, "scale": decide(ask, *any_scale), "gdc_sample_sheet": where}, []
 
     block, keys = draft_file(file, separator, ask)
-    block["kind"] = kind
+    if keys and lists_variants(file, keys):
+        block |= {"kind": Noted("mutation", "It lists variants."), "scale": "binary"}
+        return block, list(set(read_variants(file, keys)["sample"]))
+    block["kind"] = kind = ask_kind()
     if keys is None:
         return block | {"scale": decide(ask, *any_scale)}, []
     opened = None if file.suffix in (*PARQUET, ANNDATA) else open_sheet(file, keys)
@@ -79,6 +84,14 @@ def draft_layer(
         advice = " The rows are probes. For genes, add to_genes: {method: probes, probes: GPL.annot.gz}."
         block["scale"] = Noted(block["scale"].value, block["scale"].comment + advice)
     return block, matrix.columns
+
+
+def describe_mutations(layers: Block) -> Block:
+    """Beside other layers, mutations are only described, so that those who were not sequenced stay."""
+    mutations = [name for name, block in layers.items() if plain(block).get("kind") == "mutation"]
+    for name in mutations if len(mutations) < len(layers) else ():
+        layers[name]["described_only"] = Noted(True, "Remove this line to let the mutations enter the model.")
+    return layers
 
 
 def draft_scale(name: str, matrix: Matrix, kind: Kind | None, ask: Ask | None) -> Noted:

@@ -14,7 +14,7 @@ from prognotype.readers.drafting.clinical import (
     variables_in_rows,
 )
 from prognotype.readers.drafting.document import Ask, Block, Noted, decide, only_or_decide, plain
-from prognotype.readers.drafting.layers import draft_file, draft_layer
+from prognotype.readers.drafting.layers import describe_mutations, draft_file, draft_layer
 from prognotype.readers.ids import loose_id, patient_id
 from prognotype.readers.tabular.cells import words
 from prognotype.readers.tabular.files import File
@@ -48,7 +48,7 @@ def draft_study(
     }
     labels = [_keys(ids) for _, ids in drafts.values() if ids]
     blocks = {layer: {"path": _relative(layers[layer], out)} | drafts[layer][0] for layer in layers}
-    study: Block = {"layers": blocks}
+    study: Block = {"layers": describe_mutations(blocks)}
     if samples:
         study["samples"] = sheet_block | _draft_samples(sheet, table, labels, ask)
     others = list(_id_columns(sheet).values()) if sheet else labels

@@ -56,7 +56,7 @@ def unique_features(
     for start in range(0, len(features), BLOCK_FEATURES):
         block = slice(start, start + BLOCK_FEATURES)
         values[:, block] = matrix.values[rows[starts[block]]].T[columns]
-    repeated, add_up = np.flatnonzero(ends - starts > 1), spec.scale == "counts"
+    repeated, add_up = np.flatnonzero(ends - starts > 1), spec.scale in ("counts", "binary")
     for n in repeated:
         copies = np.sort(matrix.values[rows[starts[n] : ends[n]]][:, columns].astype(float), axis=0)
         total, known = np.nansum(copies, axis=0), (~np.isnan(copies)).sum(axis=0)

@@ -13,6 +13,7 @@ from prognotype.readers.clinical.samples import Link, Tissue
 from prognotype.readers.ids import parse_barcode
 from prognotype.readers.omics.exports import choose_quantity
 from prognotype.readers.omics.matrices import Matrix
+from prognotype.readers.omics.mutations import count_variants, read_variants
 from prognotype.readers.omics.segments import read_segments
 from prognotype.readers.omics.values import Layout, read_values
 from prognotype.readers.problems import listing, quoted
@@ -91,6 +92,18 @@ def read_gdc_segments(sources: Sources, folder: File, sheet: pd.DataFrame, spec:
         read_segments(file, spec).assign(sample=sample)
         for sample, file in zip(sheet["sample"], _files(sources, folder, sheet), strict=True)
     )
+
+
+def read_gdc_variants(sources: Sources, folder: File, sheet: pd.DataFrame, spec: LayerSpec) -> Matrix:
+    """Genes by samples, from a MAF each. A file without rows is a sample without mutations."""
+    sheet = sheet.sort_values("file").drop_duplicates("sample")
+    files = zip(sheet["sample"], _files(sources, folder, sheet), strict=True)
+    variants = [
+        read_variants(file, spec).assign(sample=sample)
+        for sample, file in files
+        if sum(not row.is_comment for row in open_sheet(file).head) != 1
+    ]
+    return count_variants(folder.address, pd.concat(variants), sheet["sample"])
 
 
 def _tissues(table: Table) -> list[list[Tissue]]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prognotype.core.arrays import Integers
+from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Layer
 from prognotype.core.errors import InputError
 from prognotype.core.study import LayerSpec
@@ -18,10 +18,17 @@ from prognotype.readers.ids import loose_id
 from prognotype.readers.omics.coordinates import read_gene_coordinates
 from prognotype.readers.omics.exports import Recognise
 from prognotype.readers.omics.features import are_probes, unique_features
-from prognotype.readers.omics.gdc import gdc_links, read_gdc_matrix, read_gdc_segments, read_gdc_sheet
+from prognotype.readers.omics.gdc import (
+    gdc_links,
+    read_gdc_matrix,
+    read_gdc_segments,
+    read_gdc_sheet,
+    read_gdc_variants,
+)
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.readers.omics.leakage import refuse_clinical_names
 from prognotype.readers.omics.matrices import Matrix, read_matrix
+from prognotype.readers.omics.mutations import VARIANTS, count_variants, lists_variants, read_variants
 from prognotype.readers.omics.probes import average_probes, read_probe_genes
 from prognotype.readers.omics.scales import Evidence, check_scale, gather_evidence, undo_log2p1
 from prognotype.readers.omics.segments import read_segments, segments_to_genes
@@ -37,7 +44,8 @@ CHANCE_MATCHES = 0.1
 class LayerReading:
     """A cohort's layer, with a row for each of ``tumours`` and then one for each of ``normals``.
 
-    ``samples`` counts those in the file. ``unmatched`` are the ids that no clinical row fits.
+    ``samples`` counts those in the file. ``unmatched`` are the ids that no clinical row fits. For
+    mutations, ``burden`` counts each tumour's.
     """
 
     address: str
@@ -51,6 +59,7 @@ class LayerReading:
     mapped_share: float | None
     evidence: Evidence
     notes: list[str]
+    burden: Floats | None = None
 
     @property
     def patients(self) -> set[str]:
@@ -98,6 +107,7 @@ def read_layer(
         mapped_share,
         evidence,
         notes,
+        np.nansum(matrix.values, axis=0)[columns[: len(tumours)]] if spec.kind == "mutation" else None,
     )
 
 
@@ -119,7 +129,10 @@ def read_samples(
         )
         return replace(segments_to_genes(file.address, segments, loci), links=links)
     if sheet is not None:
-        return replace(read_gdc_matrix(sources, file, sheet, spec), links=links)
+        read = read_gdc_variants if spec.kind == "mutation" else read_gdc_matrix
+        return replace(read(sources, file, sheet, spec), links=links)
+    if spec.kind == "mutation" and not spec.long and lists_variants(file, spec):
+        return count_variants(file.address, read_variants(file, spec, spec.id_column))
 
     matrix = read_matrix(file, spec, recognise)
     in_columns = spec.samples_in == "columns" or spec.long is not None
@@ -147,18 +160,31 @@ def build_layer(
     features, values, notes = unique_features(matrix, columns, spec, mask, model_features or set())
     if not values.size or np.isnan(np.fmax.reduce(values, axis=None)):
         raise InputError(f"{matrix.address}: holds no named feature with a value.")
+    is_list = matrix.orientation == VARIANTS
+    if spec.scale == "binary":
+        if (
+            not is_list
+            and (others := matrix.values[(matrix.values % 1 > 0) | (abs(matrix.values - 0.5) > 1)]).size
+        ):
+            raise InputError(
+                f"{matrix.address}: a binary layer has only 0 and 1, and this has {others[0]:g}."
+            )
+        np.minimum(values, 1, out=values)
     evidence = gather_evidence(values, features)
     if model_features is None:
         check_scale(matrix.address, evidence, spec.kind, spec.scale)
 
     scale = undo_log2p1(values) if spec.scale == "log2p1" else spec.scale
+    if scale == "linear" and evidence.is_binary and model_features is None:
+        scale = "binary"
+        notes.append("Its values are all 0 or 1, so it is read as binary.")
     if spec.to_genes and not spec.holds_segments:
         pairs, probes = read_probe_genes(sources, spec.to_genes), counted(len(features), "probe")
         if pairs["gene"].str.isdigit().all():
             pairs = pairs.assign(gene=genes.match(pairs["gene"]).keys).drop_duplicates()
         features, values, used = average_probes(matrix.address, values, features, pairs)
         notes.append(f"Averaged {used:,} of {probes} into {counted(len(features), 'gene')}.")
-    layer = Layer(spec.kind, scale, np.array(features, object), values)
+    layer = Layer(spec.kind, scale, np.array(features, object), values, omits_wild_type=is_list)
     return layer.with_gap_rules(spec.max_missing, spec.impute), evidence, notes
 
 

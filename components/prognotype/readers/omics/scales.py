@@ -31,6 +31,11 @@ class Evidence:
     sums_to_million: bool
     largest_feature: str
 
+    @property
+    def is_binary(self) -> bool:
+        """Whether the values are all 0 or 1."""
+        return (self.minimum, self.maximum, self.whole_share) == (0, 1, 1)
+
     def __str__(self) -> str:
         return (
             f"values from {self.minimum:.4g} to {self.maximum:.4g}, median {self.median:.4g}; "
@@ -66,6 +71,8 @@ def likely_scales(evidence: Evidence, kind: Kind | None) -> list[DeclaredScale]:
         if evidence.maximum > UNLOGGED_FLOOR:
             return ["zscore"] if abs(evidence.median) < 1 else ["linear", "zscore"]
         return ["log", "zscore"] if abs(evidence.median) < 1 and not traits.in_segments else ["log"]
+    if evidence.is_binary:
+        return ["binary"]
     if evidence.maximum <= 1 + ROUNDING and evidence.whole_share < 1:
         return ["beta"] if traits.is_fraction else ["beta", "linear"]
     if evidence.whole_share == 1:

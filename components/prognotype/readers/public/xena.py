@@ -7,12 +7,13 @@ from prognotype.core.errors import InputError
 from prognotype.core.kinds import DeclaredScale
 from prognotype.readers.drafting.clinical import draft_covariates
 from prognotype.readers.drafting.document import Block
+from prognotype.readers.drafting.layers import describe_mutations
 from prognotype.readers.problems import listing
 from prognotype.readers.public.downloads import Downloader
 from prognotype.readers.tabular.files import File
 from prognotype.readers.tabular.tables import read_table
 
-LAYERS = ("mrna", "mirna", "methylation", "cnv")
+LAYERS = ("mrna", "mirna", "methylation", "cnv", "mutation")
 
 
 class Hub(NamedTuple):
@@ -37,6 +38,7 @@ HUBS = {
             "mirna": ("TCGA.{0}.sampleMap/miRNA_HiSeq_gene", "log2p1"),
             "methylation": ("TCGA.{0}.sampleMap/HumanMethylation450", "beta"),
             "cnv": ("TCGA.{0}.sampleMap/Gistic2_CopyNumber_Gistic2_all_data_by_genes", "log"),
+            "mutation": ("mc3/{0}_mc3.txt", "binary"),
         },
         survival="survival/{0}_survival.txt",
         clinical="TCGA.{0}.sampleMap/{0}_clinicalMatrix",
@@ -53,6 +55,7 @@ HUBS = {
             "mirna": ("TCGA-{0}.mirna.tsv", "log2p1"),
             "methylation": ("TCGA-{0}.methylation450.tsv", "beta"),
             "cnv": ("TCGA-{0}.gene-level_ascat3.tsv", "linear"),
+            "mutation": ("TCGA-{0}.somaticmutation_wxs.tsv", "binary"),
         },
         survival="TCGA-{0}.survival.tsv",
         clinical="TCGA-{0}.clinical.tsv",
@@ -116,7 +119,7 @@ def fetch_tcga(
     }
     extra = {"extra_tables": [{"path": clinical.path.name, "id": hub.clinical_id, "outcome": False}]}
     study = {
-        "layers": blocks,
+        "layers": describe_mutations(blocks),
         "clinical": outcome | extra | draft_covariates(read_table(clinical, [hub.clinical_id])),
     }
     return study | ({"tcga_sample_types": SAMPLE_TYPES[cohort]} if cohort in SAMPLE_TYPES else {})

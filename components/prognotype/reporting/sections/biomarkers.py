@@ -50,6 +50,7 @@ def build(result: StoredResult, figures: Figures) -> Row:
         "has": {
             name: biomarkers[name].notna().any() for name in ("module", "shuffled_frequency", "replicated")
         }
+        | {"odds_ratio": (counts["unit"] == "log2 odds ratio").any()}
         | {"copy_number": any(KINDS[kind].in_segments for kind in result.table("layers")["kind"])},
         "replication": _replication(result, biomarkers),
     }

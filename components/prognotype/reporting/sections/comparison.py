@@ -19,11 +19,12 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
     ranked = result.table("c_index").sort_values("c_index", ascending=False, kind="stable")
     if ranked["c_index"].isna().all():
         return None
+    modelled = sum(not layer.get("described_only") for layer in result.rows("layers"))
     return {
         "figure": figures.save("c_index", _forest(ranked.dropna(subset="c_index"), result)),
         "methods": [row | {"standing": _standing(row)} for row in records(ranked)],
         "folds": len(result.table("folds").drop_duplicates(["repeat", "fold"])),
-        "layers": result.rows("layer_c_index") if len(result.table("layers")) > 1 else [],
+        "layers": result.rows("layer_c_index") if modelled > 1 else [],
     }
 
 
