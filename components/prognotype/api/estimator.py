@@ -80,17 +80,15 @@ class CompactSubtyper(BaseEstimator):
         seeds = range(self.random_state, self.random_state + self.n_seeds)
         binary = [name for name, layer in profiles.layers.items() if layer.scale_traits.is_binary]
         members = list[Member[Any, Any]]()
-        for seed, trained in zip(
-            seeds, method.fit_all(Job(features, fitting, s, binary_layers=binary) for s in seeds), strict=True
-        ):
+        jobs = (Job(features, fitting, seed, binary_layers=binary) for seed in seeds)
+        for seed, trained in zip(seeds, method.fit_all(jobs), strict=True):
             if isinstance(trained, FitFailure):
                 raise trained
             subtyper = method.cluster(trained.encoder.encode(left_out), fitting, seed)
             members.append(Member(seed=seed, encoder=trained.encoder, subtyper=subtyper))
         scales = {name: layer.scale for name, layer in profiles.layers.items()}
-        cohort = TrainingCohort(
-            profiles, outcome, FileLayout(scales=scales, id_column="", covariate_columns={})
-        )
+        layout = FileLayout(scales=scales, id_column="", covariate_columns={})
+        cohort = TrainingCohort(profiles, outcome, layout)
         self.model_ = build_model(method, Ensemble.of(recipe, members, features), cohort)
         self.n_subtypes_ = self.model_.card.subtypes
         return self
@@ -142,9 +140,8 @@ def _outcome(y: Any, X: Any) -> Outcome:
         y = y[["time", "event"]]
     y = np.asarray(y)
     if y.dtype.names:
-        y = np.column_stack(
-            [y[name] for name in sorted(y.dtype.names, key=lambda name: y.dtype[name].kind == "b")]
-        )
+        event_last = sorted(y.dtype.names, key=lambda name: y.dtype[name].kind == "b")
+        y = np.column_stack([y[name] for name in event_last])
     if y.shape != (len(X), 2):
         raise ValueError(
             f"y needs a time and an event for each of {len(X)} patients, but has shape {y.shape}."

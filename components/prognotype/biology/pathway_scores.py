@@ -24,12 +24,8 @@ NAMES = ["layer", "collection", "gene_set"]
 
 def pathway_scores(study: CohortArtifact, layers: list[Measured], subtypes: Integers) -> Tables:
     """The scores of the mRNA and protein layers, with a column per patient."""
-    scored = [
-        part
-        for one in layers
-        if one.layer.kind_traits.is_abundance and one.layer.kind_traits.names_genes
-        for part in _score(one, named_collections(study.gene_sets))
-    ]
+    abundances = [m for m in layers if m.layer.kind_traits.is_abundance and m.layer.kind_traits.names_genes]
+    scored = [part for one in abundances for part in _score(one, named_collections(study.gene_sets))]
     if not scored or (subtypes == LEFT_OUT).all():
         return {}
     each, tests, cells = max(FEWEST_DRAWN, SETS_DRAWN // len(scored)), [], []

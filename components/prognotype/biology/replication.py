@@ -62,9 +62,8 @@ def with_replication(biomarkers: pd.DataFrame, tests: pd.DataFrame) -> pd.DataFr
     rows = pd.MultiIndex.from_frame(biomarkers[key])
     measured = tests.groupby(key).size().reindex(rows, fill_value=0).to_numpy()
     cohorts = tests[tests["replicated"]].groupby(key)["cohort"].agg(", ".join).reindex(rows)
-    opposed = pd.MultiIndex.from_frame(
-        tests.loc[(tests["logrank_q"] < ALPHA) & ~tests["same_direction"], key]
-    )
+    contradicts = (tests["logrank_q"] < ALPHA) & ~tests["same_direction"]
+    opposed = pd.MultiIndex.from_frame(tests.loc[contradicts, key])
     holds = cohorts.notna().to_numpy() & ~rows.isin(opposed)
     return biomarkers.assign(
         external_cohorts=measured,

@@ -23,12 +23,10 @@ def added_value(run: Run) -> AddedValue:
         return AddedValue(conclusion="not_tested", reason=reason)
     test = risk_beyond(run, run.study.covariates)
     kinds, ran = method_types(), [method.name for method in run.study.plan.methods]
-    combined = next(
-        (partner for name in (*ran, *kinds) if (partner := kinds[name].with_covariates) in ran), ""
-    )
-    gain = gain_interval(
-        of_method(run.held_out, combined), of_method(run.held_out, BASELINE), run.study.outcome
-    )
+    partners = (kinds[name].with_covariates for name in (*ran, *kinds))
+    combined = next((partner for partner in partners if partner in ran), "")
+    calls, baseline = (of_method(run.held_out, name) for name in (combined, BASELINE))
+    gain = gain_interval(calls, baseline, run.study.outcome)
     if np.isnan(gain.value):
         return test
     effect = {"gain": gain.value, "lower": gain.lower, "upper": gain.upper}

@@ -5,7 +5,7 @@ import pandas as pd
 
 from prognotype.artifacts.findings import ALPHA
 from prognotype.artifacts.folder import Tables
-from prognotype.artifacts.schemas import conform
+from prognotype.artifacts.schemas import conform, schema
 from prognotype.core.cohort import Outcome
 from prognotype.core.plan import Plan
 from prognotype.evaluation.calls import of_method, one_label
@@ -15,20 +15,12 @@ from prognotype.statistics.concordance import harrell_c
 from prognotype.statistics.cox import univariate_cox
 from prognotype.statistics.logrank import logrank_p
 
-_FIT = {"method": "object", "seed": "Int64"}
-RUNS = _FIT | {"logrank_p": "float64", "c_index": "float64", "k": "int64", "sizes": "object"}
-UNITS = (
-    _FIT
-    | {"unit": "int64"}
-    | dict.fromkeys(["hazard_ratio", "lower", "upper", "wald_p", "score_p"], "float64")
-    | {"diverged": "bool"}
-)
-METHODS = (
-    {"method": "object", "runs": "int64", "best_seed": "Int64", "best_sizes": "object"}
-    | dict.fromkeys(["logrank_p", "c_index", "best_p", "worst_p", "first_seed_p", "shuffled_p"], "float64")
-    | dict.fromkeys(["lowest_silhouette", "highest_silhouette"], "float64")
-    | {"units": "Int64", "significant_units": "Int64"}
-)
+_FIT = schema(object="method", Int64="seed")
+RUNS = _FIT | schema(float64="logrank_p c_index", int64="k", object="sizes")
+UNITS = _FIT | schema(int64="unit", float64="hazard_ratio lower upper wald_p score_p", bool="diverged")
+METHODS = schema(object="method", int64="runs", Int64="best_seed") | schema(object="best_sizes")
+METHODS |= schema(float64="logrank_p c_index best_p worst_p first_seed_p shuffled_p")
+METHODS |= schema(float64="lowest_silhouette highest_silhouette", Int64="units significant_units")
 
 
 def apparent_tables(run: Run) -> Tables:

@@ -6,16 +6,15 @@ import numpy as np
 import pandas as pd
 
 from prognotype.artifacts.folder import Tables
-from prognotype.artifacts.schemas import conform
+from prognotype.artifacts.schemas import conform, schema
 from prognotype.core.cohort import Outcome
 from prognotype.statistics.kaplan_meier import kaplan_meier, median_time, survival_at
 
-_GROUP = {"source": "object", "cohort": "object", "subtype": "Int64"}
-_MEDIANS = ["median", "lower", "upper", "follow_up", "follow_up_lower", "follow_up_upper"]
-SUMMARY = _GROUP | {"patients": "int64", "events": "int64"} | dict.fromkeys(_MEDIANS, "float64")
-RATES = (_GROUP | {"horizon": "object", "day": "float64", "at_risk": "int64"}) | dict.fromkeys(
-    ["survival", "lower", "upper"], "float64"
-)
+_GROUP = schema(object="source cohort", Int64="subtype")
+SUMMARY = _GROUP | schema(int64="patients events", float64="median lower upper")
+SUMMARY |= schema(float64="follow_up follow_up_lower follow_up_upper")
+RATES = _GROUP | schema(object="horizon", float64="day", int64="at_risk")
+RATES |= schema(float64="survival lower upper")
 
 
 def survival_tables(tables: Tables, outcome: Outcome, primary: str) -> Tables:
@@ -42,11 +41,8 @@ def _cohorts(tables: Tables, primary: str) -> Iterator[tuple[str, str | None, pd
     if len(tables.get("molecular_curves", ())):
         yield "molecular", None, tables["molecular_curves"]
     if "external_curves" in tables:
-        curves = tables["external_curves"]
-        for cohort, rows in curves[curves["source"].eq("external") & curves["method"].eq(primary)].groupby(
-            "cohort", sort=False
-        ):
-            yield "external", cohort, rows
+        curves = tables["external_curves"].query("source == 'external' and method == @primary")
+        yield from (("external", cohort, rows) for cohort, rows in curves.groupby("cohort", sort=False))
 
 
 def _outcomes(curves: pd.DataFrame) -> Outcome:

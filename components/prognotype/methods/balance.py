@@ -30,10 +30,9 @@ class JoinsLayers(Method[Settings]):
         if not self.settings.balance_layers:
             return recipe
         layers = recipe.apply(training)[0].layers
-        totals = {
-            name: total for name, values in layers.items() if (total := np.nanvar(values, axis=0).sum())
-        }
-        weights = {name: float(np.sqrt(min(totals.values()) / total)) for name, total in totals.items()}
+        totals = {name: np.nanvar(values, axis=0).sum() for name, values in layers.items()}
+        least = min(filter(None, totals.values()), default=0)
+        weights = {name: float(np.sqrt(least / total)) for name, total in totals.items() if total}
         return recipe.model_copy(update={"weights": weights})
 
     def recipe_settings(self) -> Mapping[str, Any]:

@@ -73,13 +73,12 @@ class Branch(Fitted):
             slope=shrinkage * (weights.head * (1 - np.square(active).mean(axis=0))) @ weights.encoder,
         )
 
-    def on_own_axes(self, slope: Floats, *, with_units: bool) -> tuple[Floats, Self]:
+    def on_scoring_axes(self, slope: Floats, *, with_units: bool) -> tuple[Floats, Self]:
         """The axes that scoring needs, ``slope`` and perhaps each unit's, and a branch that reads those."""
         count = len(self.head) if with_units else 0
         select = np.eye(1 + count)
-        units = DenseStack(
-            weights=(select[:, 1:],), biases=(self.units.biases[0][:count],), activation="tanh"
-        )
+        biases = self.units.biases[0][:count]
+        units = DenseStack(weights=(select[:, 1:],), biases=(biases,), activation="tanh")
         return np.column_stack([slope, self.units.weights[0][:, :count]]), type(self)(
             units=units,
             centre=self.centre[:count],
@@ -146,7 +145,7 @@ class Compact(Method[CompactSettings]):
         axes, branches = {}, {}
         for name, branch in leader.encoder.branches.items():
             slope = np.mean([np.asarray(encoder.branches[name].slope) for encoder in encoders], axis=0)
-            axes[name], branches[name] = branch.on_own_axes(slope, with_units=cuts is None)
+            axes[name], branches[name] = branch.on_scoring_axes(slope, with_units=cuts is None)
         coefficients = np.mean([encoder.coefficients for encoder in encoders], axis=0, dtype=np.float64)
         member: Member[Encoder, Subtyper] = Member(
             seed=leader.seed,
@@ -170,14 +169,9 @@ class Compact(Method[CompactSettings]):
             for member, atlas in enumerate(atlases):
                 fits = {name: trained[member] for name, trained in by_layer.items()}
                 shrinkage = SHRINKAGE_BESIDE_ATLAS if atlas else 1
-                encoder = Branches(
-                    branches={
-                        name: Branch.of(fit.weights, layers[name].components, shrinkage)
-                        for name, fit in fits.items()
-                    },
-                    coefficients=np.mean([fit.weights.coefficients for fit in fits.values()], axis=0),
-                    atlas=atlas,
-                )
+                branches = {n: Branch.of(fits[n].weights, layers[n].components, shrinkage) for n in layers}
+                coefficients = np.mean([fit.weights.coefficients for fit in fits.values()], axis=0)
+                encoder = Branches(branches=branches, coefficients=coefficients, atlas=atlas)
                 history = np.sum([fit.history for fit in fits.values()], axis=0)
                 yield Trained(encoder, dict(zip(network.TERMS, history.T, strict=True)))
 

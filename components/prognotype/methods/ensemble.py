@@ -70,6 +70,12 @@ class Ensemble:
         write_fitted(folder / MEMBERS_FILE, (member_type(method)(**dict(member)) for member in self.members))
         write_fitted(folder / VOTE_FILE, [self.vote])
 
+    def narrowed(self, recipe: Recipe[Any], **encoder_fields: Any) -> "Ensemble":
+        """A model of one member, with a smaller recipe and the encoder's fields changed to read from it."""
+        (member,) = self.members
+        encoder = member.encoder.model_copy(update=encoder_fields)
+        return Ensemble(recipe, (member.model_copy(update={"encoder": encoder}),), self.vote)
+
     def assign(self, profiles: Profiles) -> tuple[Calls, Floats]:
         """Each patient's call, and the share of the seeds that made it."""
         return self.call(self.recipe.apply(profiles)[0])

@@ -94,11 +94,10 @@ class RidgeCox(Method[RidgeSettings]):
     def for_saving(self, model: Ensemble) -> Ensemble:
         """One weight per feature."""
         assert isinstance(model.recipe, Components)
-        (member,) = model.members
-        axes = {name: beta[:, None] for name, beta in member.encoder.coefficients.items()}
-        encoder = LayerScores(coefficients={name: np.ones(1) for name in axes})
-        recipe = model.recipe.folded(axes, with_covariates=False, atlas=member.encoder.atlas)
-        return Ensemble(recipe, (member.model_copy(update={"encoder": encoder}),), model.vote)
+        encoder: LayerScores = model.members[0].encoder
+        axes = {name: beta[:, None] for name, beta in encoder.coefficients.items()}
+        recipe = model.recipe.folded(axes, with_covariates=False, atlas=encoder.atlas)
+        return model.narrowed(recipe, coefficients={name: np.ones(1) for name in axes}, atlas={})
 
     def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
         return RiskGroups.fit(risk_of(embedding), outcome, self.risk_groups)

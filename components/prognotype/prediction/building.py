@@ -97,11 +97,8 @@ def build_model(
         partial = model.call(left_out.only(subset))[0]
         agreement = Confidence.between_calls(partial, calls, cohort.having(subset))
         scales += _risk_scale(subset, partial, _held_out_from(subset, layer_risks), cohort, agreement)
-    about = {
-        "subtypes": calls.k,
-        "horizons": cohort.horizons,
-        "needs_every_layer": not method.scores_any_layers,
-    }
+    about = {"subtypes": calls.k, "horizons": cohort.horizons}
+    about["needs_every_layer"] = not method.scores_any_layers
     return _assemble(method, saved, cohort, scales, confidence, about)
 
 

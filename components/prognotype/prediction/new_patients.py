@@ -64,8 +64,11 @@ def predict_files(
     against = read_references(saved, specs, references or {}, Sources("."))
     read = {name: _read(saved, name, spec) for name, spec in specs.items()}
     for name, spec in specs.items():
-        if name not in against:
-            _check_scale(saved, name, spec, read[name], scale_within_cohort, "scale" in layers[name])
+        if name not in against and not scale_within_cohort:
+            _require_training_scale(saved, name, spec, read[name])
+        # Ranks do not depend on the scale, except that counts are first brought to one depth.
+        elif name not in against and ("scale" in layers[name] or spec.scale in ("counts", "log2p1")):
+            check_scale(spec.path, read[name].evidence, spec.kind, spec.scale)
     notes += [f"Layer {name}: {note}" for name, new in read.items() for note in new.notes]
     samples, joined = _join(read)
     if partial := int(np.sum(~np.all([layer.present for layer in joined.values()], axis=0))):
@@ -136,20 +139,9 @@ def _read(saved: SavedModel, name: str, spec: LayerSpec, sources: Sources | None
         return read_new_samples(spec, saved.training.references[name].features, saved.genes, sources)
 
 
-def _check_scale(
-    saved: SavedModel,
-    name: str,
-    spec: LayerSpec,
-    read: NewSamples,
-    scale_within_cohort: bool,
-    is_stated: bool,
-) -> None:
+def _require_training_scale(saved: SavedModel, name: str, spec: LayerSpec, read: NewSamples) -> None:
     reference, usual = saved.training.references[name], saved.card.layout.scales[name]
-    if scale_within_cohort:
-        # Ranks do not depend on the scale, except that counts are first brought to one depth.
-        if is_stated or spec.scale in ("counts", "log2p1"):
-            check_scale(spec.path, read.evidence, spec.kind, spec.scale)
-    elif spec.scale != usual and not (spec.scale in ABUNDANCES and read.layer.scale == reference.scale):
+    if spec.scale != usual and not (spec.scale in ABUNDANCES and read.layer.scale == reference.scale):
         raise InputError(
             f"{spec.path}: its values are {read.layer.scale}, and the model's layer {quoted(name)} was "
             f"trained on {reference.scale} values. Convert them, give a reference set, or scale within "

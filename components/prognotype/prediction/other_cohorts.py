@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from prognotype.artifacts.cohort import CohortArtifact, StoredPatients
+from prognotype.artifacts.folder import Tables
 from prognotype.artifacts.other_cohorts import CALL_TABLES
 from prognotype.artifacts.schemas import conform
 from prognotype.core.cohort import Profiles
@@ -19,8 +20,6 @@ from prognotype.prediction.prospective import call_newcomers
 from prognotype.prediction.saved import SavedModel, has_model, open_model
 from prognotype.prediction.scorer import describe_use, score_cohort, score_samples
 from prognotype.prediction.signatures import Transfer, is_applied_as_it_is, why_no_signature
-
-Tables = dict[str, pd.DataFrame]
 
 
 class NotEvaluable(Exception):
@@ -35,9 +34,8 @@ def call_other_cohorts(study: CohortArtifact, models: Path) -> Tables:
             key = {"cohort": name, "source": "external", "method": method.name}
             try:
                 about, calls = _call(transfer, name, method, models)
-                parts.append(
-                    {"other_cohorts": pd.DataFrame([key | about]), "other_calls": calls.assign(**key)}
-                )
+                use = pd.DataFrame([key | about])
+                parts.append({"other_cohorts": use, "other_calls": calls.assign(**key)})
             except NotEvaluable as obstacle:
                 parts.append({"other_cohorts": pd.DataFrame([key | {"reason": str(obstacle)}])})
     return {

@@ -195,6 +195,5 @@ def _side_by_side(features: Features) -> Floats:
 def _input_scales(recipe: EveryFeature) -> Floats:
     """Each layer gets a total variance of about 1, so that one penalty suits any number of features."""
     widths = [len(kept.features) for kept in recipe.filters.values()]
-    return np.concatenate(
-        [*(np.full(width, width**-0.5) for width in widths), np.ones(len(recipe.covariates.centre))]
-    )
+    layers = [np.full(width, width**-0.5) for width in widths]
+    return np.concatenate([*layers, np.ones(len(recipe.covariates.centre))])

@@ -73,8 +73,7 @@ def call_newcomers(source: CohortArtifact) -> dict[str, pd.DataFrame]:
 
 def _renamed(risk: pd.Series, earlier: pd.DataFrame, remaining: set[str]) -> Mask:
     """A newcomer with the very score that was a vanished patient's alone is that patient under a new id."""
-    unique = earlier[
-        ~earlier.duplicated(["seed", "risk"], keep=False) & ~earlier["seed"].fillna(0).astype(bool)
-    ]
+    is_first_or_consensus = earlier["seed"].fillna(0) == 0
+    unique = earlier[~earlier.duplicated(["seed", "risk"], keep=False) & is_first_or_consensus]
     gone = unique.loc[~unique["patient"].isin(remaining), "risk"].to_numpy()
     return np.asarray((np.abs(risk.to_numpy()[:, None] - gone) < SAME_RISK).any(axis=1))

@@ -114,9 +114,8 @@ def text_width(text: str, size: float = 1) -> float:
 @cache
 def _letter_width(letter: str, family: str | None) -> float:
     font = FontProperties(family=[*filter(None, [family]), "DejaVu Sans"], size=POINTS)
-    pair, alone = (
-        text_to_path.get_text_width_height_descent(t, font, False)[0] for t in (f"l{letter}l", "ll")
-    )
+    measure = text_to_path.get_text_width_height_descent
+    pair, alone = (measure(text, font, False)[0] for text in (f"l{letter}l", "ll"))
     return 1.03 * (pair - alone) / 72
 
 
@@ -197,9 +196,8 @@ def panel_grid(
     width, columns = panel_width(count, columns, wanted), _columns(count, columns, wanted)
     figure = blank_figure(columns * width, ceil(count / columns) * height)
     inner = (width - margins.left - margins.right, size[1])
-    corners = [
-        (n % columns * width + margins.left, n // columns * height + margins.above) for n in range(count)
-    ]
+    rows_and_columns = (divmod(n, columns) for n in range(count))
+    corners = [(x * width + margins.left, y * height + margins.above) for y, x in rows_and_columns]
     return figure, [add_plot(figure, *corner, *inner) for corner in corners]
 
 
@@ -216,9 +214,8 @@ def legend_columns(names: Iterable[str], width: float) -> int:
 
 def legend_above(figure: Figure, *plots: Axes, order: Iterable[str] = ()) -> None:
     """A legend of the plots' labelled marks over a figure of ``panels``, which grows to make room for it."""
-    marks = {
-        name: mark for plot in plots for mark, name in zip(*plot.get_legend_handles_labels(), strict=True)
-    }
+    labelled = (zip(*plot.get_legend_handles_labels(), strict=True) for plot in plots)
+    marks = {name: mark for pairs in labelled for mark, name in pairs}
     entries = {name: marks[name] for name in (*order, *marks) if name in marks}
     width, height = figure.get_size_inches() / zoom()
     names = [wrapped(name, width - 0.6) for name in entries]

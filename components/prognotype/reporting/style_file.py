@@ -44,9 +44,8 @@ def load_style(source: str | os.PathLike[str] | Mapping[str, Any] | None, result
     check("labels", style.labels, [*names, "yes", "no", *(row["level"] for row in described if row["level"])])
     check("annotations", style.annotations or (), [EVENT, *stored])
     for key, chosen in (("groups", style.groups), ("molecular_subtypes", style.molecular_subtypes)):
-        if len({group.name for group in chosen.values()} - {None}) < sum(
-            bool(g.name) for g in chosen.values()
-        ):
+        given = [group.name for group in chosen.values() if group.name]
+        if len(set(given)) < len(given):
             problems.append(f"{address}: {key}: two groups have the same name.")
     if style.width_mm and style.font_size and style.width_mm < LEAST_WIDTH * style.font_size:
         most = style.width_mm / LEAST_WIDTH

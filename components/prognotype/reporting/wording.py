@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from prognotype.readers.problems import counted
+
 ABSENT = "\N{EN DASH}"
 ELLIPSIS = "\N{HORIZONTAL ELLIPSIS}"
 SMALLEST_P = 1e-300
@@ -56,11 +58,6 @@ def percent(share: float | None) -> str:
 def commas(value: object) -> object:
     """A whole number with its thousands set apart, and anything else as it is."""
     return f"{value:,}" if type(value) is int else value
-
-
-def counted(count: int, noun: str) -> str:
-    """ "1 patient", "1,200 patients"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(items: Iterable[str]) -> str:

@@ -12,6 +12,7 @@ from scipy.stats import chi2
 
 from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Outcome
+from prognotype.statistics.cox import RiskSets
 
 MAX_ITERATIONS = 50
 TOLERANCE = 1e-10
@@ -21,48 +22,18 @@ SLIGHT_PENALTY = 1e-4
 NO_INFORMATION = 1e-3
 
 
-class _RiskSets:
-    """Patients by stratum and then latest first, so that each event's risk set is a run of rows."""
-
-    def __init__(self, outcome: Outcome, strata: Integers) -> None:
-        self.order = np.lexsort((outcome.event, -outcome.time, strata))
-        self.event = outcome.event[self.order]
-        rows, strata = np.flatnonzero(self.event), strata[self.order]
-        keys = np.column_stack([strata, outcome.time[self.order]])[rows]
-        _, first, tie, size = np.unique(
-            keys, axis=0, return_index=True, return_inverse=True, return_counts=True
-        )
-        tied_from, departed = rows[first][tie], (rows - rows[first][tie]) / size[tie]
-        # A sum over a risk set is a weighted sum of the running total at three rows.
-        self._edges = [
-            (np.searchsorted(strata, strata[rows]), -np.ones(len(rows))),
-            (tied_from, departed),
-            (tied_from + size[tie], 1 - departed),
-        ]
-
-    def sums(self, values: Floats) -> Floats:
-        """Each column's sum over each event's risk set: (patients, columns) to (events, columns)."""
-        running = np.vstack([np.zeros(values.shape[1]), np.cumsum(values, axis=0)])
-        return np.sum([weight[:, None] * running[row] for row, weight in self._edges], axis=0)
-
-    def exposure(self, per_event: Floats) -> Floats:
-        """Each patient's sum of ``per_event`` over the risk sets that hold them."""
-        steps = [np.bincount(row, weight * per_event, len(self.order) + 1) for row, weight in self._edges]
-        return np.cumsum(np.sum(steps, axis=0)[::-1])[::-1][1:]
-
-
 @dataclass(frozen=True)
 class NullModel:
     """A stratified Cox model of the adjusters alone. Its arrays are in the order of ``risk_sets``."""
 
-    risk_sets: _RiskSets
+    risk_sets: RiskSets
     adjusters: Floats
     coefficients: Floats
 
     @classmethod
     def fit(cls, adjusters: Floats, outcome: Outcome, strata: Integers) -> Self:
         """``adjusters`` is (patients, columns), without gaps. It may have no columns."""
-        risk_sets = _RiskSets(outcome, strata)
+        risk_sets = RiskSets(outcome, strata)
         model = cls(risk_sets, _standardised(adjusters[risk_sets.order]), np.zeros(adjusters.shape[1]))
         for _ in range(MAX_ITERATIONS):
             score, information = model._derivatives(model.adjusters)

@@ -1,12 +1,14 @@
 """One Cox model per column, for thousands of columns at once. Ties are handled as by Efron."""
 
 from collections.abc import Iterator
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 import pandas as pd
 from scipy.stats import chi2, norm
 
-from prognotype.core.arrays import Floats, Mask
+from prognotype.core.arrays import Floats, Integers, Mask
 from prognotype.core.cohort import Outcome
 
 MAX_ITERATIONS = 20
@@ -20,15 +22,14 @@ UNFINISHED_STEP = 1e-3
 
 def score_test(x: Floats, outcome: Outcome) -> Floats:
     """The Cox score-test p of each column of ``x`` (patients, columns). It is 1 for a constant column."""
-    risk_sets = _RiskSets(outcome)
-    parts = [_score_p(risk_sets, z) for z, _ in _standard_blocks(x, risk_sets)]
-    return np.concatenate(parts)
+    risk_sets = RiskSets(outcome)
+    return np.concatenate([_score_p(risk_sets, z) for z, _ in _standard_blocks(x, risk_sets)])
 
 
 def score_z(x: Floats, outcome: Outcome) -> Floats:
     """The signed Cox score statistic of each column: positive where higher values go with earlier events."""
-    risk_sets = _RiskSets(outcome)
-    parts = [risk_sets.derivatives(z, np.zeros(z.shape[1]))[1:] for z, _ in _standard_blocks(x, risk_sets)]
+    risk_sets = RiskSets(outcome)
+    parts = [_derivatives(risk_sets, z)[1:] for z, _ in _standard_blocks(x, risk_sets)]
     return np.concatenate([_newton_step(score, np.sqrt(information)) for score, information in parts])
 
 
@@ -38,7 +39,7 @@ def univariate_cox(x: Floats, outcome: Outcome) -> pd.DataFrame:
     ``diverged`` marks a likelihood without a finite maximum: trust only ``score_p`` there. A constant
     column has a hazard ratio of 1 and an unbounded interval.
     """
-    risk_sets = _RiskSets(outcome)
+    risk_sets = RiskSets(outcome)
     parts = []
     for z, scale in _standard_blocks(x, risk_sets):
         beta, information, diverged = _maximise(risk_sets, z)
@@ -55,41 +56,53 @@ def univariate_cox(x: Floats, outcome: Outcome) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-class _RiskSets:
-    """Patients from last to first, events after tied censorings, so that each risk set is a prefix."""
+class RiskSets:
+    """Patients by stratum and then latest first, so that each event's risk set is a run of rows."""
 
-    def __init__(self, outcome: Outcome) -> None:
-        self.order = np.lexsort((outcome.event, -outcome.time))
-        self.events = np.flatnonzero(outcome.event[self.order])
+    def __init__(self, outcome: Outcome, strata: Integers | None = None) -> None:
+        strata = np.zeros(len(outcome), dtype=int) if strata is None else strata
+        self.order = np.lexsort((outcome.event, -outcome.time, strata))
+        self.event = outcome.event[self.order]
+        rows, strata = np.flatnonzero(self.event), strata[self.order]
+        keys = np.column_stack([strata, outcome.time[self.order]])[rows]
         _, first, tie, size = np.unique(
-            -outcome.time[self.order][self.events], return_index=True, return_inverse=True, return_counts=True
+            keys, axis=0, return_index=True, return_inverse=True, return_counts=True
         )
-        self._survivors = self.events[first][tie]
-        self._at_risk = self._survivors + size[tie]
-        self._departed = ((self.events - self._survivors) / size[tie])[:, None]
+        tied_from, departed = rows[first][tie], (rows - rows[first][tie]) / size[tie]
+        # A sum over a risk set, less Efron's share of the tied events, is a weighted sum of the running
+        # total at three rows: where its tied events start and end, and where its stratum starts.
+        self._edges = [(tied_from, departed), (tied_from + size[tie], 1 - departed)]
+        if (starts := np.searchsorted(strata, strata[rows])).any():
+            self._edges.insert(0, (starts, -np.ones(len(rows))))
 
     def sums(self, values: Floats) -> Floats:
-        """Each event's sum over its risk set, less Efron's share of the tied events."""
+        """Each column's sum over each event's risk set: (patients, columns) to (events, columns)."""
         running = np.zeros((len(values) + 1, values.shape[1]))
         np.cumsum(values, axis=0, out=running[1:])
-        return (1 - self._departed) * running[self._at_risk] + self._departed * running[self._survivors]
+        return reduce(iadd, (weight[:, None] * running[row] for row, weight in self._edges))
 
-    def derivatives(self, z: Floats, beta: Floats) -> tuple[Floats, Floats, Floats]:
-        """The log partial likelihood, score and information of each column."""
-        predictor = z * beta
-        predictor = np.maximum(predictor - predictor.max(axis=0), -600)
-        hazard = np.exp(predictor)
-        total = self.sums(hazard)
-        mean = self.sums(hazard * z) / total
-        information = (self.sums(hazard * z * z) / total - mean**2).sum(axis=0)
-        return (
-            (predictor[self.events] - np.log(total)).sum(axis=0),
-            (z[self.events] - mean).sum(axis=0),
-            np.where(information > NO_INFORMATION, information, 0.0),
-        )
+    def exposure(self, per_event: Floats) -> Floats:
+        """Each patient's sum of ``per_event`` over the risk sets that hold them."""
+        steps = [np.bincount(row, weight * per_event, len(self.order) + 1) for row, weight in self._edges]
+        return np.cumsum(np.sum(steps, axis=0)[::-1])[::-1][1:]
 
 
-def _standard_blocks(x: Floats, risk_sets: _RiskSets) -> Iterator[tuple[Floats, Floats]]:
+def _derivatives(risk_sets: RiskSets, z: Floats, beta: Floats | float = 0.0) -> tuple[Floats, Floats, Floats]:
+    """The log partial likelihood, score and information of each column."""
+    predictor = z * beta
+    predictor = np.maximum(predictor - predictor.max(axis=0), -600)
+    hazard = np.exp(predictor)
+    total = risk_sets.sums(hazard)
+    mean = risk_sets.sums(hazard * z) / total
+    information = (risk_sets.sums(hazard * z * z) / total - mean**2).sum(axis=0)
+    return (
+        (predictor[risk_sets.event] - np.log(total)).sum(axis=0),
+        (z[risk_sets.event] - mean).sum(axis=0),
+        np.where(information > NO_INFORMATION, information, 0.0),
+    )
+
+
+def _standard_blocks(x: Floats, risk_sets: RiskSets) -> Iterator[tuple[Floats, Floats]]:
     """Standardised columns in risk-set order, with their scales, a cache-sized block at a time."""
     width = max(1, CELLS_PER_BLOCK // len(x))
     for start in range(0, max(x.shape[1], 1), width):
@@ -106,15 +119,15 @@ def _newton_step(score: Floats, information: Floats) -> Floats:
     return np.divide(score, information, out=np.zeros_like(score), where=information > 0)
 
 
-def _score_p(risk_sets: _RiskSets, z: Floats) -> Floats:
-    _, score, information = risk_sets.derivatives(z, np.zeros(z.shape[1]))
+def _score_p(risk_sets: RiskSets, z: Floats) -> Floats:
+    _, score, information = _derivatives(risk_sets, z)
     return np.asarray(chi2.sf(score * _newton_step(score, information), 1))
 
 
-def _maximise(risk_sets: _RiskSets, z: Floats) -> tuple[Floats, Floats, Mask]:
+def _maximise(risk_sets: RiskSets, z: Floats) -> tuple[Floats, Floats, Mask]:
     """Newton's method with step halving. Returns coefficients, information and who diverged."""
     beta = np.zeros(z.shape[1])
-    likelihood, score, information = risk_sets.derivatives(z, beta)
+    likelihood, score, information = _derivatives(risk_sets, z, beta)
     informative = information > 0
     step = _newton_step(score, information)
     active = np.flatnonzero(informative)
@@ -122,7 +135,7 @@ def _maximise(risk_sets: _RiskSets, z: Floats) -> tuple[Floats, Floats, Mask]:
         if not active.size:
             break
         trial = beta[active] + step[active]
-        new_likelihood, new_score, new_information = risk_sets.derivatives(z[:, active], trial)
+        new_likelihood, new_score, new_information = _derivatives(risk_sets, z[:, active], trial)
         gain = new_likelihood - likelihood[active]
         settled = np.abs(gain) <= TOLERANCE * np.abs(new_likelihood)
         better = (gain > 0) | settled

@@ -18,7 +18,6 @@ def assay_variables(profiles: Profiles, descriptors: pd.DataFrame) -> pd.DataFra
         if layer.scale_traits.varies_with_depth:
             variables.loc[rows, f"sequencing depth of {name}"] = np.nansum(values, axis=1, dtype=np.float64)
         elif layer.scale == "log":
-            variables.loc[rows, f"overall level of {name}"] = np.exp2(
-                np.nanmean(values, axis=1, dtype=np.float64)
-            )
+            mean = np.nanmean(values, axis=1, dtype=np.float64)
+            variables.loc[rows, f"overall level of {name}"] = np.exp2(mean)
     return variables

@@ -35,9 +35,8 @@ class FeatureFilter(Fitted):
         kept = _has_few_absent(layer, zero_is_absent=False)
         if layer.scale_traits.is_unlogged:
             kept &= _is_expressed(layer)
-        return cls(
-            features=np.sort(layer.features[kept]), zero_is_absent=False, max_missing=layer.max_missing
-        )
+        features = np.sort(layer.features[kept])
+        return cls(features=features, zero_is_absent=False, max_missing=layer.max_missing)
 
     @classmethod
     def as_published(cls, layer: Layer, *, count_zeros: bool) -> Self:
@@ -72,9 +71,8 @@ def _is_expressed(layer: Layer) -> Mask:
     ordinary = np.median(observed_mean(layer.values, axis=0)[detected]) if detected.any() else 0
     level = min(layer.scale_traits.clearly_on, ON_FRACTION * float(ordinary))
     switched_on = np.count_nonzero(layer.values > level, axis=0)
-    return np.asarray(
-        detected | (switched_on >= max(FEWEST_SWITCHED_ON, SWITCHED_ON_SHARE * layer.present.sum()))
-    )
+    enough = max(FEWEST_SWITCHED_ON, SWITCHED_ON_SHARE * layer.present.sum())
+    return detected | (switched_on >= enough)
 
 
 def _absent(values: Floats, zero_is_absent: bool) -> Mask:

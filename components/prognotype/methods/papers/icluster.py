@@ -6,16 +6,9 @@ from pydantic import Field, NonNegativeFloat
 from prognotype.core.cohort import Outcome, Profiles
 from prognotype.core.errors import FitFailure, InputError
 from prognotype.core.splits import Split
+from prognotype.methods import partitions
 from prognotype.methods.base import Job, Trained
-from prognotype.methods.partitions import (
-    KRange,
-    Partition,
-    Projection,
-    Unsupervised,
-    choose,
-    feature_table,
-    kmeans_partitions,
-)
+from prognotype.methods.partitions import KRange, Projection, Unsupervised, choose, kmeans_partitions
 from prognotype.statistics.latent_factors import sparse_factors
 from prognotype.transforms.components import principal_axes
 
@@ -45,26 +38,23 @@ class ICluster(Unsupervised[IClusterSettings]):
 
     def fit(self, job: Job) -> Trained:
         settings, values = self.settings, job.features.joined()
-        penalties = np.concatenate(
-            [
-                np.full(layer.shape[1], settings.layer_penalties.get(name, settings.penalty))
-                for name, layer in job.features.layers.items()
-            ]
-        )
+        layers = job.features.layers
+        per_layer = [settings.layer_penalties.get(name, settings.penalty) for name in layers]
+        penalties = np.repeat(per_layer, [layer.shape[1] for layer in layers.values()])
         components = (values @ principal_axes(values, (settings.k or settings.max_k) - 1)).astype(np.float64)
-        models, partitions = {}, list[Partition]()
+        models, candidates = {}, list[partitions.Partition]()
         for k in settings.choices(len(values)):
             start = components[:, : k - 1]
             if start.any(axis=0).all() and (model := sparse_factors(values, start, penalties)):
                 models[k] = model
                 factors = (values @ model.posterior()[0].astype(np.float32)).astype(np.float64)
-                partitions += kmeans_partitions(factors, [k], job.seed, STARTS)
+                candidates += kmeans_partitions(factors, [k], job.seed, STARTS)
         if not models:
             raise FitFailure("no feature's loading exceeds the penalty")
 
-        choice = choose(partitions)
+        choice = choose(candidates)
         best = choice.partition
         axes = models[best.k].posterior()[0].astype(np.float32)
         projection = Projection(axes=axes, centroids=best.centroids(best.points))
         weights = np.linalg.norm(models[best.k].loadings, axis=1)
-        return choice.trained(projection, **feature_table(job, weights))
+        return choice.trained(projection, **partitions.feature_table(job, weights))

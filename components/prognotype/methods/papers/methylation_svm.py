@@ -19,6 +19,7 @@ from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
 from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.papers.site_funnel import Sites, site_tables
 from prognotype.methods.papers.svm_evaluation import judge_classes, site_frequency
+from prognotype.methods.subtypers import risk_of
 from prognotype.statistics.linear_svm import PAIRS, linear_svm, vote
 from prognotype.statistics.survival_classes import CLASSES, NO_CLASS, class_sizes, survival_classes
 from prognotype.transforms.differential_sites import DifferentialSites
@@ -73,8 +74,7 @@ class PairwiseVote(Subtyper):
     """The class that wins most of the three one-against-one contests."""
 
     def assign(self, embedding: Embedding) -> Calls:
-        assert embedding.risk is not None
-        return Calls(vote(embedding.codes), embedding.risk, len(CLASSES))
+        return Calls(vote(embedding.codes), risk_of(embedding), len(CLASSES))
 
 
 class MethylationSvm(Method[SvmSettings]):
@@ -99,10 +99,10 @@ class MethylationSvm(Method[SvmSettings]):
         _require_betas(name, profiles.layers[name])
         for split in splits:
             if shortage := self._shortage(outcome.take(split.training)):
-                who = "the cohort has" if split.is_full else f"without {_fold_name(split)}, the cohort has"
+                without = "" if split.is_full else f"without fold {split.fold} of repeat {split.repeat}, "
                 raise InputError(
-                    f"{who} {shortage}. Under settings.{self.name}, move high_days or low_days, or lower "
-                    "inner_folds"
+                    f"{without}the cohort has {shortage}. Under settings.{self.name}, move high_days or "
+                    "low_days, or lower inner_folds"
                 )
 
     def fit_recipe(self, training: Profiles, normals: dict[str, Layer]) -> Recipe[Any]:
@@ -122,9 +122,8 @@ class MethylationSvm(Method[SvmSettings]):
         sites = self._select(betas, job.outcome, classes, job.seed)
 
         def refit(rows: Integers) -> Margins:
-            weights, offsets = _classifier(
-                betas[np.ix_(rows, sites.chosen)], classes[rows], self.settings.cost
-            )
+            chosen = betas[np.ix_(rows, sites.chosen)]
+            weights, offsets = _classifier(chosen, classes[rows], self.settings.cost)
             return Margins(columns=sites.chosen, fill=fill[sites.chosen], weights=weights, offsets=offsets)
 
         assert isinstance(job.recipe, DifferentialSites)
@@ -132,9 +131,8 @@ class MethylationSvm(Method[SvmSettings]):
         if job.whole_cohort:
             training, test = _published_split(classed, classes, self.settings.test_share, job.seed)
             margins = refit(training).encode(job.features.take(test)).codes
-            tables["published_test"] = pd.DataFrame(
-                {"row": test, "actual": classes[test], "predicted": vote(margins)}
-            )
+            calls = {"row": test, "actual": classes[test], "predicted": vote(margins)}
+            tables["published_test"] = pd.DataFrame(calls)
         return Trained(refit(classed), tables=tables)
 
     def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
@@ -150,17 +148,11 @@ class MethylationSvm(Method[SvmSettings]):
 
     def for_saving(self, model: Ensemble) -> Ensemble:
         """A new patient needs only the chosen sites."""
-        (member,), ((layer, kept),) = model.members, model.recipe.filters.items()
-        columns = np.sort(member.encoder.columns)
-        chosen = kept.model_copy(update={"features": kept.features[columns]})
-        encoder = member.encoder.model_copy(
-            update={"columns": np.searchsorted(columns, member.encoder.columns)}
-        )
-        return Ensemble(
-            model.recipe.model_copy(update={"filters": {layer: chosen}, "screen": None}),
-            (member.model_copy(update={"encoder": encoder}),),
-            model.vote,
-        )
+        ((layer, kept),), chosen = model.recipe.filters.items(), model.members[0].encoder.columns
+        columns = np.sort(chosen)
+        filters = {layer: kept.model_copy(update={"features": kept.features[columns]})}
+        recipe = model.recipe.model_copy(update={"filters": filters, "screen": None})
+        return model.narrowed(recipe, columns=np.searchsorted(columns, chosen))
 
     def _layer(self, profiles: Profiles) -> str:
         names = [name for name, layer in profiles.layers.items() if layer.kind == "methylation"]
@@ -206,10 +198,6 @@ class MethylationSvm(Method[SvmSettings]):
         forward = select_forward(task(candidates), settings.forward_steps or len(candidates))
         curves = {"elimination": elimination, "forward": forward}
         return Sites(cox_p, prognostic, eliminated, candidates, candidates[forward.best], curves)
-
-
-def _fold_name(split: Split) -> str:
-    return f"fold {split.fold} of repeat {split.repeat}"
 
 
 def _require_betas(name: str, layer: Layer) -> None:

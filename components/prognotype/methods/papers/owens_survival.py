@@ -71,9 +71,8 @@ class OwensAutoencoder(JoinsLayers[SurvivalSettings]):
             penalise_first_decoder=self.penalise_first_decoder,
         )
         schedule = network.Schedule(settings.epochs, settings.learning_rate, settings.k, settings.restart)
-        fit = network.train(
-            x, job.outcome, (settings.hidden, settings.bottleneck), objective, schedule, job.seed
-        )
+        widths = (settings.hidden, settings.bottleneck)
+        fit = network.train(x, job.outcome, widths, objective, schedule, job.seed)
         encoder = Bottleneck(layers=fit.encoder, head=fit.head, offset=fit.offset, centroids=fit.centroids)
         return Trained(encoder, fit.history)
 

@@ -1,15 +1,8 @@
 """K-means and Ward's clustering on every feature. A new patient goes to the nearest centroid."""
 
+from prognotype.methods import partitions
 from prognotype.methods.base import Job, Trained
-from prognotype.methods.partitions import (
-    KRange,
-    Partition,
-    Projection,
-    Unsupervised,
-    choose,
-    in_span,
-    kmeans_partitions,
-)
+from prognotype.methods.partitions import KRange, Partition, Projection, Unsupervised, choose, in_span
 
 
 class PlainKMeans(Unsupervised[KRange]):
@@ -21,7 +14,8 @@ class PlainKMeans(Unsupervised[KRange]):
 
     def fit(self, job: Job) -> Trained:
         values = job.features.joined()
-        choice = choose(kmeans_partitions(in_span(values), self.settings.choices(len(values)), job.seed))
+        choices = self.settings.choices(len(values))
+        choice = choose(partitions.kmeans_partitions(in_span(values), choices, job.seed))
         return choice.trained(Projection.between(choice.partition.centroids(values)))
 
 

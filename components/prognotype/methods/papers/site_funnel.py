@@ -39,13 +39,11 @@ def site_tables(
     ((layer, kept),) = recipe.filters.items()
     counts = {"layer": layer, "normals": screen.normals, "measured": screen.measured}
     counts |= {"complete": len(screen.passed), "differential": len(kept.features)}
-    counts |= {
-        step: len(getattr(sites, step)) for step in ("prognostic", "eliminated", "candidates", "chosen")
-    }
+    steps = ("prognostic", "eliminated", "candidates", "chosen")
+    counts |= {step: len(getattr(sites, step)) for step in steps}
     counts |= dict(zip(CLASSES, class_sizes(classes), strict=True))
-    about = pd.DataFrame(
-        {"site": kept.features, "difference": screen.difference[screen.passed], "q": screen.q[screen.passed]}
-    ).assign(cox_p=sites.cox_p)
+    tests = {"difference": screen.difference[screen.passed], "q": screen.q[screen.passed]}
+    about = pd.DataFrame({"site": kept.features, **tests, "cox_p": sites.cox_p})
     tables = {
         "site_funnel": pd.DataFrame([counts]),
         "chosen_sites": about.iloc[sites.chosen].assign(step=np.arange(1, len(sites.chosen) + 1)),

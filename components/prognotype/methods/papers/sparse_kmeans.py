@@ -3,16 +3,9 @@
 import numpy as np
 from pydantic import Field
 
+from prognotype.methods import partitions
 from prognotype.methods.base import Job, Trained
-from prognotype.methods.partitions import (
-    KRange,
-    Partition,
-    Projection,
-    Unsupervised,
-    choose,
-    feature_table,
-    in_span,
-)
+from prognotype.methods.partitions import KRange, Partition, Projection, Unsupervised, choose, in_span
 
 
 class SparseSettings(KRange):
@@ -51,4 +44,4 @@ class SparseKMeans(Unsupervised[SparseSettings]):
         )
         weights = fits[choice.partition.k].weights
         projection = Projection.between(choice.partition.centroids(joined), np.sqrt(weights))
-        return choice.trained(projection, **feature_table(job, weights))
+        return choice.trained(projection, **partitions.feature_table(job, weights))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.folder import Tables
-from prognotype.artifacts.schemas import conform
+from prognotype.artifacts.schemas import conform, schema
 from prognotype.core.arrays import Integers
 from prognotype.core.cohort import Outcome
 from prognotype.statistics.survival_classes import CLASSES, NO_CLASS
@@ -21,11 +21,11 @@ CONTRASTS = {
     "high against the rest": ((2,), (0, 1)),
     "the rest against low": ((1, 2), (0,)),
 }
-CONFUSION = {"evaluation": "object", "actual": "object"} | dict.fromkeys(CLASSES[::-1], "int64")
-ACCURACY = {"evaluation": "object", "patients": "int64", "classed": "int64", "correct": "int64"}
-ACCURACY |= dict.fromkeys(["accuracy", "majority_share", "balanced_accuracy", "lower", "upper"], "float64")
-HAZARDS = {"evaluation": "object", "contrast": "object", "patients": "int64", "events": "int64"}
-HAZARDS |= dict.fromkeys(["hazard_ratio", "lower", "upper", "logrank_p"], "float64")
+CONFUSION = schema(object="evaluation actual", int64="high intermediate low")
+ACCURACY = schema(object="evaluation", int64="patients classed correct")
+ACCURACY |= schema(float64="accuracy majority_share balanced_accuracy lower upper")
+HAZARDS = schema(object="evaluation contrast", int64="patients events")
+HAZARDS |= schema(float64="hazard_ratio lower upper logrank_p")
 
 
 def judge_classes(study: CohortArtifact, held_out: pd.DataFrame, published: pd.DataFrame | None) -> Tables:

@@ -43,9 +43,8 @@ def count_once(cohort: Cohort) -> Cohort:
         return cohort
     layers = np.sum([layer.present for layer in profiles.layers.values()], axis=0)
     kept = np.sort(ids.iloc[np.argsort(-layers, kind="stable")].drop_duplicates().index)
-    first_ids = ids["person"].map(
-        pd.Series(profiles.patients[kept]).groupby(ids["person"].to_numpy()[kept]).first()
-    )
+    first_of_person = pd.Series(profiles.patients[kept]).groupby(ids["person"].to_numpy()[kept]).first()
+    first_ids = ids["person"].map(first_of_person)
     same_as = {name: first for name, first in zip(profiles.patients, first_ids, strict=True) if name != first}
     # Normal tissue under a dropped id would not be held out with its patient.
     dropped = np.delete(profiles.patients, kept)
@@ -166,9 +165,8 @@ def _informative_values(layer: Layer) -> Floats:
     """A sample of the features that most patients have. A flat profile, such as a quiet genome, is NaN."""
     detected = layer.values > 0 if layer.scale_traits.is_unlogged else ~np.isnan(layer.values)
     columns = np.flatnonzero(detected.sum(axis=0) > layer.present.sum() / 2)
-    values = layer.values[
-        :, columns[np.argsort(layer.features[columns])][:: 1 + len(columns) // MOST_FEATURES]
-    ]
+    by_name = columns[np.argsort(layer.features[columns])]
+    values = layer.values[:, by_name[:: 1 + len(columns) // MOST_FEATURES]]
     if values.shape[1] > 1:
         values[np.mean(quantiles(values.T, np.array([0.5])) == values.T, axis=0) > FLAT_SHARE] = np.nan
     return values

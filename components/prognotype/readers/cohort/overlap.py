@@ -40,7 +40,7 @@ def near_identical(known: Profiles, other: Profiles) -> pd.DataFrame:
             for row, twin, share in same_variants(known.layers[name], other.layers[name]):
                 rows.append((other.patients[twin], known.patients[row], f"{name} profile", share))
             continue
-        ours, theirs = _telling(known.layers[name]), _telling(other.layers[name])
+        ours, theirs = (_has_informative_profile(cohort.layers[name]) for cohort in (known, other))
         originals, candidates = known.patients[ours], other.patients[theirs]
         for reference, scores in _views(known.layers[name].take(ours), other.layers[name].take(theirs)):
             twins, nearest, correlation = _twins(reference, scores)
@@ -49,7 +49,7 @@ def near_identical(known: Profiles, other: Profiles) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(OVERLAP)).astype(OVERLAP).drop_duplicates("patient")
 
 
-def _telling(layer: Layer) -> Mask:
+def _has_informative_profile(layer: Layer) -> Mask:
     """Who has the layer, and not a flat one: two quiet genomes have the same copy numbers."""
     if not layer.kind_traits.in_segments:
         return layer.present
@@ -74,14 +74,14 @@ def _views(known: Layer, other: Layer) -> list[tuple[Floats, Floats]]:
     scale = NormalScores.fit(first)
     reference = scale.apply(first)
     views = [reference, scale.apply(second), NormalScores.fit(second).apply(second)]
-    own, *others = _personal(reference, views)
-    return [(own, scores) for scores in others]
+    originals, *others = _personal(reference, views)
+    return [(originals, scores) for scores in others]
 
 
 def _personal(reference: Floats, views: list[Floats]) -> list[Floats]:
     """Rows whose products are correlations, once the leading factors of the reference are evened out.
 
-    Strangers of one subtype share those factors. What is left is a patient's own.
+    Unrelated patients of one subtype share those factors. What is left belongs to the patient alone.
     """
     axes = principal_axes(reference, min(MOST_FACTORS, min(reference.shape) // 4) + 1)
     spread = np.linalg.norm(reference @ axes, axis=0)

@@ -38,10 +38,8 @@ def draft_file(file: File, separator: str | None, ask: Ask | None) -> tuple[Bloc
             if separator is None:
                 raise InputError(f"{error} For init, that is --separator space.") from error
             block["separator"] = Noted(separator, "")
-    keys = {key: noted.value for key, noted in block.items()}
-    return block, None if unfilled(block) else load_section(
-        FileSpec, {"path": file.address} | keys, file.address
-    )
+    keys = {"path": file.address} | plain(block)
+    return block, None if unfilled(block) else load_section(FileSpec, keys, file.address)
 
 
 def draft_layer(
@@ -98,9 +96,8 @@ def draft_scale(name: str, matrix: Matrix, kind: Kind | None, ask: Ask | None) -
     """The scale that the values show, or a question where they fit several."""
     evidence = gather_evidence(matrix.values.T, matrix.rows)
     reason = f"It has {evidence}."
-    return only_or_decide(
-        ask, f"What is the scale of {name}? {reason}", likely_scales(evidence, kind), reason
-    )
+    question = f"What is the scale of {name}? {reason}"
+    return only_or_decide(ask, question, likely_scales(evidence, kind), reason)
 
 
 def _read(file: File, keys: FileSpec, block: Block, recognise: Recognise, ask: Ask | None) -> Matrix | None:

@@ -124,9 +124,8 @@ def _draft_samples(
     if best and all(len(columns) == 1 for columns in best):
         block["sample"] = Noted(sorted({columns[0] for columns in best}), "These ids are in the layers.")
     else:
-        block["sample"] = decide(
-            ask, "Which columns hold sample ids?", sheet.names if sheet else (), several=True
-        )
+        names = sheet.names if sheet else ()
+        block["sample"] = decide(ask, "Which columns hold sample ids?", names, several=True)
     return block | _draft_tissue(sheet, block["patient"].known, ask) if sheet else block
 
 

@@ -121,9 +121,8 @@ def _looks_logged(evidence: Evidence, kind: Kind, scale: DeclaredScale) -> bool:
         return False
     # Raw abundances span orders of magnitude. Logged ones crowd within a few times their median.
     crowded = evidence.median > 3 and evidence.maximum < 4 * evidence.median
-    return crowded or (
-        KINDS[kind].is_sequenced and evidence.features >= 200 and evidence.maximum < LOGGED_CEILING
-    )
+    is_genome_wide = KINDS[kind].is_sequenced and evidence.features >= 200
+    return crowded or (is_genome_wide and evidence.maximum < LOGGED_CEILING)
 
 
 def undo_log2p1(values: Floats) -> Scale:

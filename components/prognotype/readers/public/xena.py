@@ -110,16 +110,9 @@ def fetch_tcga(
         elif layer == "methylation" and not probes:
             annotation = {"probes": get(hub.probes450).path.name, "genes": get(hub.genes).path.name}
             blocks[layer]["to_genes"] = {"method": "promoter"} | annotation
-    outcome = {
-        "path": survival.path.name,
-        "id": "sample",
-        "time": "OS.time",
-        "time_unit": "days",
-        "event": "OS",
-    }
+    outcome = {"id": "sample", "time": "OS.time", "time_unit": "days", "event": "OS"}
     extra = {"extra_tables": [{"path": clinical.path.name, "id": hub.clinical_id, "outcome": False}]}
-    study = {
-        "layers": describe_mutations(blocks),
-        "clinical": outcome | extra | draft_covariates(read_table(clinical, [hub.clinical_id])),
-    }
+    covariates = draft_covariates(read_table(clinical, [hub.clinical_id]))
+    table = {"path": survival.path.name} | outcome | extra | covariates
+    study = {"layers": describe_mutations(blocks), "clinical": table}
     return study | ({"tcga_sample_types": SAMPLE_TYPES[cohort]} if cohort in SAMPLE_TYPES else {})

@@ -18,9 +18,8 @@ def build(result: StoredResult, figures: Figures) -> Row:
     """The patient flow, the layers and the clinical tables."""
     summary, labels = result.summary, result.table("patient_subtypes")
     groups = [{"subtype": None, "patients": summary["patients"], "events": summary["events"]}]
-    groups += records(
-        labels.groupby("subtype", as_index=False).agg(patients=("event", "size"), events=("event", "sum"))
-    )
+    by_subtype = labels.groupby("subtype", as_index=False)
+    groups += records(by_subtype.agg(patients=("event", "size"), events=("event", "sum")))
     calls = result.table("predictions").query("method == @result.plan.primary and seed.isna()")
     tests = result.rows("confounding")
     return _against_saved_model(result, set(labels["subtype"])) | {
@@ -96,7 +95,7 @@ def _variables(characteristics: pd.DataFrame, groups: list[Row], tests: list[Row
 def _lines(table: pd.DataFrame, groups: list[Row]) -> list[tuple[str, list[str]]]:
     """One variable's lines of the clinical table: a name, and a cell for the cohort and each subtype."""
     sizes = [group["patients"] for group in groups]
-    # The cohort's rows rows come first in the table, as they do in ``groups``.
+    # The cohort's rows come first in the table, as they do in ``groups``.
     table = table.assign(column=table["subtype"].fillna(-1))
 
     def shares(counts: pd.Series) -> list[str]:

@@ -47,15 +47,11 @@ def _curves(result: StoredResult, figures: Figures, cohort: Row, number: int) ->
 
 
 def _forest(lines: list[Row]) -> Figure:
-    def estimates(*keys: str) -> dict[str, list[Estimate]]:
-        value, lower, upper = keys
-        marked = [(row, row["source"] == "pooled") for row in lines]
-        return {
-            "": [Estimate(row["cohort"], row[value], row[lower], row[upper], mark) for row, mark in marked]
-        }
+    def estimates(value: str, lower: str, upper: str) -> list[Estimate]:
+        return [Estimate(r["cohort"], r[value], r[lower], r[upper], r["source"] == "pooled") for r in lines]
 
     per_sd = estimates("ratio_per_sd", "per_sd_lower", "per_sd_upper")
     return forest_figure(
-        Forest("Harrell's C", CHANCE_C, estimates("c_index", "c_lower", "c_upper")),
-        Forest("Hazard ratio per standard deviation of risk", 1, per_sd),
+        Forest("Harrell's C", CHANCE_C, {"": estimates("c_index", "c_lower", "c_upper")}),
+        Forest("Hazard ratio per standard deviation of risk", 1, {"": per_sd}),
     )

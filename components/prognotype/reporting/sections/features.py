@@ -69,18 +69,16 @@ def _overlap(shared: pd.DataFrame) -> Figure:
     methods = shared["method"].unique().tolist()
     layers = list(shared.groupby("layer", sort=False)["shared"])[:MOST_PANELS]
     names = max(map(text_width, methods))
-    figure, plots = panels(
-        len(layers), (0.45 * len(methods) + names + 0.2, 0.25 * len(methods) + names + 0.3)
-    )
+    size = (0.45 * len(methods) + names + 0.2, 0.25 * len(methods) + names + 0.3)
+    figure, plots = panels(len(layers), size)
     for plot, (layer, counts) in zip(plots, layers, strict=True):
         matrix = counts.to_numpy().reshape(len(methods), -1)
         # Only the light half of the scale is used, so that the counts can be read on it.
         darkest = 2 * max(matrix.max(), 1)
         plot.imshow(matrix, cmap="Purples", vmin=0, vmax=darkest)
         for cell, count in enumerate(counts):
-            plot.text(
-                *divmod(cell, len(methods)), str(count), ha="center", va="center", color=INK, size="small"
-            )
+            x, y = divmod(cell, len(methods))
+            plot.text(x, y, str(count), ha="center", va="center", color=INK, size="small")
         plot.set_xticks(range(len(methods)), methods, rotation=40, ha="right", rotation_mode="anchor")
         plot.set_yticks(range(len(methods)), methods)
         plot.set_title(label(layer))

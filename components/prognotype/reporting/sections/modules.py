@@ -103,15 +103,9 @@ def _correlations(result: StoredResult, shown: pd.DataFrame) -> Figure:
 
 def _significance(shown: pd.DataFrame) -> Figure:
     figure, (plot,) = panels(1, (4.9, 0.7 + 0.24 * len(shown)))
-    colours = [_colour(module) for module in shown["module"]]
     look: Row = {"edgecolor": INK, "linewidth": 0.4, "error_kw": {"ecolor": SLATE, "linewidth": 1}}
-    plot.barh(
-        shown["module"],
-        shown["gene_significance"],
-        xerr=shown["standard_error"],
-        color=colours,
-        **look,
-    )
+    look["color"] = [_colour(module) for module in shown["module"]]
+    plot.barh(shown["module"], shown["gene_significance"], xerr=shown["standard_error"], **look)
     plot.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
     plot.set(xlabel="Mean gene significance", ylim=(len(shown) - 0.5, -0.5))
     return figure

@@ -1,5 +1,6 @@
 """The gaps that were found without survival, and the survival and markers of the groups between them."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -27,9 +28,8 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
         context["valleys"] = figures.save("molecular_places", _valleys(result.table("molecular_places")))
     if finding.sizes:
         panel = {"Held-out patients": result.table("molecular_curves")}
-        context["curves"] = figures.save(
-            "molecular_curves", survival_figure(panel, result.plan.endpoint, groups)
-        )
+        curves = survival_figure(panel, result.plan.endpoint, groups)
+        context["curves"] = figures.save("molecular_curves", curves)
     return context | {"markers": _markers(result)} if finding.structure == "distinct" else context
 
 
@@ -46,9 +46,7 @@ def _valleys(places: pd.DataFrame) -> Figure:
 def _markers(result: StoredResult) -> list[Row]:
     """A row per subtype, layer and direction: the count of markers, the leading ones and their gene sets."""
     markers, sets = labelled(result.table("molecular_markers")), result.table("molecular_pathways")
-    markers = markers[markers["differential"]].assign(
-        way=lambda t: t["effect"].gt(0).map({True: "up", False: "down"})
-    )
+    markers = markers.assign(way=np.where(markers["effect"] > 0, "up", "down"))[markers["differential"]]
     rows = []
     for (subtype, layer, way), features in markers.groupby(["subtype", "layer", "way"]):
         enriched = sets[(sets["layer"] == layer) & (sets["list"] == f"{way} in subtype {subtype}")]

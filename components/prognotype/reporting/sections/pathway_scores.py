@@ -14,9 +14,8 @@ ORDER = 87
 def build(result: StoredResult, figures: Figures) -> Row:
     """The heatmap of scores. A run that scored no gene set has no such tables."""
     cells, tests = result.table("pathway_heatmap"), result.table("pathway_tests")
-    cells = cells.assign(
-        layer=cells["layer"].map(label) + ": " + cells["collection"], label=cells["gene_set"]
-    )
+    titles = cells["layer"].map(label) + ": " + cells["collection"]
+    cells = cells.assign(layer=titles, label=cells["gene_set"])
     figure = heatmap_figure(cells, annotations(result), reported_groups(result))
     return {
         "figure": figures.save("pathway_heatmap", figure),

@@ -6,19 +6,9 @@ from matplotlib.figure import Figure
 
 from prognotype.artifacts.findings import ALPHA
 from prognotype.artifacts.results import Row, StoredResult
+from prognotype.reporting import drawing
 from prognotype.reporting.biology import skipped
-from prognotype.reporting.drawing import (
-    LINE,
-    SLATE,
-    SMALL,
-    add_plot,
-    blank_figure,
-    figure_width,
-    label,
-    line_count,
-    text_width,
-    wrapped,
-)
+from prognotype.reporting.drawing import LINE, SLATE, SMALL, label, line_count, text_width, wrapped
 from prognotype.reporting.figures import Figures
 from prognotype.reporting.groups import model_groups
 from prognotype.reporting.wording import SMALLEST_P
@@ -62,7 +52,7 @@ def _leading(table: pd.DataFrame, result: StoredResult) -> list[pd.DataFrame]:
 
 def _bars(lists: list[pd.DataFrame]) -> Figure:
     """Each set's name lies left of its bar, in as many lines as it needs."""
-    width = figure_width(WIDTH)
+    width = drawing.figure_width(WIDTH)
     names = {name: wrapped(name, 0.58 * width, SMALL) for sets in lists for name in sets["gene_set"]}
     left, top, lines = max(text_width(name, SMALL) for name in names.values()) + 0.12, 0.0, []
     for sets in lists:
@@ -73,8 +63,8 @@ def _bars(lists: list[pd.DataFrame]) -> Figure:
             top += height
     axis = wrapped("\N{MINUS SIGN}log10 q (descriptive)", width - left - 0.1)
     height = top + 0.35 + LINE * line_count([axis])
-    figure = blank_figure(width, height)
-    plot = add_plot(figure, left, 0, width - left - 0.12, top)
+    figure = drawing.blank_figure(width, height)
+    plot = drawing.add_plot(figure, left, 0, width - left - 0.12, top)
     for place, text, row in lines:
         look: Row = {"ha": "right", "size": "small"} if row else {"weight": "bold"}
         figure.text((left - 0.06 if row else 0.06) / width, 1 - place / height, text, va="center", **look)

@@ -35,14 +35,8 @@ def _places(result: StoredResult) -> Figure:
     table, finding = result.table("separation"), result.findings.separation
     figure, (plot,) = panels(1, (4.7, 3))
     places, groups = dict(list(table.groupby("subtype")["place"])), reported_groups(result)
-    plot.hist(
-        list(places.values()),
-        bins=30,
-        stacked=True,
-        histtype="stepfilled",
-        color=[groups.colour(subtype) for subtype in places],
-        label=[groups.name(subtype) for subtype in places],
-    )
+    looks: Row = {"color": list(map(groups.colour, places)), "label": list(map(groups.name, places))}
+    plot.hist(list(places.values()), bins=30, stacked=True, histtype="stepfilled", **looks)
     if finding.structure == "distinct" and finding.valley is not None:
         plot.axvline(finding.valley, color=INK, linestyle=":", linewidth=1)
     plot.set(xlabel="Place from the lowest to the highest risk profile (SD)", ylabel="Held-out patients")

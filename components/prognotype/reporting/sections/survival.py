@@ -39,8 +39,6 @@ def build(result: StoredResult, figures: Figures) -> Row:
 
 
 def _time(row: Row, key: str, prefix: str, unit: str) -> str:
-    days = (row[name] for name in (key, f"{prefix}lower", f"{prefix}upper"))
-    median, lower, upper = (
-        "NR" if d is None else number(d / DAYS_IN[unit], int(unit != "days")) for d in days
-    )
+    days, digits = (row[name] for name in (key, f"{prefix}lower", f"{prefix}upper")), int(unit != "days")
+    median, lower, upper = ("NR" if day is None else number(day / DAYS_IN[unit], digits) for day in days)
     return f"{median} ({lower} to {upper})"
