@@ -7,6 +7,7 @@ go ``side_by_side``.
 
 import os
 import sys
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -70,7 +71,8 @@ def side_by_side(work: Callable[[Item], Result], items: Iterable[Item], cells: i
     cpus = allowed_threads()
     workers = max(1, min(cpus, length_hint(items, cpus), CELLS_AT_ONCE // max(cells, 1)))
     running: deque[Future[Result]] = deque()
-    with blas_threads(cpus // workers), ThreadPoolExecutor(workers) as pool:
+    # Threads that change the warning filters put them back out of turn, so they are restored again here.
+    with warnings.catch_warnings(), blas_threads(cpus // workers), ThreadPoolExecutor(workers) as pool:
         try:
             # The executor's own map would draw every item at once, and hold every result.
             for item in items:

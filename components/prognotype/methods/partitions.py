@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
-from threadpoolctl import threadpool_limits
 
 from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Outcome
 from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Calls, Embedding, Features
+from prognotype.core.threads import blas_threads
 from prognotype.methods.balance import JoinedSettings, JoinsLayers
 from prognotype.methods.base import Encoder, Job, Subtyper, Trained
 from prognotype.methods.subtypers import NearestCentroid, log_event_ratios
@@ -119,7 +119,7 @@ def kmeans_partitions(
         raise FitFailure("the embedding is not finite")
     for k in choices:
         # Threads would add the sums in an order that varies. The warning is of too few distinct points.
-        with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        with blas_threads(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             labels = KMeans(k, n_init=starts, random_state=seed).fit_predict(points)
         if len(np.unique(labels)) == k:
             yield Partition(points, labels)
@@ -130,7 +130,7 @@ def in_span(values: Floats) -> Floats:
     if values.shape[1] <= len(values):
         return values.astype(np.float64)
     gram = (values @ values.T).astype(np.float64)
-    with threadpool_limits(1):
+    with blas_threads(1):
         variances, vectors = np.linalg.eigh(gram)
     return np.asarray(vectors * np.sqrt(np.maximum(variances, 0)))
 

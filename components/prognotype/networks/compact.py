@@ -21,7 +21,8 @@ from prognotype.networks.weights import adam_moments, adam_move, adam_rate, glor
 
 MEMBERS = 10
 BUNDLES = 5
-PATIENT_STEP = 32
+# Sizes are padded to multiples of these, so that fits with few covariates or none share one compilation.
+PATIENT_STEP, COVARIATE_STEP = 32, 16
 TERMS = ("survival", "reconstruction", "clustering", "penalty")
 
 Members = Sequence[tuple[Outcome, Sequence[int], Floats]]
@@ -90,7 +91,7 @@ def train(groups: Sequence[Group], rule: Rule, padded_to: int = 0) -> Iterator[T
     Its rounding does depend on the number of patients after padding, which ``padded_to`` can fix.
     """
     patients = -(-max(padded_to, *(len(g.components) for g in groups)) // PATIENT_STEP) * PATIENT_STEP
-    covariates = max(group.covariates.shape[1] for group in groups)
+    covariates = (max(group.covariates.shape[1] for group in groups) // COVARIATE_STEP + 1) * COVARIATE_STEP
     bundles = [(g, g.members[i : i + MEMBERS]) for g in groups for i in range(0, len(g.members), MEMBERS)]
     stacks = [bundles[start : start + BUNDLES] for start in range(0, len(bundles), BUNDLES)]
 
@@ -195,7 +196,7 @@ def loss_terms(
     """
     codes = tf.tanh(_through(weights.encoder, batch) + weights.bias[..., None]) * batch.present[:, None, None]
     omics_risk = tf.reduce_sum(weights.head[..., None] * codes, axis=2)
-    risk = omics_risk + tf.reduce_sum(weights.coefficients[..., None] * batch.covariates[:, None], axis=2)
+    risk = omics_risk + weights.coefficients @ batch.covariates
     scatter, nearer = _two_means(codes, side, batch.present)
     squares = tf.reduce_sum(tf.square(weights.encoder), axis=[2, 3]) + tf.reduce_sum(
         tf.square(weights.head), axis=2

@@ -4,7 +4,7 @@ import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +14,21 @@ from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.embeddings import EXTRA, FITS_FILE, EncodedFit, encoder_file
 from prognotype.artifacts.features import CohortFeatures, read_features, recipe_file
 from prognotype.artifacts.fitted import read_one, write_fitted
-from prognotype.artifacts.folder import ArtifactWriter
+from prognotype.artifacts.folder import ArtifactWriter, Tables
 from prognotype.artifacts.subtypes import fit_key
 from prognotype.core.arrays import Integers
 from prognotype.core.plan import Replicate
 from prognotype.core.splits import Split
+from prognotype.core.threads import side_by_side
 from prognotype.methods.base import Job, Method, Trained
 from prognotype.methods.ensemble import RECIPE_FILE
 from prognotype.methods.fitting import Request, fit_and_encode, shuffles_across_cohort, shuffles_of, taught
 from prognotype.methods.registry import planned_method
 from prognotype.transforms.assay import assay_variables
 from prognotype.transforms.recipe import Recipe
+
+# A split, seed and shuffle.
+FitKey = tuple[int, int, int]
 
 
 def train(
@@ -49,17 +53,9 @@ def train(
         shutil.copyfile(features / whole_cohort, writer.path(RECIPE_FILE))
 
     def fits() -> Iterator[EncodedFit]:
-        requests = _requests(source, features, method, wanted)
-        if teacher := method.teacher:
-            requests = taught(requests, teacher, _requests(source, features, teacher, wanted))
-        for done, (request, fit, trained) in enumerate(fit_and_encode(method, requests), start=1):
-            is_kept = fit.split == 0 and fit.shuffle == 0 and (method.stacks_seeds or fit.seed == 0)
-            if trained and is_kept:
-                write_fitted(writer.path(encoder_file(fit.seed)), [trained.encoder])
-            # The shuffles of the permutation test are many, and only their calls matter.
-            if trained and (fit.split == 0 or fit.shuffle == 0):
-                for name, table, rows in _own_tables(trained, request, source.splits[fit.split].held_out):
-                    tables[name].append(_keyed(table, source, method, request, rows))
+        for done, (fit, own) in enumerate(_fit_all(source, features, method, wanted, writer), start=1):
+            for name, table in own.items():
+                tables[name].append(table)
             if progress:
                 progress(done, len(wanted))
             yield fit
@@ -68,6 +64,35 @@ def train(
     for name, parts in tables.items():
         writer.table(f"{EXTRA}/{name}", pd.concat(parts, ignore_index=True))
     writer.finish({"replicate": replicate, "device": device})
+
+
+def _fit_all(
+    source: CohortArtifact, features: Path, method: Method[Any], wanted: list[FitKey], writer: ArtifactWriter
+) -> Iterator[tuple[EncodedFit, Tables]]:
+    """Each fit in order, with the method's own tables. The encoders that are kept go to ``writer``."""
+    technical = assay_variables(source.profiles, source.descriptors) if method.sees_technical else None
+
+    def fitted(keys: list[FitKey]) -> Iterator[tuple[EncodedFit, Tables]]:
+        requests = _requests(source, features, method, keys, technical)
+        if teacher := method.teacher:
+            requests = taught(requests, teacher, _requests(source, features, teacher, keys, technical))
+        for request, fit, trained in fit_and_encode(method, requests):
+            is_kept = fit.split == 0 and fit.shuffle == 0 and (method.stacks_seeds or fit.seed == 0)
+            if trained and is_kept:
+                write_fitted(writer.path(encoder_file(fit.seed)), [trained.encoder])
+            own = {}
+            # The shuffles of the permutation test are many, and only their calls matter.
+            if trained and (fit.split == 0 or fit.shuffle == 0):
+                for name, table, rows in _own_tables(trained, request, source.splits[fit.split].held_out):
+                    own[name] = _keyed(table, source, method, request, rows)
+            yield fit, own
+
+    # Networks use every core by themselves, and Ctrl-C could not wait for a whole split of a paper's method.
+    if method.trains_network or method.paper:
+        return fitted(wanted)
+    splits = [fitted(list(keys)) for _, keys in groupby(wanted, key=lambda fit: fit[0])]
+    cells = 1 if method.recipe.reduces else source.profiles.cells
+    return chain.from_iterable(side_by_side(list, splits, cells))
 
 
 def pods_worth(cohort: Path) -> dict[str, int]:
@@ -111,9 +136,7 @@ def _device(method: Method[Any], expect_gpu: bool) -> str:
     return prepare_device(expect_gpu=expect_gpu)
 
 
-def _planned_fits(
-    source: CohortArtifact, method: Method[Any], planned: Replicate
-) -> list[tuple[int, int, int]]:
+def _planned_fits(source: CohortArtifact, method: Method[Any], planned: Replicate) -> list[FitKey]:
     """Each (split, seed, shuffle) to train. An encoder that never sees survival serves every shuffle.
 
     A part takes a consecutive share, so that the parts' tables, joined in order, are those of the whole.
@@ -130,9 +153,12 @@ def _planned_fits(
 
 
 def _requests(
-    source: CohortArtifact, features: Path, method: Method[Any], fits: list[tuple[int, int, int]]
+    source: CohortArtifact,
+    features: Path,
+    method: Method[Any],
+    fits: list[FitKey],
+    technical: pd.DataFrame | None,
 ) -> Iterator[Request]:
-    technical = assay_variables(source.profiles, source.descriptors) if method.sees_technical else None
     for number, fits_of_split in groupby(fits, key=lambda fit: fit[0]):
         split = source.splits[number]
         everyone, recipe = _cohort_features(source, features, method, split)
