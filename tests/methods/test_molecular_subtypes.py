@@ -80,6 +80,11 @@ def test_a_gap_that_only_the_layers_together_show_is_found():
     assert recovery(calls, truth) > 0.9
 
 
+def test_a_layer_that_never_varies_is_passed_over():
+    truth = groups(0.6, 0.4)
+    assert recovery(fit({"flat": 0 * noise(2), "a": shifted(noise(1), 6, 8 * truth)})[0], truth) > 0.97
+
+
 def test_a_small_cohort_is_split():
     truth = np.arange(PATIENTS + NEW) % 2
     assert recovery(fit({"a": shifted(noise(1), 0, 120 * truth)}, patients=36)[0], truth) > 0.97

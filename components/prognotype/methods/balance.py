@@ -36,6 +36,7 @@ class JoinsLayers(Method[Settings]):
         return recipe.model_copy(update={"weights": weights})
 
     def recipe_settings(self) -> Mapping[str, Any]:
+        """Methods that agree on the balance share a recipe."""
         return {"balance_layers": self.settings.balance_layers}
 
 

@@ -50,6 +50,8 @@ class Whitened:
 
         It uses as many leading components as predict the side best. Places are in units of the 0/1 side.
         """
+        if not self.scores.size:
+            return np.zeros(len(self.basis)), np.zeros(len(side))
         target = side - side.mean()
         slopes = target @ self.scores
         leverage = np.minimum(np.cumsum(self.scores**2, axis=1), 0.9)

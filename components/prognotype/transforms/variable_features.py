@@ -35,6 +35,7 @@ class VariableFeatures(Recipe[SpreadScores]):
 
     @classmethod
     def filter(cls, layer: Layer) -> FeatureFilter:
+        """The most variable of the features that pass the default filter."""
         kept = super().filter(layer)
         widest = np.argsort(-_spread(layer.select(kept.features)), kind="stable")[:MOST_VARIABLE]
         return kept.model_copy(update={"features": np.sort(kept.features[widest])})
