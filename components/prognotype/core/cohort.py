@@ -29,7 +29,7 @@ SMALLEST_EXTERNAL_COHORT = CohortSize(patients=10, events=3)
 
 def burden_name(layer: str) -> str:
     """The descriptor that counts each patient's mutations in a layer."""
-    return f"mutation burden ({layer})"
+    return "mutation burden" if layer in ("mutation", "mutations") else f"mutation burden ({layer})"
 
 
 def has_layer(values: Floats) -> Mask:

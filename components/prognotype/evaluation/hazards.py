@@ -28,7 +28,7 @@ HAZARD_RATIOS = (
 UNIVARIABLE = {
     name: HAZARD_RATIOS[name]
     for name in ("covariate", "contrast", "patients", "events", "hazard_ratio", "lower", "upper", "p")
-}
+} | {"proportional_p": "float64"}
 
 
 @dataclass(frozen=True)
@@ -119,9 +119,16 @@ def univariable(covariates: pd.DataFrame, descriptors: pd.DataFrame, outcome: Ou
         known = values.notna().to_numpy()
         if values.nunique() > 1:
             columns, theirs = _encode(name, values[known]), outcome.take(known)
+            # Per unit, the ratio of a number in the hundreds reads as 1.00. A covariate keeps its unit, so
+            # that it can be compared with the adjusted model.
+            is_free = name not in covariates and values.dtype != "category"
+            if is_free and (unit := 10 ** np.floor(np.log10(3 * values.std()))) != 1:
+                columns = [_Column(columns[0].values / unit, f"per {unit:g}", name)]
             design = np.column_stack([column.values for column in columns])
             counts = {"patients": len(theirs), "events": theirs.event.sum()}
-            table = fit_cox(design, theirs, np.zeros(len(theirs), int)).table()
+            fit = fit_cox(design, theirs, strata := np.zeros(len(theirs), int))
+            (drift,) = proportional_hazards_p(design, fit, theirs, strata, [np.ones(len(columns), bool)])
+            table = fit.table().assign(proportional_p=drift)
             parts.append(table.assign(covariate=name, contrast=[one.contrast for one in columns], **counts))
     return conform(UNIVARIABLE, parts)
 

@@ -9,7 +9,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import offset_copy
 
 from prognotype.artifacts.results import StoredResult
@@ -25,6 +24,7 @@ HALF_COLOURS = (drawing.SLATE, drawing.OTHER_COLOURS[0])
 AXIS, WIDEST_NAME = 0.6, 1.2
 # More steps or marks than this cannot be told apart, and would only swell the page.
 MOST_STEPS = 500
+MONTH_STEPS, MOST_TICKS = (1, 2, 3, 6, 12, 24, 36, 60, 120), 7
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,7 @@ def _draw(titles: list[str], panels: list[list[Curve]], endpoint: str, size: tup
     ticks = _ticks(time, end, room=width / (text_width(str(max(patients, int(end)))) + 0.14))
     for plot, title, curves in zip(plots, titles, panels, strict=True):
         plot.set(xticks=ticks, xlim=(-0.06 * end, 1.02 * end), ylim=(0, 1.02), ylabel=axis_label)
+        plot.set_yticks(np.linspace(0, 1, 6))
         plot.set(xlabel=upper_first(time.unit), xticklabels=[f"{tick:g}" for tick in ticks])
         plot.set_title(title, pad=72 * zoom() * (legend + 0.08))
         lines = [_draw_curve(plot, curve, days, end) for curve in curves]
@@ -109,13 +110,13 @@ def _draw(titles: list[str], panels: list[list[Curve]], endpoint: str, size: tup
 
 
 def _ticks(time: TimeStyle, end: float, room: float) -> np.ndarray:
-    """The author's steps, or every second or third of them if there is ``room`` for no more."""
+    """The author's steps or round ones, as close together as there is ``room`` for."""
     if time.step:
-        ticks = np.arange(0, end * 1.001, time.step * ceil(end / time.step / room))
+        step = time.step * ceil(end / time.step / room)
     else:
-        steps = [1, 1.2, 2.4, 3.6, 6, 10] if time.unit == "months" and end > 24 else [1, 2, 3, 5, 10]
-        ticks = np.array(MaxNLocator(int(np.clip(room, 2, 6)), steps=steps, integer=True).tick_values(0, end))
-    return ticks[ticks <= end * 1.001]
+        steps = MONTH_STEPS if time.unit == "months" else np.outer(10 ** np.arange(7), [1, 2, 5]).ravel()
+        step = next((step for step in steps if end / step <= min(room, MOST_TICKS)), end)
+    return np.arange(0, end * 1.001, step)
 
 
 def _draw_curve(plot: Axes, curve: Curve, days: float, end: float) -> Line2D:

@@ -85,9 +85,10 @@ def _set_axis(plot: Axes, forest: Forest, across: float) -> None:
     ends = np.array([forest.null, *(end for one in estimated for end in (one.lower, one.upper))], float)
     low, high, room = np.nanmin(ends), np.nanmax(ends), max(2, int(across / 0.3))
     if forest.null == 1:
-        low, high = np.clip([min(low, 0.8) / 1.15, max(high, 1.25) * 1.15], *WIDEST_RATIOS)
-        stride = np.ceil(np.log2(high / low) / room)
-        ticks = 2.0 ** (stride * np.arange(-6, 7))
+        low, high = np.clip([min(low, 0.5) / 1.1, max(high, 2) * 1.1], *WIDEST_RATIOS)
+        doubling = across / np.log2(high / low)
+        ticks = np.array([0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50] if doubling > 0.28 else [0.1, 0.3, 1, 3, 10, 30])
+        ticks = ticks if doubling > 0.19 else ticks[::2]
         plot.set_xscale("log")
         plot.minorticks_off()
     else:

@@ -25,7 +25,10 @@ MOST_LEVELS = 6
 EVENT = "Event"
 # Blues and oranges would be taken for subtypes.
 SHADES = ("Greens", "Purples", "Greys", "RdPu", "YlOrBr")
-QUALITATIVE = ("#8c6bb1", "#fdb863", "#41ab5d", "#f768a1", "#7fcdbb", "#8c510a")
+QUALITATIVE = (
+    ("#8c6bb1", "#fdb863", "#41ab5d", "#f768a1", "#7fcdbb", "#8c510a"),
+    ("#01665e", "#dfc27d", "#c51b7d", "#b8e186", "#4d4d4d", "#cab2d6"),
+)
 # The layout is fixed by hand, which keeps the columns of all strips aligned, and is quick.
 WIDTH, ROW, GAP, EDGE = 9.0, 0.135, 0.1, 0.06
 
@@ -127,13 +130,13 @@ def _as_levels(column: pd.Series) -> pd.Series:
 
 def _bars(subtypes: pd.Series, groups: Groups, bars: pd.DataFrame) -> tuple[list[Strip], Keys]:
     """A strip and a legend for the groups and each annotation. Anything ordered runs from light to dark."""
-    title, ramps = upper_first(groups.noun), cycle(SHADES)
+    title, ramps, palettes = upper_first(groups.noun), cycle(SHADES), cycle(QUALITATIVE)
     strips = [Strip([title], to_rgba_array(subtypes.map(groups.colour).tolist())[None])]
     keys = {title: {groups.name(subtype): groups.colour(subtype) for subtype in subtypes.unique()}}
     for name, column in bars.items():
         levels = column.cat.categories
         ramp = colormaps[next(ramps)](np.linspace(0.25, 0.95, len(levels))) if column.cat.ordered else ()
-        colours = list(map(to_hex, ramp)) or list(QUALITATIVE[: len(levels)])
+        colours = list(map(to_hex, ramp)) or list(next(palettes)[: len(levels)])
         # A gap has the code -1, and so takes the last colour.
         strips.append(Strip([label(name)], to_rgba_array([*colours, "white"])[column.cat.codes][None]))
         keys[label(name)] = dict(zip(map(label, levels), colours, strict=True))

@@ -37,11 +37,14 @@ def load_style(source: str | os.PathLike[str] | Mapping[str, Any] | None, result
     described += result.rows("external_characteristics")
     layers = [row["layer"] for row in result.rows("layers")]
     names = [result.plan.endpoint, *layers, EVENT, *(row["variable"] for row in described)]
+    sets = [result.table(name) for name in ("pathway_tests", "enrichment") if name in result.tables]
     stored = result.table("clinical").columns[1:] if "clinical" in result.tables else []
     molecular = result.summary.get("molecular_subtypes", {}).get("sizes", ())
     check("groups", style.groups, range(groups.k))
     check("molecular_subtypes", style.molecular_subtypes, range(len(molecular)))
-    check("labels", style.labels, [*names, "yes", "no", *(row["level"] for row in described if row["level"])])
+    names += ["yes", "no", *(row["level"] for row in described if row["level"])]
+    names += [name for table in sets for key in ("collection", "gene_set") for name in table[key].unique()]
+    check("labels", style.labels, names)
     check("annotations", style.annotations or (), [EVENT, *stored])
     for key, chosen in (("groups", style.groups), ("molecular_subtypes", style.molecular_subtypes)):
         given = [group.name for group in chosen.values() if group.name]

@@ -94,5 +94,5 @@ def _curves(result: StoredResult, shortlist: pd.DataFrame) -> Figure:
     panels = []
     for (layer, feature), halves in result.table("feature_curves").groupby(["layer", "feature"], sort=False):
         name, ratio = about.loc[(layer, feature), ["label", "hazard_ratio"]]
-        panels.append((f"{name} ({label(layer)}), HR {number(ratio)}", halves))
+        panels.append((f"{name} ({label(layer)})\nHR {number(ratio)}", halves))
     return halves_figure(panels, result.plan.endpoint)

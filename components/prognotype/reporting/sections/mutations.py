@@ -60,4 +60,5 @@ def _oncoprint(result: StoredResult, cells: pd.DataFrame, differing: pd.DataFram
         title = "" if burden_name(layer) in clinical else label(layer)
         strips.append(Strip(genes["label"].tolist(), shades, title, notes))
         states = STATES if np.isnan(values.to_numpy()).any() else states
-    return patient_figure(subtypes, reported_groups(result), annotations(result), strips, {"Mutated": states})
+    bars = annotations(result).drop(columns=list(map(burden_name, cells["layer"].unique())), errors="ignore")
+    return patient_figure(subtypes, reported_groups(result), bars, strips, {"Mutated": states})

@@ -15,7 +15,8 @@ def build(result: StoredResult, figures: Figures) -> Row:
     """The heatmap of scores. A run that scored no gene set has no such tables."""
     cells, tests = result.table("pathway_heatmap"), result.table("pathway_tests")
     titles = cells["layer"].map(label) + ": " + cells["collection"]
-    cells = cells.assign(layer=titles, label=cells["gene_set"])
+    titles = cells["layer"].map(label) + ": " + cells["collection"].map(label)
+    cells = cells.assign(layer=titles, label=cells["gene_set"].map(label))
     figure = heatmap_figure(cells, annotations(result), reported_groups(result))
     return {
         "figure": figures.save("pathway_heatmap", figure),

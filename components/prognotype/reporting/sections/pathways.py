@@ -53,7 +53,7 @@ def _leading(table: pd.DataFrame, result: StoredResult) -> list[pd.DataFrame]:
 def _bars(lists: list[pd.DataFrame]) -> Figure:
     """Each set's name lies left of its bar, in as many lines as it needs."""
     width = drawing.figure_width(WIDTH)
-    names = {name: wrapped(name, 0.58 * width, SMALL) for sets in lists for name in sets["gene_set"]}
+    names = {name: wrapped(label(name), 0.58 * width, SMALL) for sets in lists for name in sets["gene_set"]}
     left, top, lines = max(text_width(name, SMALL) for name in names.values()) + 0.12, 0.0, []
     for sets in lists:
         title = wrapped(f"{label(sets['layer'].iloc[0])}: {sets['list'].iloc[0]}", width / 1.15 - 0.1)
