@@ -60,7 +60,10 @@ def test_univariable_ratios_agree_with_r_and_leave_out_ids_and_constants():
     expected = [R[name] for name in ("age", "group", "site1", "site2")]
     assert_allclose(table[["patients", "hazard_ratio", "lower", "upper", "p"]], expected, rtol=1e-3)
     (described_age,) = univariable(described[[]], covariates, OUTCOME).itertuples()
-    assert (described_age.contrast, described_age.hazard_ratio) == ("per 10", pytest.approx(R["age"][1] ** 10, 1e-3))
+    assert (described_age.contrast, described_age.hazard_ratio) == (
+        "per 10",
+        pytest.approx(R["age"][1] ** 10, 1e-3),
+    )
 
 
 @pytest.mark.parametrize("score", ["risk", "x", "binary"])

@@ -1,7 +1,7 @@
 """The one reader of result folders, local or remote. The report and the Python ``Result`` both use it."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ from prognotype.core.plan import Plan
 from prognotype.storage.addresses import local_copy, output_folder, store_of
 
 Row = dict[str, Any]
+LARGEST_KEPT_TABLE = 100_000
 
 
 class MissingTable(InputError):
@@ -33,6 +34,7 @@ class StoredResult:
 
     address: str
     draft: Manifest | None = None
+    _small_tables: dict[str, pd.DataFrame] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
     def open(cls, address: str) -> Self:
@@ -85,11 +87,17 @@ class StoredResult:
         return sorted(name.removesuffix(".parquet") for name in names if name.endswith(".parquet"))
 
     def table(self, name: str) -> pd.DataFrame:
-        """One table, read anew."""
+        """A copy of one table."""
         if name not in self.tables:
             error = MissingTable if name in KNOWN_TABLES else InputError
             raise error(f"{self.address}: no table {name!r}. It has {', '.join(self.tables)}.")
-        return pd.read_parquet(local_copy(f"{self.address}/tables/{name}.parquet"))
+        # The report asks for the small tables many times over.
+        if (table := self._small_tables.get(name)) is None:
+            table = pd.read_parquet(local_copy(f"{self.address}/tables/{name}.parquet"))
+            if table.size > LARGEST_KEPT_TABLE:
+                return table
+            self._small_tables[name] = table
+        return table.copy()
 
     def rows(self, name: str) -> list[Row]:
         """A table's rows as dictionaries. A table that the result lacks has none."""
