@@ -13,7 +13,7 @@ def faults(figure):
         text.draw = lambda _, text=text: drawn.append(text)
     figure.draw(renderer)
     drawn = [text for text in dict.fromkeys(drawn) if text.get_visible() and text.get_text().strip()]
-    boxes = {text: text.get_window_extent(renderer).padded(-1) for text in drawn}
+    boxes = {text: text.get_window_extent(renderer).padded(1, -1) for text in drawn}
     inside = figure.bbox.padded(1)
     cut = [text for text, box in boxes.items() if inside.count_contains(box.corners()) < 4]
     upright = [text for text in drawn if text.get_rotation() % 90 == 0]

@@ -115,7 +115,7 @@ def _ticks(time: TimeStyle, end: float, room: float) -> np.ndarray:
         step = time.step * ceil(end / time.step / room)
     else:
         steps = MONTH_STEPS if time.unit == "months" else np.outer(10 ** np.arange(7), [1, 2, 5]).ravel()
-        step = next((step for step in steps if end / step <= min(room, MOST_TICKS)), end)
+        step = next((float(step) for step in steps if end / step <= min(room, MOST_TICKS)), end)
     return np.arange(0, end * 1.001, step)
 
 

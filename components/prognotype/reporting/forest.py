@@ -55,7 +55,7 @@ def forest_figure(*forests: Forest) -> Figure:
                 depth += height
         axis = wrapped(forest.axis, across + 2 * min(left, width - left - across) - 2 * EDGE)
         layouts.append((top, depth, lines, axis))
-        top += depth + AXIS + LINE * line_count([axis]) + EDGE
+        top += depth + AXIS + LINE * line_count([axis]) + 2 * EDGE
     figure = drawing.blank_figure(width, top)
     for forest, (above, depth, lines, axis) in zip(forests, layouts, strict=True):
         plot = drawing.add_plot(figure, left, above, across, depth)
@@ -83,7 +83,7 @@ def _numbers(one: Estimate) -> str:
 def _set_axis(plot: Axes, forest: Forest, across: float) -> None:
     estimated = [one for block in forest.blocks.values() for one in block if one.value is not None]
     ends = np.array([forest.null, *(end for one in estimated for end in (one.lower, one.upper))], float)
-    low, high, room = np.nanmin(ends), np.nanmax(ends), max(2, int(across / 0.3))
+    low, high, room = np.nanmin(ends), np.nanmax(ends), max(2, int(across / 0.4))
     if forest.null == 1:
         low, high = np.clip([min(low, 0.5) / 1.1, max(high, 2) * 1.1], *WIDEST_RATIOS)
         doubling = across / np.log2(high / low)

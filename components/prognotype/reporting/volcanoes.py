@@ -34,7 +34,8 @@ def volcano_figure(tests: pd.DataFrame, contrasts: pd.DataFrame, groups: Groups)
             x, y = points["effect"], points["height"]
             plot.plot(x, y, "o", color=shade, ms=2.5 * drawing.zoom(), mew=0, alpha=0.7, rasterized=dense)
         _name_points(plot, labelled(differential.head(30)), width)
-        plot.locator_params(nbins=3 if width < 1.8 else 5, steps=[1, 2, 5, 10])
+        plot.locator_params("x", nbins=3 if width < 1.8 else 5, steps=[1, 2, 3, 4, 5, 10])
+        plot.locator_params("y", nbins=5, steps=[1, 2, 5, 10])
         plot.set(title=title, xlabel=unit, ylabel="\N{MINUS SIGN}log10 p (descriptive)")
     return figure
 
