@@ -25,9 +25,12 @@ every_method = pytest.mark.parametrize("method", METHODS)
 
 
 def run(cohort, folder):
-    return find_subtypes(
-        cohort, folder, FOLDS, {"settings": tiny.SETTINGS}, methods=METHODS, seeds=1, permutations=20
-    )
+    """An atlas of noise lets the methods that use one be checked with it."""
+    genes, atlas = COHORT.profiles.layers["mrna"].features, folder / "atlas.tsv"
+    z = np.random.default_rng(0).normal(size=len(genes))
+    pd.DataFrame({"kind": "mrna", "feature": genes, "other": z}).to_csv(atlas, sep="\t", index=False)
+    study = {"settings": tiny.SETTINGS, "atlas": {"path": str(atlas), "leave_out": []}}
+    return find_subtypes(cohort, folder, FOLDS, study, methods=METHODS, seeds=1, permutations=20)
 
 
 def rows(artifacts, method, fold, table="predictions"):

@@ -66,9 +66,9 @@ class Frames:
             clinical["event_value"] = self.event_value
         clinical |= self.keys.get("clinical", {})
         content = {"name": self.name, "layers": layers} | dict(self.keys) | {"clinical": clinical}
-        for key in ("folds", "gene_ids", "gene_sets", "novel_exclusions", "external"):
+        for key in ("folds", "gene_ids", "gene_sets", "novel_exclusions", "external", "atlas"):
             if key in content:
-                content[key] = _absolute(content[key], is_path=key != "external")
+                content[key] = _absolute(content[key], is_path=key not in ("external", "atlas"))
         study = folder / "study.yaml"
         study.write_text(yaml.safe_dump(content, sort_keys=False, allow_unicode=True), encoding="utf-8")
         return study

@@ -51,6 +51,8 @@ def write_patients(writer: ArtifactWriter, cohort: Cohort, folder: str = ".") ->
         place = f"{folder}/layers/{number}"
         writer.table(f"{place}/features", pd.DataFrame({"feature": layer.features}))
         write_matrix(writer.path(f"{place}/values.parquet"), layer.values)
+        if weights := layer.atlas_weights:
+            writer.table(f"{place}/atlas", pd.DataFrame(weights.items(), columns=["feature", "weight"]))
         if name in cohort.normals:
             donors, normal = cohort.normals[name]
             writer.table(f"{place}/normal_patients", pd.DataFrame({"patient": donors}))
@@ -63,6 +65,7 @@ def write_patients(writer: ArtifactWriter, cohort: Cohort, folder: str = ".") ->
                 "impute": layer.impute,
                 "described_only": name in cohort.described,
             }
+            | ({"atlas_features": len(weights)} if weights else {})
         )
     writer.table(f"{folder}/layers", pd.DataFrame(about))
 
@@ -137,6 +140,8 @@ class StoredPatients:
         features = self.table(f"layers/{number}/features")["feature"].to_numpy(dtype=object)
         matrix = read_matrix(self.folder / f"layers/{number}/{values}.parquet")
         rules = {"max_missing": about["max_missing"], "impute": about["impute"]}
+        if about.get("atlas_features", 0) > 0:
+            rules["atlas_weights"] = dict(self.table(f"layers/{number}/atlas").to_numpy())
         return Layer(
             about["kind"], about["scale"], features, matrix, **rules, gene_keys=self._gene_keys(name)
         )

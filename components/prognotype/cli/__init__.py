@@ -9,6 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from prognotype import __version__
+from prognotype.cli.atlas import atlas
 from prognotype.cli.fetch import fetch
 from prognotype.cli.init import init
 from prognotype.cli.inspect import inspect
@@ -24,6 +25,7 @@ COMMANDS: list[Callable[..., None]] = [
     fetch,
     init,
     inspect,
+    atlas,
     run,
     report,
     predict,

@@ -17,7 +17,7 @@ def fetch(
         typer.Argument(
             metavar="SOURCE",
             help="A TCGA cohort (TCGA-LIHC), a GEO series (GSE26712), a paper's data (owens2021, guo2020, "
-            "dong2019), or the gene table and Reactome sets (annotation).",
+            "dong2019), the gene table and Reactome sets (annotation), or OncoLnc's tables (atlas).",
         ),
     ],
     out: Annotated[

@@ -9,6 +9,11 @@ import typer
 
 from prognotype.cli.options import layer_files
 
+ATLAS = (
+    "A small cohort can start from what other cohorts have shown: see `prognotype fetch atlas` for mRNA, "
+    "or `prognotype atlas` for your own."
+)
+
 
 def init(
     clinical: Annotated[str, typer.Option(metavar="FILE", help="The table with each patient's outcome.")],
@@ -52,8 +57,8 @@ def init(
     draft, remarks = draft_study(
         clinical, layers, samples, path, answers, endpoint=endpoint, separator=separator
     )
-    write_new(path, render({"name": name} | draft, remarks))
-    typer.echo("\n".join([*remarks, f"Wrote {path}."]))
+    write_new(path, render({"name": name} | draft, [*remarks, ATLAS]))
+    typer.echo("\n".join([*remarks, ATLAS, f"Wrote {path}."]))
     if left := unfilled(draft):
         typer.echo(f"Replace FILL_IN at: {', '.join(left)}.")
     typer.echo(f"Check it, then run: prognotype inspect {shlex.quote(str(path))}")

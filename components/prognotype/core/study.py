@@ -5,7 +5,7 @@ The descriptions of the fields are what editors show through the JSON Schema.
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from prognotype.core.biology import BiologySettings
@@ -224,6 +224,15 @@ class CohortSpec(Section):
     """The TCGA sample types that are analysed: by default, primary tumours."""
 
 
+class AtlasSpec(Section):
+    """What other cohorts say about each feature, from which the models start."""
+
+    path: Text
+    """The folder of `prognotype fetch atlas`, or a table that `prognotype atlas` wrote."""
+    leave_out: Annotated[OneOrMore, AfterValidator(lambda names: tuple(filter(str.strip, names)))]
+    """Its cohorts that share patients with this study or its external cohorts, such as LIHC. May be []."""
+
+
 class Study(CohortSpec):
     """A prognotype study."""
 
@@ -235,6 +244,7 @@ class Study(CohortSpec):
     """A table of patient, repeat and fold, in place of drawn folds."""
     gene_ids: Text | None = None
     """The gene table, through which symbols, aliases, Ensembl and Entrez ids are matched."""
+    atlas: AtlasSpec | None = None
     gene_sets: OneOrMore = ()
     """GMT files, or tables of set and gene."""
     novel_exclusions: OneOrMore = ()

@@ -110,7 +110,7 @@ def _runnable(
             kinds.append(kind)
         elif asked or not kinds:
             raise InputError(f"{study.address}: {name} cannot run, because {obstacle}.")
-        else:
+        elif not kind.needs_atlas:
             notes.append(f"{name} was left out, because {obstacle}.")
     return kinds, notes
 
@@ -118,6 +118,8 @@ def _runnable(
 def _obstacle(kind: type[Method[Any]], profiles: Profiles) -> str | None:
     if kind.needs_covariates and profiles.covariates.columns.empty:
         return "the study names no covariates (clinical.covariates)"
+    if kind.needs_atlas and not any(layer.atlas_weights for layer in profiles.layers.values()):
+        return "the study names no atlas"
     if not kind.allows_missing_layers and not all(layer.present.all() for layer in profiles.layers.values()):
         return (
             "it needs every layer of every patient, and the study keeps those who lack one (missing_layers)"

@@ -24,6 +24,8 @@ PRESETS = {
             "pca-kmeans",
             "clinical-cox",
             "compact-rsc+clinical",
+            "atlas-score",
+            "compact-rsc-no-atlas",
         ),
         repeats=3,
         permutations=199,

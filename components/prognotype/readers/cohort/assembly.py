@@ -6,7 +6,10 @@ import pandas as pd
 
 from prognotype.artifacts.results import Row
 from prognotype.core.cohort import SMALLEST_COHORT, SMALLEST_EXTERNAL_COHORT, Cohort
-from prognotype.core.study import Study
+from prognotype.core.study import AtlasSpec, Study
+from prognotype.readers.atlas.leaks import refuse_leaks, without_cohorts
+from prognotype.readers.atlas.tables import Atlas, read_atlas
+from prognotype.readers.atlas.weights import with_weights
 from prognotype.readers.cohort.folds import read_folds
 from prognotype.readers.cohort.survey import Survey, survey_cohort
 from prognotype.readers.omics.gene_sets import read_feature_list, read_gene_sets
@@ -25,7 +28,7 @@ class Reading:
     the entries of the exclusion lists, and the cohort's own features for the same genes. ``removed`` lists
     each patient who left the ``flow``. ``gene_sets`` holds gene keys by set, by the path of their file.
     ``feature_genes`` pairs ``feature`` with ``gene`` for each layer that has an annotation. ``statuses``
-    counts the values of the event column.
+    counts the values of the event column. ``atlas`` is without the cohorts that the study leaves out.
     """
 
     cohort: Cohort
@@ -39,6 +42,7 @@ class Reading:
     gene_sets: dict[str, dict[str, frozenset[str]]]
     feature_genes: dict[str, pd.DataFrame]
     statuses: list[Row]
+    atlas: Atlas | None = None
 
 
 def read_cohort(study: Study) -> Reading:
@@ -46,9 +50,9 @@ def read_cohort(study: Study) -> Reading:
     return _reading(survey_study(study))
 
 
-def read_external(study: Study, name: str, genes: GeneTable) -> Reading:
+def read_external(study: Study, name: str, genes: GeneTable, atlas: Atlas | None = None) -> Reading:
     """Read one of the study's external cohorts, with the study's gene table."""
-    return _reading(survey_external(study, name, genes))
+    return _reading(survey_external(study, name, genes, atlas))
 
 
 def survey_study(study: Study) -> Survey:
@@ -68,6 +72,9 @@ def survey_study(study: Study) -> Survey:
                 survey.folds = read_folds(
                     file, cohort.profiles.patients, cohort.outcome.event, cohort.same_as
                 )
+    if study.atlas:
+        with problems.caught("Atlas: "):
+            _add_atlas(survey, study.atlas)
     for path in study.gene_sets:
         with problems.caught():
             survey.gene_sets[path] = read_gene_sets(sources.file(path), genes)
@@ -85,8 +92,8 @@ def survey_study(study: Study) -> Survey:
     return survey
 
 
-def survey_external(study: Study, name: str, genes: GeneTable) -> Survey:
-    """All that can be read of one external cohort."""
+def survey_external(study: Study, name: str, genes: GeneTable, atlas: Atlas | None = None) -> Survey:
+    """All that can be read of one external cohort. It must be no part of the study's ``atlas`` either."""
     sources = Sources.of_study(study.address)
     spec, layers = study.external[name], {}
     for key, layer in spec.layers.items():
@@ -97,8 +104,19 @@ def survey_external(study: Study, name: str, genes: GeneTable) -> Survey:
     survey = survey_cohort(
         sources, spec.model_copy(update={"layers": layers}), genes, SMALLEST_EXTERNAL_COHORT
     )
+    if study.atlas and atlas is not None and survey.cohort and not survey.problems:
+        with survey.problems.caught("Atlas: "):
+            refuse_leaks(atlas, study.atlas.leave_out, survey.cohort, genes)
     survey.problems = Problems(f"External cohort {name}: {problem}" for problem in survey.problems)
     return survey
+
+
+def _add_atlas(survey: Survey, spec: AtlasSpec) -> None:
+    survey.atlas = without_cohorts(read_atlas(survey.sources, spec.path, survey.genes), spec.leave_out)
+    if survey.cohort and not survey.problems:
+        refuse_leaks(survey.atlas, spec.leave_out, survey.cohort, survey.genes)
+        survey.cohort, notes = with_weights(survey.cohort, survey.atlas, survey.genes)
+        survey.notes += notes
 
 
 def _require_features(survey: Survey) -> None:
@@ -134,4 +152,5 @@ def _reading(survey: Survey) -> Reading:
         gene_sets=survey.gene_sets,
         feature_genes=survey.feature_genes,
         statuses=survey.statuses,
+        atlas=survey.atlas,
     )

@@ -43,7 +43,7 @@ def read_externals(study: Study, training: Reading) -> Iterator[External]:
     """Each external cohort in turn, so that one at a time is in memory."""
     trained, earlier = training.cohort.profiles, list[Profiles]()
     for name in study.external:
-        reading = read_external(study, name, training.genes)
+        reading = read_external(study, name, training.genes, training.atlas)
         whole, normals = reading.cohort, {}
         layers, described = dict[str, Layer](), dict[str, Layer]()
         for theirs, ours in _training_layers(study, name).items():

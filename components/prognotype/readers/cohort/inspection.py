@@ -19,7 +19,7 @@ EXAMPLES = 5
 def inspect_study(study: Study) -> dict[str, Any]:
     """What ``prognotype inspect --json`` prints. A figure is None where a problem hides it."""
     survey = survey_study(study)
-    external = {name: survey_external(study, name, survey.genes) for name in study.external}
+    external = {name: survey_external(study, name, survey.genes, survey.atlas) for name in study.external}
     return {
         "name": study.name,
         "endpoint": study.clinical.endpoint,

@@ -52,6 +52,7 @@ class Survey:
     exclusions: list[str] = field(default_factory=list)
     gene_sets: dict[str, dict[str, frozenset[str]]] = field(default_factory=dict)
     feature_genes: dict[str, pd.DataFrame] = field(default_factory=dict)
+    atlas: pd.DataFrame | None = None
 
 
 def survey_cohort(sources: Sources, spec: CohortSpec, genes: GeneTable, minimum: CohortSize) -> Survey:

@@ -54,8 +54,11 @@ class Downloader:
     progress: Progress = lambda name, done, total: None
     records: dict[str, Record] = field(default_factory=dict)
 
-    def get(self, *addresses: str, names: Sequence[str] = ()) -> File:
-        """The file at the first of these addresses that exists, as a copy in ``folder``."""
+    def get(self, *addresses: str, names: Sequence[str] = (), sha256: str | None = None) -> File:
+        """The file at the first of these addresses that exists, as a copy in ``folder``.
+
+        A file that does not have the given ``sha256`` is refused.
+        """
         names = names or [address.rpartition("/")[2] for address in addresses]
         tried = dict(zip(map(self._mirrored, addresses), names, strict=True))
         for address, name in tried.items():
@@ -64,7 +67,7 @@ class Downloader:
                 return self._deliver(name, record)
         for address, name in tried.items():
             try:
-                return self._deliver(name, self._download(address, name))
+                return self._deliver(name, self._download(address, name, sha256))
             except NotFound:
                 continue
         raise NotFound(f"{' and '.join(map(_shown, tried))}: not found on the server.")
@@ -76,7 +79,7 @@ class Downloader:
         cache = self.cache or platformdirs.user_cache_path("prognotype") / "downloads"
         return cache / hashlib.sha256(_shown(address).encode()).hexdigest()[:24]
 
-    def _download(self, address: str, name: str) -> Record:
+    def _download(self, address: str, name: str, sha256: str | None) -> Record:
         entry, shown = self._entry(address), _shown(address)
         _make_folder(entry.parent)
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=entry.parent) as scratch:
@@ -89,6 +92,8 @@ class Downloader:
             verify(File(shown, path))
             now = datetime.now(UTC).isoformat(timespec="seconds")
             record = Record(shown, now, file_digest(path), path.stat().st_size)
+            if sha256 not in (None, record.sha256):
+                raise InputError(f"{shown}: not the published file, whose SHA-256 is {sha256}.")
             (path.parent / RECORDS).write_text(json.dumps(asdict(record)), encoding="utf-8")
             entry.mkdir(exist_ok=True)
             for part in (name, RECORDS):

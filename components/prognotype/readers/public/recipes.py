@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prognotype.core.errors import InputError
-from prognotype.readers.drafting.document import Block, render, require_unused, unfilled, write_new
+from prognotype.readers.drafting.document import Block, plain, render, require_unused, unfilled, write_new
 from prognotype.readers.problems import listing, quoted
-from prognotype.readers.public.downloads import Downloader
+from prognotype.readers.public.downloads import Downloader, NotFound
+from prognotype.readers.public.oncolnc import fetch_atlas
 from prognotype.readers.public.series import fetch_liri, fetch_series
 from prognotype.readers.public.xena import WITHOUT_MIRNA, fetch_tcga
 
@@ -40,6 +41,7 @@ class Recipe(NamedTuple):
 
     name: str
     fetch: Callable[[Downloader], Block]
+    cancer: str
     differences: tuple[str, ...]
 
 
@@ -63,6 +65,7 @@ RECIPES = {
     "owens2021": Recipe(
         "TCGA-LIHC, selected as by Owens et al. 2021",
         _owens,
+        "LIHC",
         (
             "The files are Xena's, so the count may differ from the paper's 352 patients.",
             "miRNA is reads per million of mature miRNAs. The paper used raw counts of stem-loops.",
@@ -73,6 +76,7 @@ RECIPES = {
     "guo2020": Recipe(
         "TCGA-OV, selected as by Guo et al. 2020",
         _guo,
+        "OV",
         (
             "The files are Xena's, so the count may differ from the paper's 298 patients.",
             "miRNA is reads per million of mature miRNAs, where the paper has 1,870 features.",
@@ -84,6 +88,7 @@ RECIPES = {
     "dong2019": Recipe(
         "TCGA-LIHC methylation, selected as by Dong et al. 2019",
         _dong,
+        "LIHC",
         (
             "The betas are TCGA's own. The paper filtered probes and normalised them with ChAMP.",
             "Only patients with a known time are analysed. The paper starts from 377 tumours and 50 normals.",
@@ -99,8 +104,9 @@ def fetch_source(request: Request, downloader: Downloader) -> Fetched:
     is_tcga = re.fullmatch(r"TCGA-[A-Z]{2,8}", source.upper()) is not None
     is_series = re.fullmatch(r"GSE[0-9]+", source.upper()) is not None
     _check_options(request, is_tcga, is_series)
-    if source.lower() == "annotation":
-        keys = render(_annotation(downloader))
+    if source.lower() in ("annotation", "atlas"):
+        is_atlas = source.lower() == "atlas"
+        keys = render(fetch_atlas(downloader, ".", []) if is_atlas else _annotation(downloader))
         downloader.write_records()
         return Fetched(None, None, [f"For a study file in {downloader.folder}:", keys.rstrip()])
 
@@ -108,7 +114,7 @@ def fetch_source(request: Request, downloader: Downloader) -> Fetched:
     if not (recipe or is_tcga or is_series):
         raise InputError(
             f"Cannot fetch {quoted(source)}. Give a TCGA cohort such as TCGA-LIHC, a GEO series such as "
-            f"GSE26712, or one of {listing([*RECIPES, 'annotation'])}."
+            f"GSE26712, or one of {listing([*RECIPES, 'annotation', 'atlas'])}."
         )
     path = downloader.folder / STUDY_FILE
     require_unused(path)
@@ -125,6 +131,12 @@ def fetch_source(request: Request, downloader: Downloader) -> Fetched:
     else:
         study = fetch_series(downloader, source.upper(), request.platform and request.platform.upper())
     study = {"name": recipe.name if recipe else source.upper()} | study | _annotation(downloader)
+    if any(layer["kind"] == "mrna" for layer in plain(study)["layers"].values()):
+        cancers = [recipe.cancer] if recipe else [source[5:].upper()] * is_tcga
+        try:
+            study |= fetch_atlas(downloader, "atlas", cancers)
+        except (NotFound, ConnectionError) as error:
+            remarks.append(f"The study has no atlas. {error} `prognotype fetch atlas` can try again.")
     downloader.write_records()
 
     write_new(path, render(study, remarks))
