@@ -40,12 +40,11 @@ def mutation_tables(measured: Measured, labels: Labels, ids: Names) -> Tables:
     contrasts, subtypes = labels.contrasts(measured.layer.present), labels.consensus
     if not contrasts:
         return {}
-    tests = pd.concat(
-        measured.genes.join(fisher(measured.values[one.group], measured.values[one.rest])).assign(
-            subtype=one.subtype
-        )
-        for one in contrasts
-    ).sort_values("p", kind="stable")
+    parts = []
+    for one in contrasts:
+        test = fisher(measured.values[one.group], measured.values[one.rest])
+        parts.append(measured.genes.join(test).assign(subtype=one.subtype))
+    tests = pd.concat(parts).sort_values("p", kind="stable")
     frequency = pd.Series(np.nansum(measured.values, axis=0)).sort_values(ascending=False, kind="stable")
     differing = tests.index[tests["q"] < ALPHA].unique()[:DIFFERING_DRAWN]
     drawn = frequency.index[frequency.index.isin(differing.append(frequency.index).unique()[:GENES_DRAWN])]

@@ -71,10 +71,8 @@ def predict(
         raise InputError(f"{error}{hint}") from None
     _write(prediction.table, out)
     card, reasons = prediction.model.card, prediction.table["reason"]
-    lines = [
-        *prediction.notes,
-        f"{card.method}, {card.endpoint}: {reasons.isna().sum():,} of {len(reasons):,} called.",
-    ]
+    called = f"{card.method}, {card.endpoint}: {reasons.isna().sum():,} of {len(reasons):,} called."
+    lines = [*prediction.notes, called]
     commonest = Counter(reason.partition(" (")[0] for reason in reasons.dropna()).most_common(REASONS_SHOWN)
     lines += [f"No call for {count:,}: {reason}." for reason, count in commonest]
     typer.echo("\n".join([*lines, "For research, not for clinical decisions."]), err=True)
@@ -116,9 +114,8 @@ def _check_destination(out: str) -> None:
     if not path.name or path.suffix.lower() in NOT_TEXT or (path.exists() and not path.is_file()):
         raise InputError(f"--out {out}: name a .tsv or .csv file, or give - for standard output.")
     earlier = store_of(out).read(out)
-    if earlier and not earlier.startswith(
-        _separator(out).join(["sample", "subtype", "risk", "confidence"]).encode()
-    ):
+    header = _separator(out).join(["sample", "subtype", "risk", "confidence"])
+    if earlier and not earlier.startswith(header.encode()):
         raise InputError(f"{out} exists and holds no predictions, so it is left alone. Choose another name.")
 
 

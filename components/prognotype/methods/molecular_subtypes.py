@@ -77,9 +77,8 @@ class MostProbable(Subtyper):
     def assign(self, embedding: Embedding) -> Calls:
         odds = np.exp(embedding.codes[:, self.order] - embedding.codes.max(axis=1, keepdims=True))
         subtype = odds.argmax(axis=1)
-        return Calls(
-            subtype, self.log_ratios[subtype], len(self.order), odds / odds.sum(axis=1, keepdims=True)
-        )
+        probabilities = odds / odds.sum(axis=1, keepdims=True)
+        return Calls(subtype, self.log_ratios[subtype], len(self.order), probabilities)
 
 
 class MolecularSubtypes(Method[MolecularSettings]):
@@ -121,15 +120,11 @@ class MolecularSubtypes(Method[MolecularSettings]):
 
     def for_saving(self, model: Ensemble) -> Ensemble:
         """Keeps only the layers that are used, with their loadings folded into the k - 1 axes."""
-        assert isinstance(model.recipe, Components)
-        (member,) = model.members
-        axes = member.encoder.axes
-        used = {
-            part: {name: getattr(model.recipe, part)[name] for name in axes} for part in ("filters", "steps")
-        }
-        recipe = model.recipe.model_copy(update=used).folded(axes, with_covariates=False)
-        encoder = member.encoder.model_copy(update={"axes": {n: np.eye(axes[n].shape[1]) for n in axes}})
-        return Ensemble(recipe, (member.model_copy(update={"encoder": encoder}),), model.vote)
+        recipe, axes = model.recipe, model.members[0].encoder.axes
+        assert isinstance(recipe, Components)
+        used = {part: {name: getattr(recipe, part)[name] for name in axes} for part in ("filters", "steps")}
+        folded = recipe.model_copy(update=used).folded(axes, with_covariates=False)
+        return model.narrowed(folded, axes={name: np.eye(axes[name].shape[1]) for name in axes})
 
 
 def _discriminants(components: Floats, members: Floats) -> tuple[Floats, Floats]:

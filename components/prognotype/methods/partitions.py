@@ -78,9 +78,7 @@ def choose(partitions: Iterable[Partition], ambiguity: dict[int, float] | None =
     """The best silhouette, or the least ``ambiguity`` by k, among the partitions that keep two clusters."""
     from sklearn.metrics import davies_bouldin_score
 
-    candidates = [
-        partition for partition in partitions if np.bincount(partition.labels).all() and partition.k > 1
-    ]
+    candidates = [each for each in partitions if np.bincount(each.labels).all() and each.k > 1]
     sizes = [np.sort(np.bincount(partition.labels))[::-1] for partition in candidates]
     usable = np.array([size[1] >= SMALLEST_CLUSTER for size in sizes])
     if not usable.any():
@@ -139,9 +137,8 @@ def feature_table(job: Job, weights: Floats) -> dict[str, pd.DataFrame]:
     """For a fit to the whole cohort, the joined features that have weight, the heaviest first."""
     if not job.whole_cohort or job.recipe is None:
         return {}
-    layers = [
-        pd.DataFrame({"layer": name, "feature": kept.features}) for name, kept in job.recipe.filters.items()
-    ]
+    filters = job.recipe.filters
+    layers = [pd.DataFrame({"layer": name, "feature": kept.features}) for name, kept in filters.items()]
     table = pd.concat(layers, ignore_index=True).assign(weight=weights)
     return {"feature_weights": table[weights > 0].sort_values("weight", ascending=False, kind="stable")}
 

@@ -78,13 +78,12 @@ class Reference(Fitted):
         values, features = layer.values, layer.features
         scoring = FeatureScores.fit_with_references(layer, references)
         outside, lopsided, level = _oddities(scoring, values)
-        worst = float(outside.max())
+        worst, is_linear = float(outside.max()), layer.scale == "linear"
+        level_bounds = (level.min() / LEVEL_MARGIN, level.max() * LEVEL_MARGIN) if is_linear else None
         limits = Limits(
             outside=min(worst + (1 - worst) * (0.2 + len(features) ** -0.5), MOST_OUTSIDE),
             lopsided=max((1 + float(lopsided.max())) / 2, LEAST_LOPSIDED),
-            level=(level.min() / LEVEL_MARGIN, level.max() * LEVEL_MARGIN)
-            if layer.scale == "linear"
-            else None,
+            level=level_bounds,
             depth=_least_depth(scoring, values),
             typicality=Typicality.fit(_detected(scoring, values), layer) if _shows_tissue(layer) else None,
         )
@@ -102,9 +101,8 @@ class Reference(Fitted):
 
     def for_rescaled_values(self) -> Self:
         """Values that were given the training distribution no longer show their depth or their tissue."""
-        return self.model_copy(
-            update={"limits": self.limits.model_copy(update={"depth": 0, "typicality": None})}
-        )
+        limits = self.limits.model_copy(update={"depth": 0, "typicality": None})
+        return self.model_copy(update={"limits": limits})
 
     @property
     def least_coverage(self) -> float:
@@ -120,10 +118,8 @@ class Reference(Fitted):
         reasons, strangeness = np.full(len(values), None, dtype=object), np.full(len(values), np.nan)
         with np.errstate(over="ignore", invalid="ignore"):
             outside, lopsided, level = _oddities(self.scoring, values)
-            if self.limits.typicality is not None:
-                strangeness[present] = self.limits.typicality.strangeness(
-                    _detected(self.scoring, values[present])
-                )
+            if (typicality := self.limits.typicality) is not None:
+                strangeness[present] = typicality.strangeness(_detected(self.scoring, values[present]))
         low, high = self.limits.level or (-np.inf, np.inf)
         reasons[(level < low) | (level > high)] = f"{OFF_SCALE} (their mean is unlike any training patient's)"
         reasons[lopsided > self.limits.lopsided] = (
@@ -145,9 +141,8 @@ class Reference(Fitted):
             share = np.floor(100 * coverage[row]) / 100
             reasons[row] = f"{TOO_FEW} ({share:.0%}; {self.least_coverage:.0%} needed)"
         layer = Layer(self.kind, self.scale, self.features, values, self.max_missing, self.impute)
-        return Checked(
-            self._with_neutral(layer, offered), np.where(present, coverage, np.nan), reasons, strangeness
-        )
+        coverage = np.where(present, coverage, np.nan)
+        return Checked(self._with_neutral(layer, offered), coverage, reasons, strangeness)
 
     def rescale(self, values: Floats, peers: Layer) -> tuple[Floats, Mask]:
         """Give each value the training quantile that it has among ``peers``, which have the same features.

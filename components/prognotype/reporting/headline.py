@@ -9,12 +9,10 @@ def molecular_headline(findings: Findings, endpoint: str) -> str | None:
     """Whether there are molecular subtypes, and whether they differ in outcome. None if not tested."""
     finding = findings.molecular_subtypes
     if finding.structure != "distinct" or finding.survival_test is None:
-        claim = (
-            "No gap was found between groups of patients."
-            if finding.k == 1
-            else "No distinct subtypes were shown."
-        )
-        return claim if finding.structure == "continuum" else None
+        if finding.structure != "continuum":
+            return None
+        no_gap = "No gap was found between groups of patients."
+        return no_gap if finding.k == 1 else "No distinct subtypes were shown."
     groups = f"groups, which follow {listed(finding.follows)}" if finding.follows else "molecular subtypes"
     differ = "They differ" if finding.survival_test.conclusion == "differ" else "No difference was shown"
     return f"{finding.k} distinct {groups}. {differ} in {endpoint}."
@@ -36,11 +34,8 @@ def headline(result: StoredResult, findings: Findings) -> str:
         subject = noun if findings.molecular_subtypes.survival_test else "subtype"
         claim = f"No {subject}s were shown to predict {endpoint} in held-out patients."
     elif structure == "continuum":
-        rest = (
-            ""
-            if findings.molecular_subtypes.structure == "distinct"
-            else "; distinct subtypes were not found"
-        )
+        has_subtypes = findings.molecular_subtypes.structure == "distinct"
+        rest = "" if has_subtypes else "; distinct subtypes were not found"
         claim = f"{noun.capitalize()}s predict {endpoint} in held-out patients{rest}."
     else:
         subject = "Distinct subtypes" if structure == "distinct" else "Subtypes"

@@ -55,9 +55,8 @@ def fit_cox(design: Floats, outcome: Outcome, strata: Integers) -> CoxFit:
         # lifelines warns of separation in several ways. It is found below, column by column.
         warnings.simplefilter("ignore")
         try:
-            fit = CoxPHFitter().fit(
-                table, "time", "event", strata="by", fit_options={"precision": 1e-9, "r_precision": 1e-12}
-            )
+            precision = {"precision": 1e-9, "r_precision": 1e-12}
+            fit = CoxPHFitter().fit(table, "time", "event", strata="by", fit_options=precision)
         except (ConvergenceError, ZeroDivisionError):
             return unfitted
     beta, error = fit.params_.to_numpy(), fit.standard_errors_.to_numpy()

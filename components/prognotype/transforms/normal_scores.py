@@ -78,10 +78,8 @@ class LibrarySize(Fitted):
 
     def apply(self, counts: Floats) -> Floats:
         """Total-count normalisation: the counts at the training cohort's mean depth."""
-        depth = self.depth(counts)
-        factor = np.divide(
-            self.typical.sum(dtype=np.float64), depth, out=np.ones_like(depth), where=depth > 0
-        )
+        usual, depth = self.typical.sum(dtype=np.float64), self.depth(counts)
+        factor = np.divide(usual, depth, out=np.ones_like(depth), where=depth > 0)
         return counts * factor.astype(counts.dtype)[:, None]
 
     def depth(self, counts: Floats) -> Floats:

@@ -63,9 +63,7 @@ def _outcome(cohort: Cohort | None) -> dict[str, Any]:
             name: {
                 "levels": list(values.cat.categories) if values.dtype == "category" else None,
                 "missing": int(values.isna().sum()),
-                "range": None
-                if values.dtype == "category" or not values.count()
-                else [values.min(), values.max()],
+                "range": [values.min(), values.max()] if values.dtype == float and values.count() else None,
                 "summary": covariate_summary(values),
             }
             for name, values in cohort.profiles.covariates.items()
