@@ -2,18 +2,20 @@
 
 python benchmarks/verdict.py null STUDY.yaml    simulated cohorts, and the study with shuffled survival
 python benchmarks/verdict.py power              planted subtypes
-python benchmarks/verdict.py added STUDY.yaml   the study's omics and covariates, with simulated survival
+python benchmarks/verdict.py added STUDY.yaml [COMPONENTS]   its omics and covariates, with simulated survival
 """
 
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from inspect import unwrap
 
 import numpy as np
 import pandas as pd
 from folds import Fold, fit_folds, held_out_calls, method_named, prepare
 
 from prognotype.artifacts.findings import ALPHA
+from prognotype.core.arrays import Floats
 from prognotype.core.cohort import BATCH, Cohort, Outcome
 from prognotype.core.splits import Split, assign_folds, draw_shuffles, make_splits, make_strata
 from prognotype.evaluation.calls import one_label
@@ -109,30 +111,43 @@ def power() -> Iterator[tuple[str, Row]]:
             yield f"hazard ratio {ratio}", verdict_and_ratios(simulate(scenario).cohort)
 
 
-def added(study: str) -> Iterator[tuple[str, Row]]:
+def ridge_risk(folds: list[Fold], outcome: Outcome, components: int) -> Floats:
+    """The held-out risk of a ridge Cox model per layer: a stand-in for the network that is quick to refit."""
+    risk = np.zeros(len(outcome))
+    for fold in folds:
+        rows, held_out = fold.fitting_rows, fold.split.held_out
+        for values in fold.features.layers.values():
+            leading = values[:, :components]
+            # The wrapper only limits threads, which takes longer than this fit.
+            risk[held_out] += leading[held_out] @ unwrap(ridge_cox)(leading[rows], outcome.take(rows), 1)
+    return risk
+
+
+def added(study: str, components: str = "128") -> Iterator[tuple[str, Row]]:
     """Survival follows the covariates as it really does, and a random direction in the omics beyond them."""
     real = read_cohort(load_study(study)).cohort
     splits, columns = drawn_splits(real), adjusters(real.profiles.covariates)
-    folds, (features, _) = prepare(real, splits), Components.fit(real.profiles).apply(real.profiles)
+    folds, strata = prepare(real, splits), make_strata(splits)
+    donors = [np.arange(len(strata)), *draw_shuffles(strata, SHUFFLES).within_folds]
+    features, _ = Components.fit(real.profiles).apply(real.profiles)
     known, omics = features.covariates, np.nan_to_num(np.hstack(list(features.layers.values())))
-    clinical, beyond = (
-        known @ ridge_cox(known, real.outcome, 1),
-        omics - known @ np.linalg.lstsq(known, omics)[0],
-    )
+    clinical = known @ ridge_cox(known, real.outcome, 1)
+    beyond = omics - known @ np.linalg.lstsq(known, omics)[0]
     for seed, ratio in enumerate([1, 1, 1, 1, 1, 2] * 100):
         random = np.random.default_rng(seed)
         direction = beyond @ random.normal(size=beyond.shape[1])
         time = random.exponential(np.exp(-clinical - np.log(ratio) * direction / direction.std()))
         follow_up = random.random(len(time))
         follow_up *= np.quantile(time / follow_up, 1 / 3)
-        outcome = Outcome(np.minimum(time, follow_up), time < follow_up)
-        for _, calls in refits(replace(real, outcome=outcome), splits, folds):
-            if cannot_pass(p := calls.test(calls.risk, columns).p, calls):
-                break
-        yield (
-            f"hazard ratio {ratio} per SD",
-            {"adds": p < ALPHA, "unadjusted z over 2": calls.test(calls.risk).z[0] > 2},
-        )
+        outcome, risks = Outcome(np.minimum(time, follow_up), time < follow_up), []
+        for shuffle, rows in enumerate(donors):
+            risks.append(ridge_risk(folds, outcome.take(rows), int(components))[np.argsort(rows)])
+            if shuffle in (3, 6, 12, 24, SHUFFLES):
+                calls = HeldOut(np.array(risks), np.array(risks), outcome, strata)
+                if cannot_pass(p := calls.test(calls.risk, columns).p, calls):
+                    break
+        unadjusted = calls.test(calls.risk[:1]).p
+        yield f"hazard ratio {ratio} per SD", {"adds": p < ALPHA, "predicts alone": unadjusted < ALPHA}
 
 
 def main(kind: str, *study: str) -> None:

@@ -3,7 +3,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prognotype.core.splits import assign_folds, draw_shuffles, make_splits, make_strata
+from prognotype.core.splits import assign_folds, draw_shuffles, make_splits, make_strata, whole_site_splits
 
 
 def cohort(patients, seed):
@@ -65,3 +65,15 @@ def test_a_patients_ids_share_the_fold_that_any_of_them_had():
         table.pivot(index="repeat", columns="patient", values="fold") for table in (earlier, later)
     )
     assert (after[["P000", "P059", "P001"]].to_numpy() == before[["P059", "P059", "P058"]].to_numpy()).all()
+
+
+def test_site_folds_keep_each_site_and_each_patient_out_of_training():
+    sites = pd.Series([*"A" * 40, *"B" * 12, *"C" * 11, *"DDDDEEEFF", None, None], name="batch")
+    first = np.arange(len(sites))
+    first[45] = 0
+    splits = whole_site_splits(sites, first)
+    assert [len(split.held_out) for split in splits] == [40, 12, 11, 11]
+    for split in splits:
+        assert not set(sites[split.held_out]) & set(sites[split.training])
+        assert not set(first[split.held_out]) & set(first[split.training])
+    assert whole_site_splits(sites[:45], first[:45]) == []

@@ -6,12 +6,13 @@ tables are not listed here.
 
 CATALOGUE = {
     "cohort": "flow removed duplicates outcomes clinical folds layers understood inputs",
-    "fits": "predictions fits history codes layer_risks k_scan portable_coefficients",
+    "fits": "predictions fits history codes layer_risks site_risks k_scan portable_coefficients",
     "training": "failed_fits replicates training_curves",
     "labels": "patient_subtypes survival_curves characteristics confounding separation stability embedding",
     "subtypes": "molecular_curves molecular_markers molecular_pathways method_agreement",
-    "held out": "c_index fold_c_index layer_c_index permutations hazard_ratios",
+    "held out": "c_index fold_c_index layer_c_index site_c_index permutations hazard_ratios",
     "survival": "survival_summary survival_rates univariable",
+    "published": "published_labels published_agreement published_counts",
     "horizons": "horizons horizon_accuracy roc_curves calibration",
     "apparent": "apparent apparent_runs apparent_units apparent_curves scores_by_k",
     "other cohorts": "external external_pooled external_curves external_calls external_subtypes "
@@ -24,4 +25,6 @@ CATALOGUE = {
 }
 KNOWN_TABLES = frozenset(" ".join(CATALOGUE.values()).split())
 # These have rows for every fit, which is too many for a spreadsheet.
-PARQUET_ONLY = frozenset({"predictions", "fits", "history", "codes", "layer_risks", "consensus_matrix"})
+PARQUET_ONLY = frozenset(
+    {"predictions", "fits", "history", "codes", "layer_risks", "site_risks", "consensus_matrix"}
+)

@@ -11,10 +11,10 @@ import pandas as pd
 from prognotype.artifacts.folder import ArtifactWriter, read_table
 from prognotype.artifacts.matrices import read_matrix, write_matrix
 from prognotype.core.arrays import Integers, Names
-from prognotype.core.cohort import BATCH, Cohort, Layer, Outcome, Profiles
+from prognotype.core.cohort import BATCH, SITE, Cohort, Layer, Outcome, Profiles
 from prognotype.core.kinds import SCALES, DeclaredScale
 from prognotype.core.plan import Plan, Record
-from prognotype.core.splits import Shuffles, Split, make_splits, make_strata
+from prognotype.core.splits import Shuffles, Split, first_rows, make_splits, make_strata, whole_site_splits
 
 
 class FileLayout(Record):
@@ -166,6 +166,13 @@ class CohortArtifact(StoredPatients):
     @cached_property
     def splits(self) -> list[Split]:
         return make_splits(self.table("folds"), self.patients)
+
+    @cached_property
+    def site_splits(self) -> list[Split]:
+        """The folds that keep each batch whole, and each source site, if the plan asks for them."""
+        names = [name for name in (BATCH, SITE) if name in self.descriptors and self.plan.keeps_sites_whole]
+        first = first_rows(self.patients, self.same_as)
+        return [split for name in names for split in whole_site_splits(self.descriptors[name], first)]
 
     @cached_property
     def same_as(self) -> dict[str, str]:

@@ -56,7 +56,8 @@ class Replicate(Record):
 class Plan(Record):
     """Everything that decides a run, besides the cohort itself.
 
-    ``notes`` are sentences for the report on what was left out and why.
+    ``notes`` are sentences for the report on what was left out and why. With ``keeps_sites_whole`` the
+    primary method is also fitted on folds of whole sites. ``compared`` are the columns of published labels.
     """
 
     study_name: str
@@ -68,6 +69,8 @@ class Plan(Record):
     repeats: int
     permutations: int
     notes: tuple[str, ...] = ()
+    keeps_sites_whole: bool = False
+    compared: tuple[str, ...] = ()
     biology: BiologySettings = BiologySettings()
 
     def method(self, name: str) -> PlannedMethod:

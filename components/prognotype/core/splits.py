@@ -12,17 +12,23 @@ from prognotype.core.arrays import Integers, Mask, Names
 
 FOLDS = 5
 SMALLEST_STRATUM = 6
+SMALLEST_SITE_FOLD = 10
+LEAST_TRAINING_SHARE = 0.25
 SPLIT_SEED = 20210823
 
 
 @dataclass(frozen=True)
 class Split:
-    """Row numbers of training and held-out patients. The full-cohort fit has no repeat or fold."""
+    """Row numbers of training and held-out patients. The full-cohort fit has no repeat or fold.
+
+    ``whole`` names the descriptor whose levels the split keeps whole. Such a split belongs to no repeat (-1).
+    """
 
     repeat: int | None
     fold: int | None
     training: Integers
     held_out: Integers
+    whole: str | None = None
 
     @property
     def is_full(self) -> bool:
@@ -41,6 +47,8 @@ class Split:
     @property
     def name(self) -> str:
         """The split's folder in an artifact."""
+        if self.whole:
+            return f"whole-{self.whole.split()[-1]}-fold{self.fold}"
         return "full" if self.is_full else f"repeat{self.repeat}-fold{self.fold}"
 
 
@@ -52,6 +60,29 @@ def make_splits(folds: pd.DataFrame, patients: Names) -> list[Split]:
         held_out = pd.Index(patients).isin(members)
         splits.append(Split(int(repeat), int(fold), everyone[~held_out], everyone[held_out]))
     return splits
+
+
+def whole_site_splits(sites: pd.Series, first: Integers) -> list[Split]:
+    """Up to five folds of whole sites, as even as their sizes allow. No outcome has a say in them.
+
+    Patients without a site count as one. ``first`` is as in ``draw_shuffles``: an id of a held-out patient
+    is not trained on, whatever its site. A fold that leaves too few patients to train on is left out.
+    """
+    codes = pd.factorize(sites, use_na_sentinel=False)[0]
+    patients = np.bincount(codes)
+    for count in range(FOLDS, 1, -1):
+        fold, sizes = np.zeros_like(patients), np.zeros(count)
+        for site in np.argsort(-patients, kind="stable"):
+            fold[site] = sizes.argmin()
+            sizes[fold[site]] += patients[site]
+        if sizes.min() >= SMALLEST_SITE_FOLD:
+            held_out = [np.flatnonzero(fold[codes] == number) for number in range(count)]
+            splits = [
+                Split(-1, number, np.flatnonzero(~np.isin(first, first[rows])), rows, str(sites.name))
+                for number, rows in enumerate(held_out)
+            ]
+            return [split for split in splits if len(split.training) >= LEAST_TRAINING_SHARE * len(codes)]
+    return []
 
 
 def assign_folds(

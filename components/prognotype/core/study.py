@@ -173,12 +173,14 @@ class ClinicalSpec(TableSpec):
     """Name: column, for each covariate of the adjusted models."""
     describe: OneOrMore = ()
     """Columns that are tabulated and enter no model."""
+    compare: OneOrMore = ()
+    """Columns of published labels, with which the run's groups and risk are compared."""
     batch: str | None = None
     """The column of technical batches."""
     keep: dict[str, OneOrMore] = {}
     """Column: values. Only rows with one of the values are analysed."""
     extra_tables: tuple[ExtraTableSpec, ...] = ()
-    """More tables, with follow-up or with covariates, describe, batch and keep columns."""
+    """More tables, with follow-up or with covariates, describe, compare, batch and keep columns."""
     missing_outcomes: Literal["stop", "drop"] = "stop"
     """Whether the run goes on where many patients of one status have no usable outcome."""
     times_checked: bool = False

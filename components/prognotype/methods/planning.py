@@ -67,6 +67,9 @@ def make_plan(
         repeats=repeats,
         permutations=permutations if repeats else 0,
         notes=tuple(notes),
+        # Only a risk model on a few components is cheap enough for five more fits.
+        keeps_sites_whole=repeats > 0 and kinds[0].trains_on_survival and kinds[0].recipe.reduces,
+        compared=tuple(dict.fromkeys(study.clinical.compare)),
         biology=study.biology.model_copy(update={"counts_test": counts_test}),
     )
 

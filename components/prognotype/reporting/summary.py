@@ -34,6 +34,8 @@ def summarise(result: StoredResult, findings: Findings, history: Row | None) -> 
         "headline": headline(result, findings),
         **findings.to_summary(),
         "strong_associations": [row["variable"] for row in result.rows("confounding") if row["strong"]],
+        "whole_sites": {row.pop("kept_whole"): row for row in result.rows("site_c_index")},
+        "published_labels": {row.pop("label"): row for row in result.rows("published_labels")},
         "methods": {method.name: _method(result, method.name) for method in plan.methods},
         **summarise_replication(result),
         **{name: _by_first_column(result, name) for kind in kinds for name in kind.summary_tables},

@@ -32,6 +32,9 @@ def preprocess(cohort: Path, out: Path) -> None:
             recipes.setdefault(needed.recipe_key, needed.fit_recipe)
     prepare = partial(_prepare, writer, source, recipes)
     list(side_by_side(prepare, source.splits, source.profiles.cells))
+    primary = planned_method(source.plan.method(source.plan.primary))
+    prepare = partial(_prepare, writer, source, {primary.recipe_key: primary.fit_recipe})
+    list(side_by_side(prepare, source.site_splits, source.profiles.cells))
     writer.finish({"recipes": list(recipes)})
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from prognotype.artifacts.cohort import CohortArtifact
-from prognotype.artifacts.embeddings import EXTRA, FITS_FILE, EncodedFit, encoder_file
+from prognotype.artifacts.embeddings import EXTRA, FITS_FILE, SITE_RISKS, EncodedFit, encoder_file
 from prognotype.artifacts.features import CohortFeatures, read_features, recipe_file
 from prognotype.artifacts.fitted import read_one, write_fitted
 from prognotype.artifacts.folder import ArtifactWriter, Tables
@@ -61,6 +61,7 @@ def train(
             yield fit
 
     write_fitted(writer.path(FITS_FILE), fits())
+    tables |= _whole_site_risks(source, features, method, planned)
     for name, parts in tables.items():
         writer.table(f"{EXTRA}/{name}", pd.concat(parts, ignore_index=True))
     writer.finish({"replicate": replicate, "device": device})
@@ -73,9 +74,11 @@ def _fit_all(
     technical = assay_variables(source.profiles, source.descriptors) if method.sees_technical else None
 
     def fitted(keys: list[FitKey]) -> Iterator[tuple[EncodedFit, Tables]]:
-        requests = _requests(source, features, method, keys, technical)
+        requests = _requests(source, features, method, keys, technical, source.splits)
         if teacher := method.teacher:
-            requests = taught(requests, teacher, _requests(source, features, teacher, keys, technical))
+            requests = taught(
+                requests, teacher, _requests(source, features, teacher, keys, technical, source.splits)
+            )
         for request, fit, trained in fit_and_encode(method, requests):
             is_kept = fit.split == 0 and fit.shuffle == 0 and (method.stacks_seeds or fit.seed == 0)
             if trained and is_kept:
@@ -93,6 +96,23 @@ def _fit_all(
     splits = [fitted(list(keys)) for _, keys in groupby(wanted, key=lambda fit: fit[0])]
     cells = 1 if method.recipe.reduces else source.profiles.cells
     return chain.from_iterable(side_by_side(list, splits, cells))
+
+
+def _whole_site_risks(
+    source: CohortArtifact, features: Path, method: Method[Any], planned: Replicate
+) -> dict[str, list[pd.DataFrame]]:
+    """The primary method's risks for the patients of sites that it never saw. The fits serve nothing else."""
+    splits, parts = source.site_splits, []
+    if not splits or method.name != source.plan.primary or planned.seeds[0] or planned.part[0] > 1:
+        return {}
+    fits = [(number, seed, 0) for number in range(len(splits)) for seed in planned.seeds]
+    for _, fit, _ in fit_and_encode(method, _requests(source, features, method, fits, None, splits)):
+        if fit.embedding is not None and fit.embedding.risk is not None:
+            split = splits[fit.split]
+            key = {"method": method.name, "kept_whole": split.whole, "fold": split.fold, "seed": fit.seed}
+            risks = {"patient": source.patients[split.held_out], "risk": fit.embedding.risk[split.held_out]}
+            parts.append(pd.DataFrame(key | risks))
+    return {SITE_RISKS: parts} if parts else {}
 
 
 def pods_worth(cohort: Path) -> dict[str, int]:
@@ -158,9 +178,10 @@ def _requests(
     method: Method[Any],
     fits: list[FitKey],
     technical: pd.DataFrame | None,
+    splits: list[Split],
 ) -> Iterator[Request]:
     for number, fits_of_split in groupby(fits, key=lambda fit: fit[0]):
-        split = source.splits[number]
+        split = splits[number]
         everyone, recipe = _cohort_features(source, features, method, split)
         rows = split.fitting_rows(everyone.flagged)
         fitting = everyone.features.take(rows)

@@ -18,6 +18,7 @@ from prognotype.evaluation.hazards import hazard_ratios, univariable
 from prognotype.evaluation.method_tables import method_tables
 from prognotype.evaluation.molecular import method_agreement, molecular_subtypes
 from prognotype.evaluation.other_cohorts import validate_in_other_cohorts
+from prognotype.evaluation.published import published_tables
 from prognotype.evaluation.run import Run
 from prognotype.evaluation.separation import separation
 from prognotype.evaluation.stability import stability
@@ -50,6 +51,7 @@ def validate(cohort: Path, features: Path, subtypes: Path, out: Path) -> None:
         **concordance_tables(run),
         **horizon_tables(run),
         **label_tables(run),
+        **published_tables(run),
         **apparent_tables(run),
         **method_tables(run),
         **validate_in_other_cohorts(study, subtypes / "models"),

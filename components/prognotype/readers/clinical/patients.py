@@ -49,7 +49,14 @@ def read_clinical(
     The links are those of ``sheet`` or, without one, those that a main table with a row per sample gives.
     """
     outcome = outcome_columns(spec)
-    expected = [*outcome, *spec.covariates.values(), *spec.describe, *spec.keep, *filter(None, [spec.batch])]
+    expected = [
+        *outcome,
+        *spec.covariates.values(),
+        *spec.describe,
+        *spec.compare,
+        *spec.keep,
+        *filter(None, [spec.batch]),
+    ]
     main, notes = _read(sources, spec, expected, sheet)
     check_limit(main.table.address, main.patients.nunique(), MAX_SAMPLES, "patients")
     fates = fates_of(main.table, main.patients, spec.event or event_time_columns(spec)[0])
@@ -141,6 +148,7 @@ def read_variables(tables: list[PatientRows], spec: ClinicalSpec) -> tuple[Varia
 
     covariates = read(spec.covariates)
     descriptors = read({column: column for column in spec.describe})
+    descriptors |= read({column: column for column in spec.compare}, category=True)
     descriptors |= read({"batch": spec.batch} if spec.batch else {}, category=True)
     problems.raise_any()
     return covariates, descriptors, notes

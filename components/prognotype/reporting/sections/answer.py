@@ -32,6 +32,7 @@ def build(result: StoredResult, figures: Figures) -> Row:
         "headline": headline(result, result.findings),
         "cohorts_beating_chance": sum(lower > CHANCE_C for lower in external),
         "associations": [row for row in result.rows("confounding") if row["strong"]],
+        "whole_sites": result.rows("site_c_index"),
         "no_better": horizons_without_gain(result),
         "replicates": result.rows("replicates"),
     }
