@@ -1,8 +1,10 @@
 """Measures a Python program in a process of its own. Linux only."""
 
+import os
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 # A child's peak memory starts from its parent's, so a small process stands in between.
 LAUNCHER = """
@@ -27,9 +29,10 @@ class Cost:
         return f"{self.seconds:.1f} s, {self.cpu_seconds:.1f} s of CPU, {self.gigabytes:.2f} GB"
 
 
-def measure(*arguments: object) -> Cost:
-    """Run ``python`` with these arguments."""
-    command = [sys.executable, "-c", LAUNCHER, *map(str, arguments)]
-    *said, figures = subprocess.check_output(command, text=True).splitlines()
+def measure(*arguments: object, python: Path | str = sys.executable, source: Path | None = None) -> Cost:
+    """Run ``python`` with these arguments, and perhaps with another ``source`` of the product."""
+    command = [python, "-c", LAUNCHER, *map(str, arguments)]
+    variables = os.environ | ({"PYTHONPATH": str(source)} if source else {})
+    *said, figures = subprocess.check_output(command, text=True, env=variables).splitlines()
     seconds, cpu_seconds, gigabytes = map(float, figures.split())
     return Cost(seconds, cpu_seconds, gigabytes, "".join(said[-1:]))

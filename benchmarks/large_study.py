@@ -10,6 +10,11 @@ import yaml
 from prognotype.simulation import Scenario, simulate, write_study
 
 PAPER_SIZE = Scenario(patients=352, features=(15_610, 420, 18_994), missing=0.0002)
+SIZES = {
+    "paper": PAPER_SIZE,
+    "patients": replace(PAPER_SIZE, patients=3520),
+    "features": replace(PAPER_SIZE, features=(15_610, 420, 333_970)),
+}
 GENE_SETS, GENES_PER_SET = 2000, 60
 
 

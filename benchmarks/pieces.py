@@ -4,7 +4,6 @@ FOLDER has the ``cohort`` and ``features`` of a study. Imports come before the c
 compiling come after, for the product and its baselines alike.
 """
 
-import os
 import sys
 import tempfile
 import time
@@ -19,8 +18,10 @@ from lifelines import CoxPHFitter
 
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.core.cohort import Outcome
+from prognotype.core.memory import rare_collections
 from prognotype.core.threads import limit_thread_pools, side_by_side
 from prognotype.stages.cluster import cluster
+from prognotype.stages.preprocess import preprocess
 from prognotype.stages.train import train
 from prognotype.statistics.cox import univariate_cox
 
@@ -41,22 +42,35 @@ def scaled_cohort(folder: Path) -> tuple[np.ndarray, Outcome]:
 
 def one_more_seed(method: str, folder: Path) -> float:
     """The two steps that ``prognotype run --repeats 0`` adds for a seed, with their reading and writing."""
-    import_module("prognotype.networks.runtime")
+    return train_and_cluster(f"{method}-seed1", folder)
+
+
+def train_and_cluster(replicate: str, folder: Path) -> float:
+    import_module("prognotype.networks")
     with tempfile.TemporaryDirectory() as scratch:
         embeddings, subtypes = Path(scratch, "embeddings"), Path(scratch, "subtypes")
-        training = timed(
-            partial(train, folder / "cohort", folder / "features", f"{method}-seed1", embeddings)
-        )
+        training = timed(partial(train, folder / "cohort", folder / "features", replicate, embeddings))
         return training + timed(partial(cluster, folder / "cohort", embeddings, subtypes))
 
 
+def preprocessing(folder: Path) -> float:
+    return timed(partial(preprocess, folder / "cohort", folder / "features"))
+
+
+def five_folds(folder: Path) -> float:
+    """Ten seeds of the default model on five folds, and on the whole cohort, which the peer is spared."""
+    return preprocessing(folder) + train_and_cluster("compact-rsc", folder)
+
+
 def keras_rs(folder: Path, *, jit_compile: bool) -> float:
+    import_module("prognotype.networks")
     from plain_keras import survival_seconds
 
     return survival_seconds(*scaled_cohort(folder), jit_compile=jit_compile)
 
 
 def keras_mse(folder: Path, *, jit_compile: bool) -> float:
+    import_module("prognotype.networks")
     from plain_keras import baseline_seconds
 
     x, _ = scaled_cohort(folder)
@@ -94,24 +108,25 @@ def memory_limit(folder: Path) -> float:
     return len(x) * min(timed(lambda: list(side_by_side(ten_passes, matrices))) for _ in range(5))
 
 
-# In this order the product and its baselines take turns.
 PIECES: dict[str, Callable[[Path], float]] = {
+    "preprocess": preprocessing,
+    "five folds": five_folds,
     "ae-rs": partial(one_more_seed, "ae-rs"),
     "Keras RS": partial(keras_rs, jit_compile=False),
     "ae-rc": partial(one_more_seed, "ae-rc"),
-    "Keras RS, jit_compile": partial(keras_rs, jit_compile=True),
+    "Keras RS, jit": partial(keras_rs, jit_compile=True),
     "ae-rsc": partial(one_more_seed, "ae-rsc"),
     "arithmetic limit": arithmetic_limit,
     "ae-mse": partial(one_more_seed, "ae-mse"),
     "Keras MSE": partial(keras_mse, jit_compile=False),
     "ae-bce": partial(one_more_seed, "ae-bce"),
-    "Keras MSE, jit_compile": partial(keras_mse, jit_compile=True),
+    "Keras MSE, jit": partial(keras_mse, jit_compile=True),
     "memory limit": memory_limit,
     "Cox screen": cox_screen,
     "lifelines loop": lifelines_loop,
 }
 
 if __name__ == "__main__":
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     limit_thread_pools()
-    print(PIECES[sys.argv[1]](Path(sys.argv[2])))
+    with rare_collections():
+        print(PIECES[sys.argv[1]](Path(sys.argv[2])))

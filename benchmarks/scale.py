@@ -11,22 +11,15 @@ import re
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
 import pandas as pd
-from large_study import PAPER_SIZE, write_large_study
+from large_study import SIZES, write_large_study
 
 from prognotype.artifacts.folder import ArtifactWriter, read_manifest
 from prognotype.core.plan import RunOptions
 from prognotype.runner.local import run_study
-
-SIZES = {
-    "paper": PAPER_SIZE,
-    "patients": replace(PAPER_SIZE, patients=3520),
-    "features": replace(PAPER_SIZE, features=(15_610, 420, 333_970)),
-}
 
 
 def peak_gigabytes() -> float:
