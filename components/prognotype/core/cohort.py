@@ -34,7 +34,10 @@ def burden_name(layer: str) -> str:
 
 def has_layer(values: Floats) -> Mask:
     """The rows that hold any value."""
-    return np.asarray(~np.isnan(values).all(axis=1))
+    # The first column settles it for nearly every row.
+    absent = np.asarray(np.isnan(values[:, :1]).all(axis=1))
+    absent[absent] = np.isnan(values[absent]).all(axis=1)
+    return ~absent
 
 
 @dataclass(frozen=True)

@@ -145,5 +145,6 @@ def principal_axes(centred: Floats, count: int) -> Floats:
             leading = centred.T @ (leading / np.sqrt(variances[kept])).astype(centred.dtype)
     axes = np.zeros((features, count), dtype=centred.dtype)
     # The sign of an axis is arbitrary. Fixing it makes fits agree between machines.
-    axes[:, : leading.shape[1]] = leading * np.where((leading * leading * leading).sum(axis=0) < 0, -1, 1)
+    signs = np.where(np.einsum("ij,ij,ij->j", leading, leading, leading) < 0, -1, 1).astype(leading.dtype)
+    np.multiply(leading, signs, out=axes[:, : leading.shape[1]])
     return axes

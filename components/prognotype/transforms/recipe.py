@@ -66,8 +66,8 @@ class Recipe(Fitted, Generic[Step]):
         for name, values in selected.items():
             fitting = ~flagged & has_layer(values)
             if fitting.sum() > 1:
-                kept = replace(layers[name], features=filters[name].features, values=values[fitting])
-                steps[name] = cls.step.fit(kept)
+                kept = replace(layers[name], features=filters[name].features, values=values)
+                steps[name] = cls.step.fit(kept if fitting.all() else kept.take(fitting))
         return cls(
             filters={name: filters[name] for name in steps},
             steps=steps,

@@ -10,6 +10,9 @@ from prognotype.transforms.filters import FeatureFilter
 from prognotype.transforms.imputation import KnnImputer
 from prognotype.transforms.recipe import LayerStep, Recipe, Step
 
+# So many columns are transposed and sorted within the cache.
+COLUMNS_PER_BLOCK = 512
+
 
 class Impute(LayerStep):
     """Nearest features fill the gaps, or the training minimum where a gap means low abundance."""
@@ -109,7 +112,11 @@ class ZScores(Recipe[Standardise]):
 
 def quantiles(values: Floats, shares: Floats) -> Floats:
     """Each column's quantiles without its gaps, as ``np.nanquantile`` but with no loop over columns."""
-    ordered = np.sort(np.ascontiguousarray(values.T), axis=1)
+    if values.shape[1] > COLUMNS_PER_BLOCK:
+        blocks = np.array_split(values, -(-values.shape[1] // COLUMNS_PER_BLOCK), axis=1)
+        return np.hstack([quantiles(block, shares) for block in blocks])
+    ordered = values.T.copy()
+    ordered.sort(axis=1)
     position = np.maximum(len(values) - 1 - np.isnan(values).sum(axis=0, dtype=np.int32), 0)[:, None] * shares
     below = np.take_along_axis(ordered, np.floor(position).astype(int), axis=1)
     above = np.take_along_axis(ordered, np.ceil(position).astype(int), axis=1)
