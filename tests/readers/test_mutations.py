@@ -87,6 +87,12 @@ def test_what_is_not_binary_is_refused_and_what_is_cannot_pass_for_an_abundance(
     unknown = small.variants.assign(Variant_Classification="Pathogenic")
     small.mutations |= {"path": small.table("calls.tsv", unknown), "kind": "mutation"}
     assert "such as Missense_Mutation, only 'Pathogenic'" in small.error()
+    small.table("calls.tsv", small.variants.assign(Tumor_Sample_Barcode=""))
+    assert "no variant has both a sample and a gene" in small.error()
+    small.table("calls.tsv", small.variants.rename(columns={"Tumor_Sample_Barcode": "Case"}))
+    assert "Name the samples' column with `id_column:`" in small.error()
+    small.mutations["id_column"] = "Case"
+    pd.testing.assert_frame_equal(frame(small.read(), "mut"), matrix)
 
 
 def test_init_knows_a_maf_by_its_columns(small):

@@ -17,7 +17,7 @@ from prognotype.statistics.multiplicity import q_values
 from prognotype.statistics.ssgsea import ssgsea
 
 FEWEST_GENES, MOST_GENES = 5, 500
-SETS_DRAWN, FEWEST_DRAWN = 30, 8
+SETS_DRAWN, FEWEST_DRAWN = 24, 8
 DECIMALS = 5
 NAMES = ["layer", "collection", "gene_set"]
 

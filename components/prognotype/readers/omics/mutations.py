@@ -39,16 +39,20 @@ FEWEST_TO_TELL_A_PANEL = 20
 
 
 def lists_variants(file: File, spec: FileSpec) -> bool:
-    """Whether a file has columns for a variant's sample, gene and class."""
+    """Whether a file has columns for a variant's gene and class."""
     rows = [] if file.suffix in (*PARQUET, ANNDATA) else open_sheet(file, spec).head
     headers = (set(map(name_key, row.cells)) for row in rows)
-    return any(all(keys & set(map(name_key, names)) for names in (SAMPLE, GENE, CLASS)) for keys in headers)
+    return any(all(keys & set(map(name_key, names)) for names in (GENE, CLASS)) for keys in headers)
 
 
 def read_variants(file: File, spec: FileSpec, sample_column: str | None = None) -> pd.DataFrame:
     """Each variant once: its ``sample``, ``gene`` and ``class``, and whether it ``counts``."""
     samples = [sample_column] if sample_column else SAMPLE
     table = read_table(file, [*samples, *GENE, *CLASS, *START, STATUS], spec, annotation=True)
+    if not (sample_column or table.find(*SAMPLE)):
+        raise InputError(
+            f"{table.address}: has no Tumor_Sample_Barcode. Name the samples' column with `id_column:`."
+        )
     needed = {"sample": samples, "gene": GENE, "class": CLASS}
     variants = pd.DataFrame(
         {key: table.text(table.find(*names) or names[0]) for key, names in needed.items()}
@@ -70,6 +74,8 @@ def count_variants(address: str, variants: pd.DataFrame, sequenced: Iterable[str
             f"{address}: has no somatic variant of a class such as Missense_Mutation, only {classes}."
         )
     variants = variants[~variants["gene"].isin(["", "Unknown"]) & (variants["sample"] != "")]
+    if variants.empty:
+        raise InputError(f"{address}: no variant has both a sample and a gene.")
     rows, genes = pd.factorize(variants["gene"])
     check_shape(address, len(genes), len(samples))
     values = np.zeros((len(genes), len(samples)), np.float32)
