@@ -71,6 +71,7 @@ def test_the_driver_leads_the_biomarkers_with_the_odds_ratio_of_the_oncoprints_c
     drawn = result.table("oncoprint").pivot(index="patient", columns="feature", values="mutated")
     pd.testing.assert_frame_equal(drawn == 1, TRUTH.loc[IDS[:150], drawn.columns], check_names=False)
     assert "descriptive q < 0.05: DRIVER." in result.page.sections["mutations"]
+    assert ">Burden<" in (result.folder / "figures/oncoprint.svg").read_text()
     assert "exome" not in set(result.table("heatmap")["layer"])
     with house_style():
         assert faults(open_result(result.folder).figure("oncoprint", {"width_mm": 85})) == []

@@ -152,6 +152,7 @@ def test_a_notebook_gets_the_first_screen_and_matplotlib_figures(awkward):
     shown = Page(result._repr_html_())
     assert awkward.page.sections["answer"].split(" Below:")[0] in shown.sections["header"]
     assert not {"script", "b"} & shown.tags
+    assert "<style>.prognotype { & { --ink" in result._repr_html_()
     figure = result.figure("survival_curves", {"time": {"unit": "days"}})
     assert isinstance(figure, Figure)
     assert (figure.axes[0].get_xlabel(), "<svg" in figure._repr_svg_()) == ("Days", True)

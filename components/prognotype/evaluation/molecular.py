@@ -17,6 +17,7 @@ from prognotype.evaluation.added_value import risk_beyond
 from prognotype.evaluation.calls import consensus, first_repeat, of_method, one_label
 from prognotype.evaluation.clinical import survival_curves
 from prognotype.evaluation.run import Run
+from prognotype.evaluation.separation import ONLY_BINARY
 from prognotype.methods.gap_tree import GapSearch
 from prognotype.statistics.logrank import crossing_logrank_p, logrank_p
 from prognotype.transforms.assay import assay_variables
@@ -36,6 +37,8 @@ def molecular_subtypes(run: Run, features: Path, verdict: Verdict) -> tuple[Mole
         return _overlooked_subtypes(
             run, features
         ) if verdict.verdict == "not_shown" else MolecularSubtypes(), {}
+    if set(run.study.profiles.layers) <= set(run.study.binary_layers):
+        return MolecularSubtypes(reason=ONLY_BINARY), {}
     if labels.empty or whole.empty:
         return MolecularSubtypes(reason=f"No patient was held out from a fit of {MOLECULAR}."), {}
     gaps, k = run.table(f"{EXTRA}/molecular_gaps"), int(labels["k"].iloc[0])

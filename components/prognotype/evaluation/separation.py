@@ -28,6 +28,7 @@ MIN_AGREEMENT = 0.6
 COMPONENTS = 10
 PATIENTS_PER_COMPONENT = 10
 RIDGE = 0.01
+ONLY_BINARY = "Every layer is of 0 and 1, in which any common feature leaves a gap."
 
 
 def project(training: Floats, subtypes: Integers, held_out: Floats) -> Floats | None:
@@ -110,5 +111,7 @@ def separation(run: Run, features: Path, method: str) -> tuple[Separation, pd.Da
     if method == MOLECULAR:
         return Separation(structure="not_tested", reason=f"{MOLECULAR} tests its own gaps."), table[:0]
     if table.empty:
-        return Separation(structure="not_tested", reason="No fold gave held-out subtypes."), table
+        is_binary = set(run.study.profiles.layers) <= set(run.study.binary_layers)
+        reason = ONLY_BINARY if is_binary else "No fold gave held-out subtypes."
+        return Separation(structure="not_tested", reason=reason), table
     return judge_separation(table["place"].to_numpy(), table["subtype"].to_numpy()), table

@@ -163,7 +163,7 @@ def _draw_strip(plot: Axes, strip: Strip, names: list[str], subtypes: np.ndarray
             look: Row = {"ha": align, "va": "center", "size": "small"}
             plot.annotate(text, place, (shift * drawing.zoom(), 0), "axes fraction", "offset points", **look)
     for boundary in np.flatnonzero(np.diff(subtypes)):
-        plot.axvline(boundary + 0.5, color=drawing.INK, linewidth=0.8)
+        plot.axvline(boundary + 0.5, color="white", linewidth=1.2)
 
 
 Entry = tuple[float, float, str, str | None]

@@ -11,6 +11,7 @@ from prognotype.reporting.curves import survival_figure
 from prognotype.reporting.drawing import GREY, INK, panels
 from prognotype.reporting.figures import Figures
 from prognotype.reporting.groups import molecular_groups
+from prognotype.reporting.wording import p_is
 
 TITLE = "Molecular subtypes"
 ORDER = 5
@@ -26,8 +27,8 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
     context: Row = {"groups": groups, "gaps": gaps, "valleys": None, "curves": None, "markers": []}
     if gaps:
         context["valleys"] = figures.save("molecular_places", _valleys(result.table("molecular_places")))
-    if finding.sizes:
-        panel = {"Held-out patients": result.table("molecular_curves")}
+    if finding.survival_test and finding.sizes:
+        panel = {f"Held-out patients\n{p_is(finding.survival_test.p)}": result.table("molecular_curves")}
         curves = survival_figure(panel, result.plan.endpoint, groups)
         context["curves"] = figures.save("molecular_curves", curves)
     return context | {"markers": _markers(result)} if finding.structure == "distinct" else context
