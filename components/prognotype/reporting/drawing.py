@@ -46,6 +46,8 @@ LONGEST_LABEL = 250
 NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 SETTINGS = {
     "text.parse_math": False,
+    # Hinting changes the width of small text with the resolution, and layouts are measured once.
+    "text.hinting": "no_hinting",
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
     "font.sans-serif": ["DejaVu Sans", "Arial"],
