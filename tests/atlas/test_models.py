@@ -86,6 +86,7 @@ def test_the_report_says_what_each_side_added(result):
     taught, added = sections["atlas"].split("What did the atlas add?")
     assert f"of {c_index['compact-rsc'] - c_index['atlas-score']:+.3f}" in taught.replace("\u2212", "-")
     assert f"of {c_index['compact-rsc'] - c_index['compact-rsc-no-atlas']:+.3f}" in added
+    assert "In mrna, the default risk models started from a prior score" in sections["provenance"]
     assert "knows 400 of the usable features of layer mrna (100%), from first, second" in sections["answer"]
 
 

@@ -47,5 +47,7 @@ def with_weights(cohort: Cohort, atlas: Atlas, genes: GeneTable) -> tuple[Cohort
     if not any(layer.atlas_weights for layer in layers.values()):
         remedy = "" if genes.symbols else " gene_ids can match them (`prognotype fetch annotation`)."
         unlike = f"It has only features of kind {listing(kinds, quote=False)}, and the study no such layer."
-        raise InputError(f"cannot be used. {' '.join(notes) + remedy if notes else unlike}")
+        raise InputError(
+            f"cannot be used. {' '.join(notes) + remedy if notes else unlike} Or remove the key."
+        )
     return replace(cohort, profiles=replace(cohort.profiles, layers=layers)), notes
