@@ -28,17 +28,17 @@ class FileLayout(Record):
 def write_cohort(
     writer: ArtifactWriter, cohort: Cohort, folds: pd.DataFrame, shuffles: Shuffles, plan: Plan
 ) -> None:
+    """Write what ``CohortArtifact`` reads of the study's own cohort."""
     write_patients(writer, cohort)
-    writer.table("folds", folds)
-    writer.table(
-        "duplicates", pd.DataFrame(cohort.same_as.items(), columns=["patient", "same_as"], dtype=object)
-    )
+    duplicates = pd.DataFrame(cohort.same_as.items(), columns=["patient", "same_as"], dtype=object)
+    writer.tables({"folds": folds, "duplicates": duplicates})
     write_matrix(writer.path("shuffle_across_cohort.parquet"), shuffles.across_cohort[None])
     write_matrix(writer.path("shuffles_within_folds.parquet"), shuffles.within_folds)
-    writer.path("plan.json").write_text(plan.model_dump_json(indent=2), encoding="utf-8")
+    plan.save(writer.path("plan.json"))
 
 
 def write_patients(writer: ArtifactWriter, cohort: Cohort, folder: str = ".") -> None:
+    """Write what ``StoredPatients`` reads: a cohort's outcomes, clinical values and layers."""
     profiles, outcome = cohort.profiles, cohort.outcome
     patients = pd.DataFrame({"patient": profiles.patients, "time": outcome.time, "event": outcome.event})
     writer.table(f"{folder}/patients", patients)
@@ -71,52 +71,52 @@ def write_patients(writer: ArtifactWriter, cohort: Cohort, folder: str = ".") ->
 
 
 class StoredPatients:
-    """Reads each part when it is first asked for, so a stage pays only for what it uses."""
+    """A stored cohort. Each part is read when first asked for, so a stage pays only for what it uses."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     def table(self, name: str) -> pd.DataFrame:
+        """One of the folder's tables."""
         return read_table(self.folder, name)
 
     @cached_property
     def patients(self) -> Names:
+        """The patients' ids, in the order of every other part's rows."""
         return self.table("patients")["patient"].to_numpy(dtype=object)
 
     @cached_property
     def outcome(self) -> Outcome:
+        """Each patient's follow-up and event."""
         table = self.table("patients")
         return Outcome(table["time"].to_numpy(dtype=float), table["event"].to_numpy(dtype=bool))
 
     @cached_property
     def covariates(self) -> pd.DataFrame:
+        """The clinical variables of the adjusted models."""
         return self._per_patient("covariates")
 
     @cached_property
     def descriptors(self) -> pd.DataFrame:
+        """The clinical variables that enter no model."""
         return self._per_patient("descriptors")
 
     @cached_property
     def profiles(self) -> Profiles:
+        """The covariates, and the layers that models may use."""
         names = self.table("layers").query("not described_only")["layer"]
         return Profiles(self.patients, {name: self._layer(name, "values") for name in names}, self.covariates)
 
     @cached_property
     def layers(self) -> dict[str, Layer]:
         """Every layer: those of the profiles, then those that are only described."""
-        return {
-            name: self.profiles.layers.get(name) or self._layer(name, "values")
-            for name in self._layer_numbers
-        }
+        modelled = self.profiles.layers
+        return {name: modelled.get(name) or self._layer(name, "values") for name in self._layer_numbers}
 
     @cached_property
     def binary_layers(self) -> list[str]:
         """The names of the layers of 0 and 1."""
-        return [
-            name
-            for name, scale in self.table("layers")[["layer", "scale"]].to_numpy()
-            if SCALES[scale].is_binary
-        ]
+        return [row.layer for row in self.table("layers").itertuples() if SCALES[row.scale].is_binary]
 
     @cached_property
     def normals(self) -> dict[str, tuple[Names, Layer]]:
@@ -142,9 +142,8 @@ class StoredPatients:
         rules = {"max_missing": about["max_missing"], "impute": about["impute"]}
         if about.get("atlas_features", 0) > 0:
             rules["atlas_weights"] = dict(self.table(f"layers/{number}/atlas").to_numpy())
-        return Layer(
-            about["kind"], about["scale"], features, matrix, **rules, gene_keys=self._gene_keys(name)
-        )
+        gene_keys = self._gene_keys(name)
+        return Layer(about["kind"], about["scale"], features, matrix, **rules, gene_keys=gene_keys)
 
     def _gene_keys(self, layer: str) -> dict[str, str]:
         return {}
@@ -155,16 +154,21 @@ class StoredPatients:
 
 
 class CohortArtifact(StoredPatients):
+    """The study's own cohort, with all that ingest read and decided beside it."""
+
     @cached_property
     def plan(self) -> Plan:
-        return Plan.model_validate_json((self.folder / "plan.json").read_bytes())
+        """The methods and settings of the run."""
+        return Plan.load(self.folder / "plan.json")
 
     @cached_property
     def layout(self) -> FileLayout:
-        return FileLayout.model_validate_json((self.folder / "layout.json").read_bytes())
+        """How the study's files were written."""
+        return FileLayout.load(self.folder / "layout.json")
 
     @cached_property
     def splits(self) -> list[Split]:
+        """The full cohort, and then each fold of each repeat."""
         return make_splits(self.table("folds"), self.patients)
 
     @cached_property
@@ -186,6 +190,7 @@ class CohortArtifact(StoredPatients):
 
     @cached_property
     def shuffles(self) -> Shuffles:
+        """The shuffles of the outcomes."""
         return Shuffles(
             read_matrix(self.folder / "shuffle_across_cohort.parquet")[0],
             read_matrix(self.folder / "shuffles_within_folds.parquet"),

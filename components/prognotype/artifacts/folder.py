@@ -100,13 +100,13 @@ class ArtifactWriter:
     ) -> None:
         """Write the manifest, which makes the artifact exist."""
         draft = self.folder / f"{MANIFEST}.partial"
-        draft.write_text(self.manifest(settings or {}, inputs).model_dump_json(indent=2), encoding="utf-8")
+        self.manifest(settings or {}, inputs).save(draft)
         draft.replace(self.folder / MANIFEST)
 
 
 def read_manifest(folder: Path) -> Manifest:
     """The manifest of a finished artifact."""
-    return Manifest.model_validate_json((folder / MANIFEST).read_bytes())
+    return Manifest.load(folder / MANIFEST)
 
 
 def is_whole(folder: Path) -> bool:

@@ -33,12 +33,16 @@ OneOrMore = Annotated[
 
 
 class Section(BaseModel):
+    """A part of the study file. It refuses unknown keys."""
+
     model_config = ConfigDict(
         frozen=True, extra="forbid", coerce_numbers_to_str=True, use_attribute_docstrings=True
     )
 
 
 class FileSpec(Section):
+    """A file, and how to read it."""
+
     path: Text
     """Absolute, gs://, s3://, or relative to the study file."""
     sheet: str | None = None
@@ -117,6 +121,7 @@ class LayerSpec(FileSpec):
 
     @property
     def holds_segments(self) -> bool:
+        """Whether the file lists segments of the genome, which are turned into genes."""
         return self.to_genes is not None and self.to_genes.method == "segments"
 
 
@@ -143,6 +148,8 @@ class Dates(Section):
 
 
 class TableSpec(FileSpec):
+    """A table with a row for each patient."""
+
     id: str
     """The column of patient ids. row.names is a first column without a name, as R writes it."""
     missing_values: dict[str, OneOrMore] = {}
@@ -150,6 +157,8 @@ class TableSpec(FileSpec):
 
 
 class ExtraTableSpec(TableSpec):
+    """A further table of the same patients, with follow-up or other clinical columns."""
+
     outcome: bool = True
     """Whether its columns that are named like the outcome's hold follow-up of the same outcome."""
 
@@ -216,6 +225,8 @@ class SampleSheetSpec(FileSpec):
 
 
 class CohortSpec(Section):
+    """One cohort's files."""
+
     layers: dict[Text, LayerSpec] = Field(min_length=1)
     """The omics layers, by a name of your choice."""
     clinical: ClinicalSpec

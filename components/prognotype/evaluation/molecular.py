@@ -34,9 +34,8 @@ def molecular_subtypes(run: Run, features: Path, verdict: Verdict) -> tuple[Mole
     labels = run.labels_of(MOLECULAR)
     whole = of_method(consensus(run.predictions, "apparent"), MOLECULAR).set_index("row")["subtype"]
     if all(method.name != MOLECULAR for method in run.study.plan.methods):
-        return _overlooked_subtypes(
-            run, features
-        ) if verdict.verdict == "not_shown" else MolecularSubtypes(), {}
+        hint = _overlooked_subtypes(run, features) if verdict.verdict == "not_shown" else MolecularSubtypes()
+        return hint, {}
     if set(run.study.profiles.layers) <= set(run.study.binary_layers):
         return MolecularSubtypes(reason=ONLY_BINARY), {}
     if labels.empty or whole.empty:
@@ -70,19 +69,16 @@ def molecular_subtypes(run: Run, features: Path, verdict: Verdict) -> tuple[Mole
 def _overlooked_subtypes(run: Run, features: Path) -> MolecularSubtypes:
     """A hint, for a run without the method and without a verdict: crossing hazards defeat any risk score."""
     study = run.study
-    everyone = read_features(features, Components.name, study.splits[0])
-    rows = study.splits[0].fitting_rows(everyone.flagged)
+    cohort = read_features(features, Components.name, study.splits[0])
+    rows = study.splits[0].fitting_rows(cohort.flagged)
     technical = assay_variables(study.profiles, study.descriptors).iloc[rows]
-    layers = {
-        name: x[rows] for name, x in everyone.features.layers.items() if name not in study.binary_layers
-    }
+    layers = {name: x[rows] for name, x in cohort.features.layers.items() if name not in study.binary_layers}
     if not layers:
         return MolecularSubtypes()
     labels, _ = GapSearch(layers, technical, whole_cohort=True).groups()
     test = _survival_test(labels[labels >= 0], study.outcome.take(rows[labels >= 0]))
-    return (
-        MolecularSubtypes(k=labels.max() + 1, survival_test=test) if test.p < ALPHA else MolecularSubtypes()
-    )
+    finding = MolecularSubtypes(k=labels.max() + 1, survival_test=test)
+    return finding if test.p < ALPHA else MolecularSubtypes()
 
 
 def _survival_test(subtypes: Integers, outcome: Outcome) -> SurvivalTest:
@@ -106,10 +102,8 @@ def _beside_risk(run: Run, rows: Integers, subtypes: Integers) -> dict[str, floa
 def method_agreement(run: Run) -> pd.DataFrame:
     """The adjusted Rand index of each pair of methods' held-out calls, or apparent ones if there are none."""
     calls = first_repeat(run.held_out) if run.study.plan.repeats else consensus(run.predictions, "apparent")
-    labels = {
-        name: one_label(table).set_index("row")["subtype"]
-        for name, table in calls.groupby("method", sort=False)
-    }
+    by_method = calls.groupby("method", sort=False)
+    labels = {name: one_label(table).set_index("row")["subtype"] for name, table in by_method}
     rows = []
     for pair in combinations(labels, 2):
         one, other = labels[pair[0]].align(labels[pair[1]], join="inner")

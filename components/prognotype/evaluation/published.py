@@ -31,7 +31,8 @@ def published_tables(run: Run) -> Tables:
     for name in study.plan.compared:
         published = study.descriptors[name]
         known = study.covariates.join(published, rsuffix=" (compared)")
-        labels.append((name, published.count(), *astuple(_own_c(run, published)), risk_beyond(run, known).p))
+        c_index = astuple(_label_c(run, published))
+        labels.append((name, published.count(), *c_index, risk_beyond(run, known).p))
         for method, calls in groups.items():
             pairs = calls.assign(level=published.to_numpy()[calls["row"]]).dropna(subset="level")
             if pairs["subtype"].nunique() > 1:
@@ -47,19 +48,16 @@ def published_tables(run: Run) -> Tables:
     return tables if labels else {}
 
 
-def _own_c(run: Run, published: pd.Series) -> Estimate:
+def _label_c(run: Run, published: pd.Series) -> Estimate:
     """The held-out C of a Cox model of the label's levels, on the run's folds."""
     levels, has_label = pd.get_dummies(published).to_numpy(dtype=float), published.notna().to_numpy()
     outcome, folds = run.study.outcome, []
     for split in run.study.splits[1:]:
         training, rows = (part[has_label[part]] for part in (split.training, split.held_out))
         if outcome.event[training].any():
-            risk = levels[rows] @ ridge_cox(
-                levels[training], outcome.take(training), ClinicalSettings().penalty
-            )
-            folds.append(
-                pd.DataFrame({"repeat": split.repeat, "fold": split.fold, "row": rows, "risk": risk})
-            )
+            weights = ridge_cox(levels[training], outcome.take(training), ClinicalSettings().penalty)
+            calls = {"repeat": split.repeat, "fold": split.fold, "row": rows, "risk": levels[rows] @ weights}
+            folds.append(pd.DataFrame(calls))
     return c_interval(pd.concat(folds, ignore_index=True), outcome) if folds else Estimate()
 
 

@@ -1,8 +1,6 @@
 """What the first task settles for the others: the run's id, where it publishes and who trains what."""
 
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Self
 
 import numpy as np
 
@@ -18,16 +16,6 @@ class Launch(Record):
     output: str
     networks: Groups
     others: Groups
-
-    def save(self, path: Path) -> None:
-        """Write it as JSON."""
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(self.model_dump_json(indent=2), encoding="utf-8")
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        """Read what ``save`` wrote."""
-        return cls.model_validate_json(path.read_bytes())
 
 
 def group_replicates(plan: Plan, worth: Mapping[str, int], train_tasks: int) -> tuple[Groups, Groups]:

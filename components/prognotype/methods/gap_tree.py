@@ -60,11 +60,11 @@ class GapSearch:
         waiting, gaps = [(0, self)], []
         while waiting and (new := labels.max() + 1) < (k or MOST_GROUPS):
             group, search = waiting.pop(0)
-            search, found = search._gaps_in(np.flatnonzero(labels == group))
-            gaps += found
-            if found and not found[-1].artefact:
+            search, in_group = search._gaps_in(np.flatnonzero(labels == group))
+            gaps += in_group
+            if in_group and not in_group[-1].artefact:
                 labels[labels == group] = -1
-                labels[found[-1].rows] = np.where(found[-1].split.side, new, group)
+                labels[in_group[-1].rows] = np.where(in_group[-1].split.side, new, group)
                 waiting += [(group, search), (new, search)]
         return labels, gaps
 

@@ -63,9 +63,8 @@ def ingest(
     _write_genes(writer, reading)
     inputs = reading.inputs | feature_lists | _write_externals(writer, spec, reading)
     writer.table("inputs", pd.DataFrame(inputs.items(), columns=["address", "sha256"]))
-    writer.table(
-        "excluded_features", pd.DataFrame({"feature": sorted(reading.excluded_features)}, dtype=object)
-    )
+    excluded = pd.DataFrame({"feature": sorted(reading.excluded_features)}, dtype=object)
+    writer.table("excluded_features", excluded)
     writer.finish(options.model_dump(mode="json"), inputs)
     return plan
 
@@ -76,7 +75,7 @@ def _write_layout(writer: ArtifactWriter, study: Study) -> None:
         id_column=study.clinical.id,
         covariate_columns=study.clinical.covariates,
     )
-    writer.path("layout.json").write_text(layout.model_dump_json(indent=2), encoding="utf-8")
+    layout.save(writer.path("layout.json"))
 
 
 def _write_genes(writer: ArtifactWriter, reading: Reading) -> None:

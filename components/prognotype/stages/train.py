@@ -53,8 +53,8 @@ def train(
         shutil.copyfile(features / whole_cohort, writer.path(RECIPE_FILE))
 
     def fits() -> Iterator[EncodedFit]:
-        for done, (fit, own) in enumerate(_fit_all(source, features, method, wanted, writer), start=1):
-            for name, table in own.items():
+        for done, (fit, extra) in enumerate(_fit_all(source, features, method, wanted, writer), start=1):
+            for name, table in extra.items():
                 tables[name].append(table)
             if progress:
                 progress(done, len(wanted))
@@ -76,19 +76,18 @@ def _fit_all(
     def fitted(keys: list[FitKey]) -> Iterator[tuple[EncodedFit, Tables]]:
         requests = _requests(source, features, method, keys, technical, source.splits)
         if teacher := method.teacher:
-            requests = taught(
-                requests, teacher, _requests(source, features, teacher, keys, technical, source.splits)
-            )
+            lessons = _requests(source, features, teacher, keys, technical, source.splits)
+            requests = taught(requests, teacher, lessons)
         for request, fit, trained in fit_and_encode(method, requests):
             is_kept = fit.split == 0 and fit.shuffle == 0 and (method.stacks_seeds or fit.seed == 0)
             if trained and is_kept:
                 write_fitted(writer.path(encoder_file(fit.seed)), [trained.encoder])
-            own = {}
+            extra = {}
             # The shuffles of the permutation test are many, and only their calls matter.
             if trained and (fit.split == 0 or fit.shuffle == 0):
-                for name, table, rows in _own_tables(trained, request, source.splits[fit.split].held_out):
-                    own[name] = _keyed(table, source, method, request, rows)
-            yield fit, own
+                for name, table, rows in _extra_tables(trained, request, source.splits[fit.split].held_out):
+                    extra[name] = _keyed(table, source, method, request, rows)
+            yield fit, extra
 
     # Networks use every core by themselves, and Ctrl-C could not wait for a whole split of a paper's method.
     if method.trains_network or method.paper:
@@ -125,15 +124,14 @@ def pods_worth(cohort: Path) -> dict[str, int]:
     return worth
 
 
-def _own_tables(
+def _extra_tables(
     trained: Trained, request: Request, held_out: Integers
 ) -> Iterator[tuple[str, pd.DataFrame, Integers]]:
     """A fit's tables, each with its name and the patients along whom its column ``row`` counts."""
     yield from ((name, table, request.fitting_rows) for name, table in trained.tables.items())
     if trained.held_out_tables and request.teacher and request.shuffle == 0:
-        tables = trained.held_out_tables(
-            request.cohort.features.take(held_out), request.teacher.take(held_out)
-        )
+        features = request.cohort.features.take(held_out)
+        tables = trained.held_out_tables(features, request.teacher.take(held_out))
         yield from ((name, table, held_out) for name, table in tables.items())
 
 

@@ -157,11 +157,11 @@ def _mixtures(scores: Floats, membership: Floats) -> tuple[Floats, Floats, Float
     patients = len(scores)
     mean = np.full((patients, 1), 1 / patients, np.float32)
     leverage = np.minimum(np.square(scores).sum(axis=1), 0.9)
-    pulled, own_pull = scores.T / (1 - leverage), leverage / (1 - leverage)
+    pulled, self_pull = scores.T / (1 - leverage), leverage / (1 - leverage)
     for _ in range(ITERATIONS):
         share = (membership @ mean).clip(1 / patients, 1 - 1 / patients)
         membership -= share
-        places = membership @ scores @ pulled - membership * own_pull
+        places = membership @ scores @ pulled - membership * self_pull
         places -= places @ mean
         distance = np.vecdot(places, membership)[:, None] / (patients * share * (1 - share))
         total = np.vecdot(places, places)[:, None] / patients
@@ -184,6 +184,5 @@ def _independent_components(scores: Floats, lines: Floats) -> Floats:
 
 def _correlations(rows: Floats | Mask, values: Floats | Mask) -> Floats:
     rows, values = rows - rows.mean(axis=1, keepdims=True), values - values.mean()
-    return np.asarray(
-        rows @ values / np.maximum(np.linalg.norm(rows, axis=1) * np.linalg.norm(values), 1e-30)
-    )
+    lengths = np.linalg.norm(rows, axis=1) * np.linalg.norm(values)
+    return rows @ values / np.maximum(lengths, 1e-30)

@@ -63,6 +63,7 @@ class PrincipalComponents(FeatureScores):
         return np.column_stack([scores @ self.loadings, scores @ self.atlas_weights])
 
     def leave_one_out(self, transformed: Floats) -> Floats:
+        """The training patients' components, as a fit without each of them would have given."""
         return left_out_scores(transformed, self.sum_of_squares)
 
     def folded(self, axes: Floats, atlas: float) -> Self:

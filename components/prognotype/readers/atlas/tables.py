@@ -42,9 +42,8 @@ def cohort_column(name: str, cohort: Cohort, genes: GeneTable) -> Atlas:
         if (present := layer.present).sum() >= FEWEST_TO_SCALE:
             kept = layer.select(EveryFeature.filter(layer).features).take(present)
             z = score_z(within_cohort(kept), cohort.outcome.take(present))
-            parts.append(
-                pd.DataFrame({name: z}, pd.MultiIndex.from_product([[layer.kind], kept.features], names=KEYS))
-            )
+            index = pd.MultiIndex.from_product([[layer.kind], kept.features], names=KEYS)
+            parts.append(pd.DataFrame({name: z}, index))
     if not parts:
         raise InputError(f"{name}: no layer has the {FEWEST_TO_SCALE} patients that an atlas needs.")
     return _by_gene(pd.concat(parts), genes)

@@ -17,6 +17,9 @@ STAGE = re.compile(
 STAGE_WORDS = {"stage", "staging", "figo", "stadium"}
 MOST_CODES = 10
 
+Variables = dict[str, pd.Series]
+"""Each clinical variable by its name, indexed by patient."""
+
 
 def read_variable(
     table: Table, patients: pd.Series, column: str, name: str, *, category: bool = False

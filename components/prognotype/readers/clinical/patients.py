@@ -8,7 +8,7 @@ import pandas as pd
 
 from prognotype.core.errors import InputError
 from prognotype.core.study import ClinicalSpec, SampleSheetSpec, TableSpec
-from prognotype.readers.clinical.covariates import read_variable
+from prognotype.readers.clinical.covariates import Variables, read_variable
 from prognotype.readers.clinical.endpoints import event_time_columns, outcome_columns
 from prognotype.readers.clinical.plausibility import refuse_codes
 from prognotype.readers.clinical.samples import Link, sample_links, tissue_columns, usual_tissue
@@ -23,9 +23,6 @@ PATIENT_COLUMN = re.compile(
     r"(unique|bcr|cases)?(patient|subject|case|donor|participant|individual|person|pat|pt|mrn|usubj|subj)"
     r"(submitter)?(id|identifier|no|nr|num|number|code|barcode|uuid)?|pid|recordid|casessubmitterid"
 )
-
-Variables = dict[str, pd.Series]
-"""Each clinical variable by its name, indexed by patient."""
 
 
 class PatientRows(NamedTuple):
@@ -174,9 +171,8 @@ def _implied_sheet(rows: PatientRows, patient: str) -> dict[str, Link]:
     """The table as its own sample sheet, if it leaves no doubt which is each patient's primary tumour."""
     tissues = tissue_columns(rows.table)
     if len(tissues) == 1 and None not in map(usual_tissue, set(rows.table.values(tissues[0]))):
-        keys = SampleSheetSpec(
-            path=rows.spec.path, sample=(rows.spec.id,), patient=patient, tissue=tissues[0]
-        )
+        spec = rows.spec
+        keys = SampleSheetSpec(path=spec.path, sample=(spec.id,), patient=patient, tissue=tissues[0])
         links = sample_links(rows.table, keys)
         with_tumour = {link.patient for link in links.values() if link.tissue == "tumour"}
         if len(links) == rows.patients.nunique() and with_tumour == {link.patient for link in links.values()}:

@@ -11,15 +11,10 @@ from prognotype.core.arrays import Names
 from prognotype.core.cohort import Cohort, CohortSize, Outcome, Profiles, burden_name
 from prognotype.core.errors import InputError
 from prognotype.core.study import CohortSpec
+from prognotype.readers.clinical.covariates import Variables
 from prognotype.readers.clinical.endpoints import outcome_columns
 from prognotype.readers.clinical.outcomes import STEPS, check_losses, read_outcomes
-from prognotype.readers.clinical.patients import (
-    PatientRows,
-    Variables,
-    read_clinical,
-    read_variables,
-    select_rows,
-)
+from prognotype.readers.clinical.patients import PatientRows, read_clinical, read_variables, select_rows
 from prognotype.readers.clinical.samples import Link, Linker, read_sample_sheet
 from prognotype.readers.cohort.duplicates import count_once, describe_duplicates
 from prognotype.readers.cohort.flow import Flow
@@ -30,6 +25,8 @@ from prognotype.readers.omics.layers import LayerReading, read_layer
 from prognotype.readers.omics.leakage import refuse_outcome_copies
 from prognotype.readers.problems import NeedsKey, Problems, counted, listing, quoted
 from prognotype.readers.tabular.files import Sources
+
+Readings = dict[str, LayerReading]
 
 
 @dataclass
@@ -44,7 +41,7 @@ class Survey:
     genes: GeneTable
     problems: Problems = field(default_factory=Problems)
     notes: list[str] = field(default_factory=list)
-    layers: dict[str, LayerReading] = field(default_factory=dict)
+    layers: Readings = field(default_factory=dict)
     flow: Flow | None = None
     cohort: Cohort | None = None
     statuses: list[Row] = field(default_factory=list)
@@ -90,10 +87,8 @@ def survey_cohort(sources: Sources, spec: CohortSpec, genes: GeneTable, minimum:
             check_losses(tables[0].table.address, spec.clinical, _with_samples(outcomes, spec, modelled))
     if survey.flow and outcomes is not None and len(survey.layers) == len(spec.layers):
         _narrow(survey.flow, spec, outcomes, modelled)
-        survey.cohort = _join(
-            outcomes.loc[sorted(survey.flow.patients)], covariates, descriptors, survey.layers, modelled
-        )
-        survey.cohort = count_once(survey.cohort)
+        analysed = outcomes.loc[sorted(survey.flow.patients)]
+        survey.cohort = count_once(_join(analysed, covariates, descriptors, survey.layers, modelled))
         survey.flow.keep("Not a repeat of another id", survey.cohort.profiles.patients)
         survey.notes += describe_duplicates(survey.cohort)
         survey.statuses = count_statuses(outcomes.loc[survey.cohort.profiles.patients])
@@ -119,16 +114,14 @@ def _read_layers(survey: Survey, spec: CohortSpec, linker: Linker, has_ids: bool
                     ) from error
 
 
-def _with_samples(
-    outcomes: pd.DataFrame, spec: CohortSpec, readings: dict[str, LayerReading]
-) -> pd.DataFrame:
+def _with_samples(outcomes: pd.DataFrame, spec: CohortSpec, readings: Readings) -> pd.DataFrame:
     """The outcomes of those who have the layers that it takes to be analysed."""
     present = [outcomes.index.isin(list(reading.tumours)) for reading in readings.values()]
     enough = np.any if spec.missing_layers == "keep" else np.all
     return outcomes[enough(present, axis=0)] if present else outcomes
 
 
-def _narrow(flow: Flow, spec: CohortSpec, outcomes: pd.DataFrame, readings: dict[str, LayerReading]) -> None:
+def _narrow(flow: Flow, spec: CohortSpec, outcomes: pd.DataFrame, readings: Readings) -> None:
     for number, step in enumerate(STEPS):
         flow.keep(step, outcomes.index[outcomes["step"] > number])
     if spec.missing_layers == "keep":
@@ -143,7 +136,7 @@ def _join(
     outcomes: pd.DataFrame,
     covariates: Variables,
     descriptors: Variables,
-    readings: dict[str, LayerReading],
+    readings: Readings,
     modelled: Container[str],
 ) -> Cohort:
     """The cohort of ``outcomes``. ``readings`` shrink to it in turn, to save memory."""
@@ -166,7 +159,7 @@ def _join(
     return Cohort(profiles, outcome, _frame(descriptors, patients), normals, described=described)
 
 
-def _origins(patients: Names, readings: dict[str, LayerReading]) -> Variables:
+def _origins(patients: Names, readings: Readings) -> Variables:
     """The batch of a patient's sample in the first layer that has one, and TCGA's source site."""
     origins = {}
     links = [link for reading in reversed(readings.values()) for link in reading.tumours.values()]
