@@ -13,13 +13,17 @@ def calls_from_table(table, values):
 
 
 def _call(rows, sample):
-    ratios = [sample[row["feature"]] / row["usual_count"] for row in rows if row["role"] == "reference"]
-    names = {"log2": math.log2, "depth": statistics.mean(ratios or [1])}
+    def x_of(row, depth=None):
+        return eval(row["x"].replace("^", "**"), {"value": sample[row["feature"]], "depth": depth})
+
+    depth = statistics.mean(
+        [x_of(row) / row["usual_count"] for row in rows if row["role"] == "reference"] or [1]
+    )
     scores = {column: 0 for column in rows[0] if column.startswith("weight")}
     for row in (row for row in rows if row["role"] == "score"):
-        value = sample[row["feature"]]
-        x = row["if_missing"] if math.isnan(value) else eval(row["transform"], names | {"value": value})
-        z = (statistics.median([row["low"], x, row["high"]]) - row["centre"]) / row["spread"]
+        x = row["if_missing"] if math.isnan(sample[row["feature"]]) else x_of(row, depth)
+        held = statistics.median([row["low"], x, row["high"]])
+        z = (math.log(1 + row["rate"] * (held - row["low"])) - row["centre"]) / row["spread"]
         scores = {column: total + row[column] * z for column, total in scores.items()}
     if "weight" in scores:
         cuts = [cut for column, cut in rows[0].items() if column.startswith("cut_")]

@@ -40,18 +40,20 @@ def test_the_manual_names_every_table_of_the_catalogue():
     assert not {name for name in KNOWN_TABLES if not re.search(rf"`(tables/)?{name}[.`]", manual)}
 
 
-def test_the_tutorial_ends_in_calls_for_five_new_patients(tmp_path, monkeypatch):
+def test_the_tutorial_ends_in_calls_for_new_patients_and_a_validated_panel(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for language, text in blocks(ROOT / "docs/tutorial.md"):
         if language == "python":
             exec(text, {})
         elif language == "yaml":
-            Path("study.yaml").write_text(text)
+            Path(text.splitlines()[0].removeprefix("# ")).write_text(text)
         else:
             assert not prognotype(*shlex.split(text)[1:]), text
     summary = json.loads(Path("results/summary.json").read_text())
     assert (summary["patients"], summary["verdict"]) == (160, "prognostic")
     assert pd.read_csv("calls.tsv", sep="\t")["subtype"].count() == 5
+    validation = json.loads(Path("validation/summary.json").read_text())
+    assert (validation["patients"], validation["replication"]) == (120, "replicated")
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ _HOMES = {
     "load_model": "api.models",
     "open_result": "api.results",
     "run": "api.results",
+    "validate": "api.results",
 }
 __all__ = [*_HOMES, "__version__"]
 

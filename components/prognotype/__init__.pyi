@@ -6,6 +6,7 @@ from prognotype.api.models import load_model as load_model
 from prognotype.api.results import Result as Result
 from prognotype.api.results import open_result as open_result
 from prognotype.api.results import run as run
+from prognotype.api.results import validate as validate
 from prognotype.core.errors import InputError as InputError
 
 __version__: str

@@ -8,10 +8,10 @@ from prognotype.statistics import forward_selection as module
 
 
 def refit(x, targets, penalty):
-    fit = Ridge(alpha=penalty * len(x)).fit(x, targets)
+    fit = Ridge(alpha=penalty).fit(x, targets)
     weights = fit.coef_.reshape(targets.shape[1], -1).T
     errors = fit.predict(x).reshape(targets.shape) - targets
-    return np.square(errors).sum() / len(x) + penalty * np.square(weights).sum(), weights
+    return np.square(errors).sum() + penalty * np.square(weights).sum(), weights
 
 
 @pytest.mark.parametrize("outputs", [1, 3])
@@ -19,11 +19,11 @@ def test_each_step_takes_the_feature_that_a_ridge_refit_would(outputs):
     random = np.random.default_rng(outputs)
     x = random.normal(size=(50, 4)) @ random.normal(size=(4, 15)) / 2 + random.normal(size=(50, 15))
     targets, patients = x @ random.normal(size=(15, outputs)), np.arange(50) % 5 > 0
-    chosen, weights = module.forward_selection(x.T, targets, patients, 5, 0.5)
+    chosen, weights = module.forward_selection(x.T, targets, patients, 5, 20)
     expected = []
     for step in range(5):
         others = [column for column in range(15) if column not in expected]
-        fits = [refit(x[patients][:, [*expected, column]], targets[patients], 0.5) for column in others]
+        fits = [refit(x[patients][:, [*expected, column]], targets[patients], 20) for column in others]
         best = int(np.argmin([loss for loss, _ in fits]))
         expected.append(others[best])
         np.testing.assert_allclose(weights[step, : step + 1], fits[best][1], atol=1e-9)

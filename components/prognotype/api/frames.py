@@ -69,6 +69,12 @@ class Frames:
         for key in ("folds", "gene_ids", "gene_sets", "novel_exclusions", "external", "atlas"):
             if key in content:
                 content[key] = _absolute(content[key], is_path=key not in ("external", "atlas"))
+        settings = content["settings"] = {
+            name: dict(keys) for name, keys in self.keys.get("settings", {}).items()
+        }
+        for keys in settings.values():
+            if isinstance(keys.get("allowed"), str | os.PathLike):
+                keys["allowed"] = _absolute(keys["allowed"], is_path=True)
         study = folder / "study.yaml"
         study.write_text(yaml.safe_dump(content, sort_keys=False, allow_unicode=True), encoding="utf-8")
         return study

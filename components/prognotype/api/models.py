@@ -27,6 +27,11 @@ class Model:
         return f"<Model {self.method} of {self._saved.card.study!r}, layers {list(self.features)}>"
 
     @property
+    def address(self) -> str:
+        """The model's folder."""
+        return self._saved.address
+
+    @property
     def method(self) -> str:
         """The method's name, such as ``compact-rsc``."""
         return self._saved.card.method

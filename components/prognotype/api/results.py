@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from prognotype.api.frames import Frames, as_names
-from prognotype.api.models import Address, Model, load_model
+from prognotype.api.models import Address, Model, as_files, load_model
 from prognotype.artifacts.results import StoredResult
 from prognotype.core.errors import InputError
 from prognotype.core.plan import RunOptions
@@ -24,6 +26,10 @@ class Result(StoredResult):
     """
 
     def __repr__(self) -> str:
+        if self.is_validation:
+            return (
+                f"<Validation in {self.summary['study']!r}, {self.summary['replication']}, at {self.address}>"
+            )
         return f"<Result of {self.summary['study']!r}, verdict {self.summary['verdict']}, at {self.address}>"
 
     @property
@@ -83,5 +89,40 @@ def run(
         preset=preset, methods=names, seeds=seeds, repeats=repeats, permutations=permutations
     )
     with tempfile.TemporaryDirectory() as scratch:
-        file = study.write(scratch) if isinstance(study, Frames) else study
-        return open_result(run_study(os.fspath(file), os.fspath(out), options, replace=replace))
+        return open_result(
+            run_study(_study_file(study, Path(scratch)), os.fspath(out), options, replace=replace)
+        )
+
+
+def validate(
+    model: Address | Model,
+    study: Address | Frames,
+    out: Address,
+    *,
+    training: Address | Frames | None = None,
+    reference: Mapping[str, pd.DataFrame | Address] | None = None,
+    scale_within_cohort: bool | None = None,
+    replace: bool = False,
+) -> Result:
+    """Test a saved model, frozen, in a new cohort, as ``prognotype validate`` does.
+
+    Patients of the ``training`` study are left out. ``reference`` has, by layer, 20 or more tumours of the
+    cohort's platform. Without one, values are scaled within the cohort if they are of another platform,
+    unless ``scale_within_cohort`` decides that.
+    """
+    from prognotype.evaluation.validation import Request
+    from prognotype.runner.validation import run_validation
+
+    with tempfile.TemporaryDirectory() as scratch:
+        request = Request(
+            model.address if isinstance(model, Model) else os.fspath(model),
+            _study_file(study, Path(scratch, "study")),
+            None if training is None else _study_file(training, Path(scratch, "training")),
+            as_files(reference or {}, Path(scratch, "reference")),
+            scale_within_cohort,
+        )
+        return open_result(run_validation(request, os.fspath(out), replace=replace).address)
+
+
+def _study_file(study: Address | Frames, scratch: Path) -> str:
+    return os.fspath(study.write(scratch) if isinstance(study, Frames) else study)

@@ -13,10 +13,13 @@ CATALOGUE = {
     "held out": "c_index fold_c_index layer_c_index site_c_index permutations hazard_ratios",
     "survival": "survival_summary survival_rates univariable",
     "published": "published_labels published_agreement published_counts",
-    "horizons": "horizons horizon_accuracy roc_curves calibration",
+    "horizons": "horizons horizon_accuracy roc_curves calibration decisions",
     "apparent": "apparent apparent_runs apparent_units apparent_curves scores_by_k",
     "other cohorts": "external external_pooled external_curves external_calls external_subtypes "
     "external_shared external_characteristics external_confounding",
+    "in depth": "external_hazard_ratios external_added_value external_horizons external_calibration "
+    "external_decisions",
+    "panels": "panels panel subtype_panel panel_sizes panel_features",
     "recurrence": "robust_counts robust_features robust_overlap stable_counts",
     "biomarkers": "differential differential_counts biomarkers replication heatmap feature_curves",
     "mutations": "mutations oncoprint",
@@ -26,5 +29,14 @@ CATALOGUE = {
 KNOWN_TABLES = frozenset(" ".join(CATALOGUE.values()).split())
 # These have rows for every fit, which is too many for a spreadsheet.
 PARQUET_ONLY = frozenset(
-    {"predictions", "fits", "history", "codes", "layer_risks", "site_risks", "consensus_matrix"}
+    {
+        "predictions",
+        "fits",
+        "history",
+        "codes",
+        "layer_risks",
+        "site_risks",
+        "panel_calls",
+        "consensus_matrix",
+    }
 )

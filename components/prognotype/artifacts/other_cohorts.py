@@ -19,7 +19,8 @@ CALL_TABLES: dict[str, Schema] = {
     # Tissue is tumour or normal. A row with a reason has no call.
     "other_calls": KEY
     | {"patient": "object", "tissue": "object", "subtype": "Int64", "risk": "float64"}
-    | {"confidence": "float64", "coverage": "float64", "reason": "object"},
+    | {"confidence": "float64", "coverage": "float64", "reason": "object"}
+    | {f"event_free_{horizon}": "float64" for horizon in ("1_year", "3_years", "5_years")},
 }
 # The portable models' weights on normal scores. A term's intercept has no layer and no feature.
 COEFFICIENTS: Schema = dict.fromkeys(["method", "model", "term", "layer", "feature"], "object") | {

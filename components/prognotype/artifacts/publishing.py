@@ -15,9 +15,9 @@ from prognotype.artifacts.folder import MANIFEST, Manifest, file_digest, read_ma
 from prognotype.core.errors import InputError
 from prognotype.storage.addresses import store_of
 
-# The stages whose folders are published. Neither kind replaces the other.
-RESULT, REDRAW = "report", "redraw"
-PUBLISHED = {RESULT: "a prognotype result", REDRAW: "a redrawn report"}
+# The stages whose folders are published. No kind replaces another.
+RESULT, REDRAW, VALIDATION = "report", "redraw", "validation"
+PUBLISHED = {RESULT: "a prognotype result", REDRAW: "a redrawn report", VALIDATION: "a validation"}
 
 
 def work_folder(out: str) -> str:

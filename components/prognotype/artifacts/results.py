@@ -8,9 +8,11 @@ from typing import Any, Self
 import pandas as pd
 from pydantic import ValidationError
 
-from prognotype.artifacts.catalogue import KNOWN_TABLES
+from prognotype.artifacts.catalogue import KNOWN_TABLES, PARQUET_ONLY
 from prognotype.artifacts.findings import CONSENSUS, Findings
-from prognotype.artifacts.folder import FORMAT_VERSION, MANIFEST, Manifest
+from prognotype.artifacts.folder import FORMAT_VERSION, MANIFEST, ArtifactWriter, Manifest
+from prognotype.artifacts.publishing import VALIDATION
+from prognotype.artifacts.spreadsheets import as_text
 from prognotype.core.errors import InputError
 from prognotype.core.plan import Plan
 from prognotype.storage.addresses import local_copy, output_folder, store_of
@@ -26,6 +28,13 @@ class MissingTable(InputError):
 def records(table: pd.DataFrame) -> list[Row]:
     """Rows of plain Python values, with None for every kind of gap."""
     return list(table.astype(object).where(table.notna(), None).to_dict("records"))
+
+
+def write_table(writer: ArtifactWriter, name: str, table: pd.DataFrame) -> None:
+    """Add a table to a result folder: as Parquet and, unless it is too long, as text."""
+    writer.table(f"tables/{name}", table)
+    if name not in PARQUET_ONLY:
+        as_text(table).to_csv(writer.path(f"tables/{name}.tsv"), sep="\t", index=False, lineterminator="\n")
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,6 +75,11 @@ class StoredResult:
             return self.draft or Manifest.model_validate_json(self.read(MANIFEST) or b"")
         except ValidationError:
             raise InputError(f"{self.address}: unfinished, as it has no readable {MANIFEST}.") from None
+
+    @property
+    def is_validation(self) -> bool:
+        """Whether the folder is that of ``prognotype validate``, which has no findings and fitted nothing."""
+        return self.manifest.stage == VALIDATION
 
     @cached_property
     def plan(self) -> Plan:

@@ -17,6 +17,7 @@ from prognotype.cli.pipeline import compile, schedule, submit
 from prognotype.cli.predict import predict
 from prognotype.cli.report import report
 from prognotype.cli.run import demo, run
+from prognotype.cli.validate import validate
 from prognotype.core.errors import InputError
 from prognotype.core.memory import memory_explained, rare_collections, watch_for_aborts
 
@@ -29,6 +30,7 @@ COMMANDS: list[Callable[..., None]] = [
     run,
     report,
     predict,
+    validate,
     compile,
     submit,
     schedule,

@@ -52,6 +52,9 @@ def compile(
     kubernetes: Annotated[
         bool, typer.Option("--kubernetes", help="Write a PipelineVersion resource.")
     ] = False,
+    pipeline: Annotated[
+        str, typer.Option(metavar="NAME", help="Which command's pipeline: run or validate.")
+    ] = "run",
 ) -> None:
     """Write the Kubeflow pipeline as YAML.
 
@@ -62,7 +65,7 @@ def compile(
     from prognotype.kubeflow.compiler import write_pipeline
 
     chosen = chosen_profile(profile, config, image, gpu_image, settings)
-    write_pipeline(chosen, out, kubernetes=kubernetes)
+    write_pipeline(chosen, out, kubernetes=kubernetes, pipeline=pipeline)
     if problem := chosen.image_problem():
         typer.echo(f"Warning: {problem}", err=True)
     typer.echo(f"Pipeline: {out}")

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from prognotype.artifacts.folder import Tables
+from prognotype.artifacts.schemas import conform, schema
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
 from prognotype.evaluation.calls import first_repeat, of_method
@@ -25,6 +26,7 @@ PATIENTS_PAST_HORIZON = 20
 CALIBRATION_GROUPS = 5
 PATIENTS_PER_GROUP = 30
 FALSE_POSITIVES = np.linspace(0, 1, 101)
+CALIBRATION = schema(float64="day", int64="patients") | schema(float64="predicted observed lower upper")
 MEASURES = ["uno_c", "auc", "brier", "brier_without_model"]
 
 
@@ -78,18 +80,30 @@ def calibration(
     held_out: pd.DataFrame, training: pd.DataFrame, outcome: Outcome, days: list[float]
 ) -> pd.DataFrame:
     """One method's predicted and observed share without an event, by group of the first repeat."""
-    rows = []
-    folds = list(_folds(first_repeat(held_out), training, outcome))
-    for day in days if folds else []:
-        chances = pd.concat(
-            pd.Series(event_probability(fold["risk"].to_numpy(), risk, reference, day), index=fold["row"])
-            for fold, risk, reference in folds
-        )
-        groups = np.clip(len(chances) // PATIENTS_PER_GROUP, 2, CALIBRATION_GROUPS)
-        for _, group in chances.groupby(np.ceil(chances.rank(pct=True) * groups)):
-            observed = survival_at(kaplan_meier(outcome.take(group.index.to_numpy())), day)
-            rows.append((day, len(group), 1 - group.mean(), *observed))
-    return pd.DataFrame(rows, columns=["day", "patients", "predicted", "observed", "lower", "upper"])
+    calls = first_repeat(held_out)
+    chances = {day: held_out_chances(calls, training, outcome, day) for day in days if len(calls)}
+    return conform(CALIBRATION, (calibration_groups(chances[day], outcome, day) for day in chances))
+
+
+def held_out_chances(
+    held_out: pd.DataFrame, training: pd.DataFrame, outcome: Outcome, day: float
+) -> pd.Series:
+    """Each patient's chance of an event by the day, by row, from one method's calls in one repeat."""
+    return pd.concat(
+        pd.Series(event_probability(fold["risk"].to_numpy(), risk, reference, day), index=fold["row"])
+        for fold, risk, reference in _folds(held_out, training, outcome)
+    )
+
+
+def calibration_groups(
+    chances: pd.Series, outcome: Outcome, day: float, most: int = CALIBRATION_GROUPS
+) -> pd.DataFrame:
+    """The predicted and observed share without an event, in groups by chance. ``chances`` is by row."""
+    rows, groups = [], np.clip(len(chances) // PATIENTS_PER_GROUP, 2, most)
+    for _, group in chances.groupby(np.ceil(chances.rank(pct=True) * groups)):
+        observed = survival_at(kaplan_meier(outcome.take(group.index.to_numpy())), day)
+        rows.append((day, len(group), 1 - group.mean(), *observed))
+    return pd.DataFrame(rows, columns=list(CALIBRATION))
 
 
 def roc_curves(

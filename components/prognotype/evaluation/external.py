@@ -15,6 +15,7 @@ from prognotype.core.arrays import Floats, Names
 from prognotype.core.cohort import SMALLEST_EXTERNAL_COHORT, Outcome
 from prognotype.evaluation.calls import with_rows
 from prognotype.evaluation.clinical import CURVE, characteristics, confounding, survival_curves
+from prognotype.evaluation.fixed_model import IN_DEPTH, estimate_in_depth
 from prognotype.statistics.concordance import harrell_c, patient_weights, weighted_c
 from prognotype.statistics.logrank import logrank_p
 from prognotype.statistics.pooling import random_effects
@@ -65,7 +66,7 @@ Normal = tuple[float, float]
 
 @dataclass(frozen=True)
 class FollowUp:
-    """What became of another cohort's patients. ``variables`` are their clinical columns.
+    """What became of another cohort's patients. ``variables`` are all their clinical columns.
 
     ``shared`` lists the training patients who were left out of the cohort, and ``repeated`` those of its
     patients who are in an earlier one too. Only a cohort that ``is_pooled`` enters the pooled estimates.
@@ -75,6 +76,7 @@ class FollowUp:
     patients: Names
     outcome: Outcome
     variables: pd.DataFrame = field(default_factory=pd.DataFrame)
+    covariates: pd.DataFrame = field(default_factory=pd.DataFrame)
     shared: pd.DataFrame = field(default_factory=pd.DataFrame)
     repeated: Collection[str] = ()
     is_pooled: bool = False
@@ -90,6 +92,7 @@ def judge_cohorts(
     if uses.empty:
         return {}
     rows, curves, poolable, clinical, tests = [], [], [], [], []
+    in_depth: dict[str, dict[str, pd.DataFrame]] = {}
     for use in uses.to_dict("records"):
         cohort, key = cohorts[use["source"], use["cohort"]], {name: use[name] for name in KEY}
         tumours = calls[(calls[list(KEY)] == list(key.values())).all(axis=1) & (calls["tissue"] == "tumour")]
@@ -108,9 +111,17 @@ def judge_cohorts(
         if pd.isna(row["reason"]):
             curves.append(survival_curves(called, cohort.outcome).assign(**key))
             poolable += _poolable(use["method"], called, cohort)
+            if (use["source"], use["method"]) == ("external", primary):
+                in_depth[use["cohort"]] = _in_depth(called, cohort)
     shared = (cohort.shared.assign(cohort=name) for (_, name), cohort in cohorts.items())
     counts = calls.groupby([*KEY, "tissue", "subtype"], sort=False).size().rename("samples").reset_index()
     return {
+        **{
+            name: conform(
+                {"cohort": "object"} | schema, (each[name].assign(cohort=c) for c, each in in_depth.items())
+            )
+            for name, schema in IN_DEPTH.items()
+        },
         "external": conform(RESULTS, [pd.DataFrame(rows)]),
         "external_pooled": conform(POOLED, [_pool(poolable)]),
         "external_curves": pd.concat(curves or [pd.DataFrame(columns=CURVE)])
@@ -157,6 +168,15 @@ def judge_calls(called: pd.DataFrame, reasons: pd.Series, everyone: Outcome) -> 
             "logrank_p": logrank_p(subtype, outcome),
         }
     return row
+
+
+def _in_depth(called: pd.DataFrame, cohort: FollowUp) -> dict[str, pd.DataFrame]:
+    """The model's probabilities are of its own endpoint, which only a cohort that is pooled has."""
+    rows = called["row"].to_numpy()
+    called = called if cohort.is_pooled else called[["subtype", "risk"]]
+    return estimate_in_depth(
+        called, cohort.outcome.take(rows), cohort.covariates.reindex(rows).reset_index(drop=True)
+    )
 
 
 def _is_enough(outcome: Outcome) -> bool:

@@ -5,13 +5,14 @@ The subtypes' errors are widened by as much as the same contrasts scatter under 
 """
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from prognotype.artifacts.schemas import conform
-from prognotype.core.arrays import Floats
+from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import BATCH, SITE, Outcome
 from prognotype.evaluation.shuffle_tests import WIDEST_NULL, HeldOut
 from prognotype.statistics.regression import fit_cox, proportional_hazards_p
@@ -25,6 +26,9 @@ HAZARD_RATIOS = (
     | dict.fromkeys(["hazard_ratio", "lower", "upper", "p", "widening"], "float64")
     | {"proportional_p": "float64", "model_proportional_p": "float64"}
 )
+FIXED_RATIOS = {"predictor": "object"} | {
+    name: kind for name, kind in HAZARD_RATIOS.items() if name != "widening"
+}
 UNIVARIABLE = {
     name: HAZARD_RATIOS[name]
     for name in ("covariate", "contrast", "patients", "events", "hazard_ratio", "lower", "upper", "p")
@@ -47,33 +51,57 @@ def hazard_ratios(labels: pd.DataFrame, covariates: pd.DataFrame, calls: HeldOut
     The adjusted model takes the patients who have every covariate. ``proportional_p`` tests the contrast's
     whole term, and ``model_proportional_p`` all terms at once.
     """
-    models = {"unadjusted": covariates.iloc[:, :0]}
-    if covariates.shape[1]:
-        models["adjusted"] = covariates
     parts = []
-    for model, variables in models.items():
+    for model, variables in _models(covariates).items():
         complete = labels[variables.notna().all(axis=1).to_numpy()[labels["row"]]]
         if complete["subtype"].nunique() > 1:
-            parts.append(_fit(complete, variables, calls).assign(model=model))
+            subtype, rows = complete["subtype"].to_numpy(), complete["row"].to_numpy()
+            widening = _widening(calls, variables, np.unique(subtype)[1:].tolist())
+            table = _fit(
+                _groups(subtype), variables.iloc[rows], calls.outcome.take(rows), calls.strata[rows], widening
+            )
+            parts.append(table.assign(model=model))
     return conform(HAZARD_RATIOS, parts)
 
 
-def _fit(labels: pd.DataFrame, variables: pd.DataFrame, calls: HeldOut) -> pd.DataFrame:
-    subtype, rows = labels["subtype"].to_numpy(), labels["row"].to_numpy()
-    outcome, strata = calls.outcome.take(rows), calls.strata[rows]
+def fixed_hazard_ratios(
+    subtype: Integers, risk: Floats, covariates: pd.DataFrame, outcome: Outcome
+) -> pd.DataFrame:
+    """As ``hazard_ratios``, for a fixed model in a new cohort, which needs neither strata nor widening.
+
+    ``predictor`` is ``groups``, or ``risk`` for the score, which comes in standard deviations.
+    """
+    parts = []
+    for predictor, (model, variables) in product(("groups", "risk"), _models(covariates).items()):
+        rows = np.flatnonzero(variables.notna().all(axis=1))
+        terms = [_Column(risk[rows], "per standard deviation", "Risk score")]
+        if len(rows) > 1 and (terms := _groups(subtype[rows]) if predictor == "groups" else terms):
+            table = _fit(terms, variables.iloc[rows], outcome.take(rows), 0 * rows, np.ones(len(terms)))
+            parts.append(table.assign(predictor=predictor, model=model))
+    return conform(FIXED_RATIOS, parts)
+
+
+def _models(covariates: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    return {"unadjusted": covariates.iloc[:, :0]} | ({"adjusted": covariates} if covariates.shape[1] else {})
+
+
+def _groups(subtype: Integers) -> list[_Column]:
     lowest, *others = np.unique(subtype)
-    # Subtypes come last, so that one which only repeats a covariate is the column left without an estimate.
-    columns = [column for name in variables for column in _encode(name, variables[name].iloc[rows])]
-    columns += [
-        _Column(1.0 * (subtype == other), f"{other} against {lowest}", subtype=other) for other in others
-    ]
+    return [_Column(1.0 * (subtype == other), f"{other} against {lowest}", subtype=other) for other in others]
+
+
+def _fit(
+    called: list[_Column], variables: pd.DataFrame, outcome: Outcome, strata: Integers, widening: Floats
+) -> pd.DataFrame:
+    # The calls come last, so that one which only repeats a covariate is the column left without an estimate.
+    columns = [column for name in variables for column in _encode(name, variables[name])] + called
     design = np.column_stack([column.values for column in columns])
     terms = [np.array([other.covariate == column.covariate for other in columns]) for column in columns]
     fit = fit_cox(design, outcome, strata)
     *by_term, overall = proportional_hazards_p(
         design, fit, outcome, strata, [*terms, np.ones(len(columns), bool)]
     )
-    widening = np.append(np.ones(len(columns) - len(others)), _widening(calls, variables, others))
+    widening = np.append(np.ones(len(columns) - len(called)), widening)
     table = (
         replace(fit, errors=fit.errors * widening)
         .table()
@@ -88,7 +116,7 @@ def _fit(labels: pd.DataFrame, variables: pd.DataFrame, calls: HeldOut) -> pd.Da
             model_proportional_p=overall,
         )
     )
-    return table.sort_values("subtype", kind="stable")
+    return table.iloc[np.roll(np.arange(len(columns)), len(called))]
 
 
 def _widening(calls: HeldOut, variables: pd.DataFrame, subtypes: list[int]) -> Floats:

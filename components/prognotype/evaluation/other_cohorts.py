@@ -28,6 +28,7 @@ def follow_up(study: CohortArtifact) -> dict[tuple[str, str], FollowUp]:
             cohort.patients,
             cohort.outcome,
             clinical_variables(cohort.covariates, cohort.descriptors),
+            cohort.covariates,
             shared=cohort.table("shared"),
             repeated=set(cohort.table("repeated")["patient"]),
             is_pooled=their_endpoint.casefold() == endpoint.casefold(),

@@ -96,3 +96,20 @@ def report(
     from prognotype.kubeflow import tasks
 
     tasks.report([cohort, subtypes, validation, robust], launch, page, headline)
+
+
+def validate_model(
+    model: str,
+    study: str,
+    output: str,
+    training: str,
+    references: dict[str, str],
+    scaling: str,
+    mount_path: str,
+    page: Output[HTML],
+    headline: Output[Metrics],
+) -> None:
+    """Test a saved model in a new cohort, and publish the report."""
+    from prognotype.kubeflow import tasks
+
+    tasks.validate_model(model, study, output, training, references, scaling, mount_path, page, headline)

@@ -81,3 +81,41 @@ def build_pipeline(profile: Profile) -> GraphComponent:
         )
 
     return prognotype
+
+
+def build_validation(profile: Profile) -> GraphComponent:
+    """The pipeline of ``prognotype validate``: one task, which reads users' files and is sized as ingest."""
+
+    @dsl.pipeline(name="prognotype-validate", pipeline_root=profile.pipeline_root)
+    def validate(
+        model: str,
+        study: str,
+        output: str,
+        training: str = "",
+        references: dict[str, str] = {},  # noqa: B006
+        scaling: str = "",
+    ) -> None:
+        """Test a saved model, frozen, in a new cohort.
+
+        Args:
+            model: A folder under a result's models/, or the result itself.
+            study: The new cohort's study file.
+            output: A new folder for the report, summary and tables.
+            training: The model's own study file, to leave out the patients in both.
+            references: By layer, a matrix of 20 or more tumours of the cohort's platform.
+            scaling: within_cohort or as_measured. Empty scales within the cohort only on another platform.
+        """
+        task_factory(profile, "ingest", components.validate_model, "validate-model")(
+            model=model,
+            study=study,
+            output=output,
+            training=training,
+            references=references,
+            scaling=scaling,
+            mount_path=profile.mount_path,
+        )
+
+    return validate
+
+
+PIPELINES = {"run": build_pipeline, "validate": build_validation}

@@ -14,7 +14,7 @@ from typing import ParamSpec, TypeVar
 from kfp.dsl import HTML, Artifact, Metrics
 
 from prognotype.artifacts.folder import is_whole
-from prognotype.artifacts.series import RunSeries, new_run_id
+from prognotype.artifacts.series import RunSeries, Summary, new_run_id
 from prognotype.core.clock import announced
 from prognotype.core.errors import InputError
 from prognotype.core.memory import memory_explained, rare_collections
@@ -26,6 +26,7 @@ from prognotype.storage.addresses import local_copy, output_folder
 P = ParamSpec("P")
 T = TypeVar("T")
 GROUP_INDEX = "replicates.json"
+SCALES_WITHIN_COHORT = {"": None, "within_cohort": True, "as_measured": False}
 
 
 def task(body: Callable[P, T]) -> Callable[P, T]:
@@ -60,12 +61,7 @@ def ingest(
 
     options = run_options(parameters)
     series = RunSeries(output_folder(output.strip()), new_run_id())
-    on_cluster = "://" in cohort.uri
-    if on_cluster and not reachable_from_pods(series.output, mount_path):
-        raise InputError(
-            f"output {output}: that folder would vanish with the pod. "
-            "Give a gs:// or s3:// address, or a folder on the volume that the profile mounts."
-        )
+    _require_lasting(series.output, cohort, mount_path)
     series.check()
     plan = ingest(study.strip(), options, _empty(cohort), series.earlier_folds(), series.first_result())
     networks, others = group_replicates(plan, pods_worth(Path(cohort.path)), train_tasks)
@@ -141,16 +137,58 @@ def report(inputs: Sequence[Artifact], launch: Artifact, page: HTML, headline: M
     settled = Launch.load(Path(launch.path))
     series = RunSeries(settled.output, settled.run_id)
     series.append(lambda out, last: report(cohort, subtypes, validation, robust, out, history=last))
-    print(f"Published {series.result}")
-
-    Path(page.path).parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(local_copy(f"{series.result}/report.html"), page.path)
-    page.metadata["result"] = series.result
-    summary = json.loads(local_copy(f"{series.result}/summary.json").read_bytes())
+    summary = _show(series.result, page)
     figures = {name: summary[name] for name in ("run_number", "patients", "events", "permutation_p")}
     figures["held_out_c_index"] = summary["methods"][summary["primary_method"]]["held_out_c_index"]
     figures["prognostic"] = {"prognostic": 1, "not_shown": 0}.get(summary["verdict"])
     figures |= {name: int(bool(summary[name])) for name in ("artefact", "borderline")}
+    _log(figures, headline)
+
+
+@task
+def validate_model(
+    model: str,
+    study: str,
+    output: str,
+    training: str,
+    references: dict[str, str],
+    scaling: str,
+    mount_path: str,
+    page: HTML,
+    headline: Metrics,
+) -> None:
+    """Publish a model's validation at ``output``, and show its report and headline figures in the UI."""
+    from prognotype.evaluation.validation import Request
+    from prognotype.runner.validation import run_validation
+
+    _require_lasting(output := output_folder(output.strip()), page, mount_path)
+    if scaling.strip() not in SCALES_WITHIN_COHORT:
+        raise InputError(f"scaling {scaling}: give within_cohort or as_measured, or leave it empty.")
+    within = SCALES_WITHIN_COHORT[scaling.strip()]
+    request = Request(model.strip(), study.strip(), training.strip() or None, references, within)
+    summary = _show(run_validation(request, output).address, page)
+    _log({name: summary[name] for name in ("patients", "called", "c_index", "c_lower", "c_upper")}, headline)
+
+
+def _require_lasting(output: str, artifact: Artifact, mount_path: str) -> None:
+    on_cluster = "://" in artifact.uri
+    if on_cluster and not reachable_from_pods(output, mount_path):
+        raise InputError(
+            f"output {output}: that folder would vanish with the pod. "
+            "Give a gs:// or s3:// address, or a folder on the volume that the profile mounts."
+        )
+
+
+def _show(result: str, page: HTML) -> Summary:
+    """Put a published report in the UI, and return its summary."""
+    print(f"Published {result}")
+    Path(page.path).parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(local_copy(f"{result}/report.html"), page.path)
+    page.metadata["result"] = result
+    return json.loads(local_copy(f"{result}/summary.json").read_bytes())
+
+
+def _log(figures: Summary, headline: Metrics) -> None:
     for name, value in figures.items():
         if value is not None:
             headline.log_metric(name, value)

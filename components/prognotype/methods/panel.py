@@ -25,7 +25,8 @@ from prognotype.transforms.clipped_scores import REFERENCE_GENES, PanelScaling
 from prognotype.transforms.recipe import Recipe
 
 COMPARED_SIZES = (5, 10, 20, 50)
-PENALTY = 0.5
+# For features of variance 1, so it counts as much as this many patients who show no effect.
+PENALTY = 100.0
 # Inner folds are fitted until this many training patients have been scored out of sample.
 ENOUGH_LEFT_OUT = 100
 
@@ -100,9 +101,14 @@ class Candidates:
         """The panel of each size, chosen among ``patients``. Its size counts the reference genes."""
         counts = [size - len(self.references) for size in sizes]
         columns, weights = forward_selection(self.scores, targets, patients, max(counts), PENALTY)
-        counts = [min(count, len(columns)) for count in counts]
-        path = [np.zeros((0, targets.shape[1])), *weights]
-        return [PanelScore(columns=columns[:count], weights=path[count][:count]) for count in counts]
+        path, panels = [np.zeros((0, targets.shape[1])), *weights], []
+        for count in np.minimum(counts, len(columns)):
+            scores = self.scores[columns[:count]].T[patients] @ path[count][:count]
+            scores -= scores.mean(axis=0)
+            # The penalty shrinks the scores. Their slope on the targets brings them back to log hazards.
+            slope = (scores * targets[patients]).sum() / (np.square(scores).sum() or 1)
+            panels.append(PanelScore(columns=columns[:count], weights=slope * path[count][:count]))
+        return panels
 
 
 class Panel(Method[PanelSettings]):

@@ -48,6 +48,9 @@ class Groups:
 
 def reported_groups(result: StoredResult) -> Groups:
     """The groups of ``patient_subtypes``, under which the report shows patients."""
+    if result.is_validation:
+        noun = result.summary["group_noun"]
+        return Groups(noun, result.summary["model"]["subtypes"], noun == "risk group", current_style().groups)
     primary, labels = result.plan.primary, result.table("patient_subtypes")["subtype"]
     k = int(labels.max()) + 1 if len(labels) else 0
     # Where every fold chose the same k, it holds even if its highest group stayed empty.

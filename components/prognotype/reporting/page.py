@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from prognotype.artifacts.folder import ArtifactWriter
+from prognotype.artifacts.publishing import RESULT
 from prognotype.artifacts.results import MissingTable, Row, StoredResult
 from prognotype.reporting import sections
 from prognotype.reporting.drawing import house_style, label
@@ -68,8 +69,11 @@ def templates_of(result: StoredResult) -> Environment:
     templates.filters.update({function.__name__: function for function in (*FILTERS, *JUDGEMENTS, label)})
     redactor = Redactor(result)
     templates.filters.update(shareable=redactor.text, shareable_note=redactor.note)
-    shared = {name: getattr(result, name) for name in ("plan", "findings", "summary", "noun", "label_role")}
-    templates.globals.update(shared, endpoint=label(result.plan.endpoint))
+    names = ("plan", "summary") if result.is_validation else ("plan", "summary", "findings", "label_role")
+    templates.globals.update(
+        {name: getattr(result, name) for name in names}, noun=reported_groups(result).noun
+    )
+    templates.globals.update(endpoint=label(result.plan.endpoint))
     templates.globals.update(group_names=reported_groups(result), model_names=model_groups(result))
     return templates
 
@@ -80,8 +84,15 @@ def built_sections(figures: Figures, templates: Environment) -> Iterator[Row]:
     modules = {name: import_module(f"{sections.__name__}.{name}") for name in names}
     titles: dict[str, str] = {}
     for name, section in sorted(modules.items(), key=lambda named: named[1].ORDER):
+        if figures.result.manifest.stage not in getattr(section, "SHOWN_IN", (RESULT,)):
+            continue
         with suppress(MissingTable):
             if (context := section.build(figures.result, figures)) is not None:
                 body = templates.get_template(f"sections/{name}.html").render(context, titles=titles)
                 titles[name] = section.TITLE
-                yield {"name": name, "title": section.TITLE, "body": body, "is_open": name in OPEN}
+                yield {
+                    "name": name,
+                    "title": section.TITLE,
+                    "body": body,
+                    "is_open": name in OPEN or figures.result.is_validation,
+                }

@@ -46,8 +46,8 @@ def common_levels(column: pd.Series) -> pd.Series:
     return column.where(column.groupby(column, observed=True).transform("size") >= SMALLEST_SHOWN_LEVEL)
 
 
-def rare_levels(result: StoredResult) -> list[tuple[str, str]]:
-    """Each clinical variable and level of the study that the report must not name."""
-    levels = result.table("characteristics").query("subtype.isna() and level.notna()")
+def rare_levels(result: StoredResult, table: str = "characteristics") -> list[tuple[str, str]]:
+    """Each clinical variable and level, of the study by default, that the report must not name."""
+    levels = result.table(table).query("subtype.isna() and level.notna()")
     rare = levels[levels["patients"].between(1, SMALLEST_SHOWN_LEVEL - 1)]
     return list(zip(rare["variable"], rare["level"], strict=True))

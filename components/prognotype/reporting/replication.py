@@ -13,8 +13,8 @@ def summarise_replication(result: StoredResult) -> Row:
     return {
         "external": {row["cohort"]: _figures(row) for row in external},
         "external_pooled": overall,
-        "replication": _conclusion(overall),
-        "prospective": later and _figures(later) | {"replication": _conclusion(later)},
+        "replication": conclusion(overall),
+        "prospective": later and _figures(later) | {"replication": conclusion(later)},
     }
 
 
@@ -22,7 +22,8 @@ def _figures(row: Row) -> Row:
     return {key: value for key, value in row.items() if key not in ("cohort", "source")}
 
 
-def _conclusion(row: Row | None) -> str:
+def conclusion(row: Row | None) -> str:
+    """What a cohort's C, or the pooled one, says of replication."""
     if row is None or row["c_index"] is None:
         return "not_tested"
     return "replicated" if row["c_lower"] > CHANCE_C else "not_shown"

@@ -1,11 +1,12 @@
 """The headline results for programs: ``summary.json``."""
 
+import json
 import math
 from typing import Any
 
 from prognotype import __version__
 from prognotype.artifacts.findings import Findings
-from prognotype.artifacts.folder import FORMAT_VERSION
+from prognotype.artifacts.folder import FORMAT_VERSION, ArtifactWriter
 from prognotype.artifacts.results import Row, StoredResult
 from prognotype.methods.registry import method_types
 from prognotype.reporting.headline import headline, molecular_headline
@@ -15,19 +16,14 @@ RECALLED = "run_number study endpoint patients events primary_method verdict per
 
 
 def summarise(result: StoredResult, findings: Findings, history: Row | None) -> Row:
-    """The summary of a result's tables. What was not estimated is None, since strict JSON has no NaN.
+    """The summary of a result's tables.
 
     ``history`` is the last run's summary: empty before a pipeline's first run, and None for a local run.
     """
-    plan, outcomes, kinds = result.plan, result.table("outcomes"), method_types().values()
+    plan, kinds = result.plan, method_types().values()
     summary = {
-        "format_version": FORMAT_VERSION,
-        "prognotype_version": __version__,
-        "study": plan.study_name,
-        "endpoint": plan.endpoint,
+        **opening_keys(result),
         "preset": plan.preset,
-        "patients": len(outcomes),
-        "events": int(outcomes["event"].sum()),
         "repeats": plan.repeats,
         "primary_method": plan.primary,
         "molecular_headline": molecular_headline(findings, plan.endpoint),
@@ -41,7 +37,26 @@ def summarise(result: StoredResult, findings: Findings, history: Row | None) -> 
         **{name: _by_first_column(result, name) for kind in kinds for name in kind.summary_tables},
         "notes": list(plan.notes),
     }
-    return dict(_finite(summary | _series(history)))
+    return summary | _series(history)
+
+
+def opening_keys(result: StoredResult) -> Row:
+    """What every ``summary.json`` starts with."""
+    outcomes = result.table("outcomes")
+    return {
+        "format_version": FORMAT_VERSION,
+        "prognotype_version": __version__,
+        "study": result.plan.study_name,
+        "endpoint": result.plan.endpoint,
+        "patients": len(outcomes),
+        "events": int(outcomes["event"].sum()),
+    }
+
+
+def write_summary(writer: ArtifactWriter, summary: Row) -> None:
+    """Write ``summary.json``. What was not estimated is null, since strict JSON has no NaN."""
+    text = json.dumps(_finite(summary), indent=2, allow_nan=False)
+    writer.path("summary.json").write_text(text + "\n", encoding="utf-8")
 
 
 def run_record(summary: Row) -> Row:

@@ -1,21 +1,18 @@
 """Writes the result folder: the earlier stages' tables and models, then the summary and report from those."""
 
-import json
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
-from prognotype.artifacts.catalogue import PARQUET_ONLY
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.findings import read_findings
 from prognotype.artifacts.folder import ArtifactWriter, read_table
-from prognotype.artifacts.results import Row, StoredResult
-from prognotype.artifacts.spreadsheets import as_text
+from prognotype.artifacts.results import Row, StoredResult, write_table
 from prognotype.prediction.saved import has_model, read_card
 from prognotype.reporting.page import write_report
-from prognotype.reporting.summary import summarise
+from prognotype.reporting.summary import summarise, write_summary
 
 
 def report(
@@ -24,17 +21,14 @@ def report(
     """``history`` is the last run's summary: empty for a pipeline's first run, None for a local one."""
     writer = ArtifactWriter(out, "report", [cohort, subtypes, validation, robustness])
     for name, table in _tables(cohort, subtypes, validation, robustness):
-        writer.table(f"tables/{name}", table)
-        if name not in PARQUET_ONLY:
-            as_text(table).to_csv(out / f"tables/{name}.tsv", sep="\t", index=False, lineterminator="\n")
+        write_table(writer, name, table)
     # Not copytree, which sets each folder's permissions: gcsfuse refuses that.
     for file in filter(Path.is_file, subtypes.glob("models/**/*")):
         shutil.copyfile(file, writer.path(file.relative_to(subtypes).as_posix()))
 
     settings = CohortArtifact(cohort).plan.model_dump(mode="json")
     result = StoredResult(str(out), writer.manifest(settings))
-    summary = json.dumps(summarise(result, read_findings(validation), history), indent=2, allow_nan=False)
-    writer.path("summary.json").write_text(summary + "\n", encoding="utf-8")
+    write_summary(writer, summarise(result, read_findings(validation), history))
     write_report(result, writer)
     writer.finish(settings)
 

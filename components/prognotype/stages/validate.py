@@ -12,12 +12,14 @@ from prognotype.evaluation.added_value import added_value
 from prognotype.evaluation.apparent import apparent_tables
 from prognotype.evaluation.clinical import label_tables
 from prognotype.evaluation.comparison import concordance_tables
+from prognotype.evaluation.decisions import held_out_decisions
 from prognotype.evaluation.displays import display_tables
 from prognotype.evaluation.failures import failed_fits, replicate_outcomes
 from prognotype.evaluation.hazards import hazard_ratios, univariable
 from prognotype.evaluation.method_tables import method_tables
 from prognotype.evaluation.molecular import method_agreement, molecular_subtypes
 from prognotype.evaluation.other_cohorts import validate_in_other_cohorts
+from prognotype.evaluation.panels import panel_tables
 from prognotype.evaluation.published import published_tables
 from prognotype.evaluation.run import Run
 from prognotype.evaluation.separation import separation
@@ -50,6 +52,8 @@ def validate(cohort: Path, features: Path, subtypes: Path, out: Path) -> None:
         **molecular_tables,
         **concordance_tables(run),
         **horizon_tables(run),
+        "decisions": held_out_decisions(run),
+        **panel_tables(run),
         **label_tables(run),
         **published_tables(run),
         **apparent_tables(run),

@@ -14,7 +14,8 @@ def forward_selection(
     """Up to ``count`` rows of ``x``, (features, patients), in order of entry, and their ridge weights.
 
     Each lowers most the penalised squared error of ``targets``, (patients, targets), among ``patients``.
-    ``penalty`` is per patient, for features of variance 1. A feature that explains nothing never enters.
+    The loss is summed over patients, plus ``penalty`` times the squared weights.
+    A feature that explains nothing never enters.
     The weights are (steps, features, targets): those of the first feature alone, of the first two, and so on.
     """
     size = int(patients.sum())
@@ -26,7 +27,7 @@ def forward_selection(
         x, covariances = x[shortlist], covariances[shortlist]
     x = x.compress(patients, axis=1)
     x -= x.mean(axis=1, keepdims=True)
-    variances = np.einsum("ij,ij->i", x, x) / size + penalty
+    variances = (np.einsum("ij,ij->i", x, x) + penalty) / size
     factor, chosen, explained = np.zeros((count, len(x)), dtype=x.dtype), list[int](), list[Floats]()
     for step in range(min(count, len(x))):
         gains = np.square(covariances).sum(axis=1) / variances

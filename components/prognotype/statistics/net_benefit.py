@@ -19,6 +19,6 @@ def net_benefit(probability: Floats, outcome: Outcome, horizon: float, threshold
     survival = np.prod(
         1 - (treated & outcome.event[order] & (time <= horizon)) / np.maximum(at_risk, 1), axis=1
     )
-    is_known = ~treated.any(axis=1) | (treated & (time >= horizon)).any(axis=1) | (survival == 0)
+    is_known = (treated & (time >= horizon)).any(axis=1) | (survival == 0)
     benefit = treated.mean(axis=1) * (1 - survival - survival * thresholds / (1 - thresholds))
-    return np.where(is_known, benefit, np.nan)
+    return np.where(treated.any(axis=1), np.where(is_known, benefit, np.nan), 0)

@@ -1,4 +1,4 @@
-"""Winsorised z-scores: a scaling that takes four numbers a feature, so that a spreadsheet can repeat it."""
+"""Winsorised, deskewed z-scores: near normal scores, in a form that a spreadsheet can repeat."""
 
 from typing import Any, Self
 
@@ -10,53 +10,54 @@ from prognotype.transforms.imputation import observed_mean
 from prognotype.transforms.recipe import LayerStep, Recipe
 from prognotype.transforms.scaling import quantiles
 
-TAIL = 0.05
+TAIL = 0.02
 REFERENCE_GENES = 3
+PER_FEATURE = ("low", "high", "rate", "centre", "spread")
+# Bounds on the transform: a median this near the lowest value, and a logarithm that is all but a line.
+LOWEST_MEDIAN, LEAST_BEND = 0.03, 0.01
 
 
 class ClippedScores(LayerStep):
-    """Each feature is held between ``low`` and ``high``, then has ``centre`` and ``spread`` taken out.
+    """The score is (ln(1 + ``rate`` * (x - ``low``)) - ``centre``) / ``spread``, with x held up to ``high``.
 
-    Abundances are first turned into log2(value + ``offset``). Counts are divided by their sample's depth: the
-    mean ratio of the columns ``references`` to their ``usual_counts``. Those columns score 0, as a gap does
-    unless it ``means_low``.
+    The rate puts the median midway, as the quantile fit of a shifted log-normal does. Counts are first
+    divided by their sample's depth: the mean ratio of the columns ``references`` to their ``usual_counts``.
+    Those columns score 0, as a gap does unless it ``means_low``.
     """
 
     references: Integers
     usual_counts: Floats
-    offset: float | None
     means_low: bool
     low: Floats
     high: Floats
+    rate: Floats
     centre: Floats
     spread: Floats
 
     @classmethod
     def fit(cls, layer: Layer) -> Self:
-        traits, offset = layer.scale_traits, None
-        references: Integers = np.arange(0)
-        if traits.varies_with_depth:
-            references, offset = _steadiest(layer.values), 1.0
-        elif traits.is_unlogged:
-            offset = min(1.0, float(np.nanmean(layer.values))) or 1.0
-        usual_counts = observed_mean(layer.values[:, references], axis=0)
-        values = _logged(layer.values, references, usual_counts, offset)
-        low, high = quantiles(values, np.array([TAIL, 1 - TAIL]))
-        means_low = layer.impute == "minimum"
-        values = _clipped(values, low, high, means_low)
+        references = _steadiest(layer.values) if layer.scale_traits.varies_with_depth else np.arange(0)
+        usual_counts, means_low = (
+            observed_mean(layer.values[:, references], axis=0),
+            layer.impute == "minimum",
+        )
+        values = _at_usual_depth(layer.values, references, usual_counts)
+        low, median, high = quantiles(values, np.array([TAIL, 0.5, 1 - TAIL]))
+        width = np.where(high > low, high - low, 1)
+        place = np.maximum((median - low) / width, LOWEST_MEDIAN)
+        rate = np.maximum((1 - 2 * place) / place**2, LEAST_BEND) / width
+        values = _logged(values, low, high, rate, means_low)
         centre = np.nan_to_num(observed_mean(values, axis=0))
         values -= centre
         values[np.isnan(values)] = 0
         spread = np.sqrt(np.einsum("ij,ij->j", values, values) / len(values))
-        spread[(low == high) | (spread == 0)] = spread[references] = np.inf
-        bounds = {"low": low, "high": high, "centre": centre, "spread": spread}
-        return cls(
-            references=references, usual_counts=usual_counts, offset=offset, means_low=means_low, **bounds
-        )
+        spread[spread == 0] = spread[references] = np.inf
+        scaling = {"low": low, "high": high, "rate": rate, "centre": centre, "spread": spread}
+        return cls(references=references, usual_counts=usual_counts, means_low=means_low, **scaling)
 
     def apply(self, values: Floats) -> Floats:
-        logged = _logged(values, self.references, self.usual_counts, self.offset)
-        scores = _clipped(logged, self.low, self.high, self.means_low)
+        values = _at_usual_depth(values, self.references, self.usual_counts)
+        scores = _logged(values, self.low, self.high, self.rate, self.means_low)
         scores -= self.centre
         scores /= self.spread
         scores[np.isnan(scores)] = 0
@@ -64,7 +65,7 @@ class ClippedScores(LayerStep):
 
 
 class PanelScaling(Recipe[ClippedScores]):
-    """The winsorised z-score of every feature that passes the filter."""
+    """The clipped score of every feature that passes the filter."""
 
     name = "clipped-scores"
     step = ClippedScores
@@ -73,7 +74,7 @@ class PanelScaling(Recipe[ClippedScores]):
         """The recipe of one layer's ``chosen`` columns and reference genes, and where the chosen are."""
         ((name, step),) = self.steps.items()
         kept = np.union1d(chosen, step.references)
-        parts = {part: getattr(step, part)[kept] for part in ("low", "high", "centre", "spread")}
+        parts = {part: getattr(step, part)[kept] for part in PER_FEATURE}
         step = step.model_copy(update=parts | {"references": np.searchsorted(kept, step.references)})
         named = self.filters[name].model_copy(update={"features": self.filters[name].features[kept]})
         narrow = self.model_copy(update={"filters": {name: named}, "steps": {name: step}})
@@ -93,17 +94,16 @@ def _steadiest(counts: Floats) -> Integers:
     return np.sort(np.argsort(-steadiness, kind="stable")[: min(REFERENCE_GENES, counts.shape[1] - 1)])
 
 
-def _logged(values: Floats, references: Integers, usual_counts: Floats, offset: float | None) -> Floats:
-    if offset is None:
+def _at_usual_depth(values: Floats, references: Integers, usual_counts: Floats) -> Floats:
+    if not references.size:
         return values
-    logged = np.maximum(values, 0)
-    if references.size:
-        depth = observed_mean(values[:, references] / usual_counts, axis=1)
-        logged /= np.where(depth > 0, depth, np.nan)[:, None]
-    logged += offset
-    return np.asarray(np.log2(logged, out=logged))
+    depth = observed_mean(values[:, references] / usual_counts, axis=1)
+    return values / np.where(depth > 0, depth, np.nan)[:, None]
 
 
-def _clipped(values: Floats, low: Floats, high: Floats, means_low: bool) -> Floats:
-    raised = np.fmax(values, low) if means_low else np.maximum(values, low)
-    return np.asarray(np.minimum(raised, high, out=raised))
+def _logged(values: Floats, low: Floats, high: Floats, rate: Floats, means_low: bool) -> Floats:
+    held = np.fmax(values, low) if means_low else np.maximum(values, low)
+    np.minimum(held, high, out=held)
+    held -= low
+    held *= rate
+    return np.asarray(np.log1p(held, out=held))

@@ -55,6 +55,13 @@ def read_external(study: Study, name: str, genes: GeneTable, atlas: Atlas | None
     return _reading(survey_external(study, name, genes, atlas))
 
 
+def read_new_cohort(study: Study) -> Reading:
+    """Read a study's cohort as an external one is read: it may be small, and needs no folds."""
+    sources = Sources.of_study(study.address)
+    genes = read_gene_table(sources.file(study.gene_ids)) if study.gene_ids else GeneTable()
+    return _reading(survey_cohort(sources, study, genes, SMALLEST_EXTERNAL_COHORT))
+
+
 def survey_study(study: Study) -> Survey:
     """All that can be read of the study's own cohort, and of its folds, gene sets and annotation."""
     sources, problems, genes = Sources.of_study(study.address), Problems(), GeneTable()

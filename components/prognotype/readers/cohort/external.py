@@ -12,6 +12,7 @@ from prognotype.core.errors import InputError
 from prognotype.core.study import Study
 from prognotype.readers.cohort.assembly import Reading, read_external
 from prognotype.readers.cohort.overlap import near_identical, shared_patients
+from prognotype.readers.omics.genes import GeneTable
 from prognotype.readers.omics.matching import match_features
 from prognotype.readers.omics.mutations import with_wild_type
 from prognotype.readers.problems import listing, quoted
@@ -64,6 +65,19 @@ def read_externals(study: Study, training: Reading) -> Iterator[External]:
         }
         earlier.append(cohort.profiles)
         yield External(name, cohort, shared, sorted(repeated), reading)
+
+
+def shared_with_training(training: Reading, other: Profiles, genes: GeneTable) -> pd.DataFrame:
+    """Those of ``other`` who are training patients. Its layers are named as the training cohort's are."""
+    trained = training.cohort.profiles
+    layers = {
+        name: _renamed(
+            other.layers[name], ours, match_features(ours.features, other.layers[name].features, genes)
+        )
+        for name, ours in trained.layers.items()
+        if name in other.layers
+    }
+    return shared_patients(trained, replace(other, layers=layers))
 
 
 def _training_layers(study: Study, name: str) -> dict[str, str]:

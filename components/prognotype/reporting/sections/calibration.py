@@ -36,7 +36,7 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
     figure = None
     if len(groups):
         named = groups.merge(horizons[["day", "horizon"]])
-        figure = figures.save("calibration", _calibration(named, result.plan.endpoint))
+        figure = figures.save("calibration", calibration_figure(named, result.plan.endpoint))
     curves = pd.DataFrame(result.rows("roc_curves"))
     return {
         "figure": figure,
@@ -67,7 +67,8 @@ def _roc(curves: pd.DataFrame) -> Figure:
     return figure
 
 
-def _calibration(groups: pd.DataFrame, endpoint: str) -> Figure:
+def calibration_figure(groups: pd.DataFrame, endpoint: str) -> Figure:
+    """Observed against predicted survival, with a panel per horizon."""
     horizons, endpoint = groups.groupby("horizon", sort=False), label(endpoint)
     figure, plots = panels(len(horizons), (3.1, 3))
     for plot, (horizon, panel) in zip(plots, horizons, strict=True):

@@ -4,7 +4,7 @@ from prognotype.artifacts.results import Row, StoredResult
 from prognotype.reporting.drawing import INK, label
 from prognotype.reporting.figures import Figures
 from prognotype.reporting.forest import Estimate, Forest, forest_figure
-from prognotype.reporting.groups import reported_groups
+from prognotype.reporting.groups import Groups, reported_groups
 from prognotype.reporting.judgements import significant
 from prognotype.reporting.privacy import rare_levels
 
@@ -38,16 +38,23 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
 
 def named_ratios(result: StoredResult) -> dict[str, list[Row]]:
     """The univariable and the adjusted ratios, each with its ``term`` in words. None names a rare level."""
-    rare, groups, models = set(rare_levels(result)), reported_groups(result), dict[str, list[Row]]()
-    rows = sorted([*result.rows("hazard_ratios"), *result.rows("univariable")], key=_is_adjusted)
-    for row in (row for row in rows if not rare & _levels(row)):
+    rows, models = [*result.rows("hazard_ratios"), *result.rows("univariable")], dict[str, list[Row]]()
+    for row in with_terms(sorted(rows, key=_is_adjusted), rare_levels(result), reported_groups(result)):
+        models.setdefault("Adjusted" if _is_adjusted(row) else "Univariable", []).append(row)
+    return models
+
+
+def with_terms(ratios: list[Row], rare: list[tuple[str, str]], groups: Groups) -> list[Row]:
+    """The ratios that name no ``rare`` level, each with its ``term`` in words and its ``colour``."""
+    named = []
+    for row in (row for row in ratios if _levels(row).isdisjoint(rare)):
         if row["covariate"] is None:
-            named = {"term": groups.contrast(row["contrast"]), "colour": groups.colour(row["subtype"])}
+            term, colour = groups.contrast(row["contrast"]), groups.colour(row["subtype"])
         else:
             contrast = " against ".join(map(label, row["contrast"].split(" against ")))
-            named = {"term": f"{label(row['covariate'])}, {contrast}", "colour": INK}
-        models.setdefault("Adjusted" if _is_adjusted(row) else "Univariable", []).append(row | named)
-    return models
+            term, colour = f"{label(row['covariate'])}, {contrast}", INK
+        named.append(row | {"term": term, "colour": colour})
+    return named
 
 
 def _is_adjusted(ratio: Row) -> bool:

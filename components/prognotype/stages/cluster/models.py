@@ -1,12 +1,15 @@
 """Saves each method's fit to the whole cohort, and its portable models for other platforms."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from prognotype.artifacts.cohort import CohortArtifact
+from prognotype.artifacts.findings import MOLECULAR
 from prognotype.artifacts.fitted import read_fitted, read_one
 from prognotype.artifacts.folder import ArtifactWriter, file_digest, read_manifest
 from prognotype.artifacts.other_cohorts import COEFFICIENTS
@@ -19,10 +22,13 @@ from prognotype.evaluation.calls import of_method, with_rows
 from prognotype.methods.base import Method
 from prognotype.methods.consensus import Vote
 from prognotype.methods.ensemble import MEMBERS_FILE, RECIPE_FILE, Ensemble, member_type
+from prognotype.methods.panel import Panel
 from prognotype.methods.registry import planned_method
 from prognotype.prediction.building import TrainingCohort, build_model, build_portable
 from prognotype.prediction.confidence import fold_fits
+from prognotype.prediction.panels import SUBTYPE_PANEL, fit_subtype_panel
 from prognotype.prediction.portable import Portable
+from prognotype.prediction.saved import read_card
 from prognotype.prediction.signatures import Transfer, restricted
 from prognotype.readers.omics.genes import GeneTable
 
@@ -50,6 +56,12 @@ def save_models(
         (_, apparent), *_ = calls[method.name]
         folder, folds = writer.folder / "models" / method.name, fold_fits(calls[method.name])
         build_model(method, model, cohort, folds, of_method(layer_risks, method.name)).write(folder)
+        if method.name == MOLECULAR and apparent.k > 1 and Panel.name in calls:
+            panel = planned_method(source.plan.method(Panel.name))
+            fit = partial(fit_subtype_panel, panel.settings, list(read_card(str(folder)).features))
+            with suppress(FitFailure):
+                saved = build_portable(method, cohort.profiles, apparent, cohort, folds, fit)
+                saved.write(folder.with_name(SUBTYPE_PANEL))
         for signature, name in transfer.folders(method).items():
             training = restricted(cohort.profiles, signature, method)
             try:

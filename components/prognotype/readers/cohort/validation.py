@@ -1,0 +1,51 @@
+"""A study that is read to validate a saved model, and the patients whom it shares with training."""
+
+import io
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from prognotype.core.cohort import Cohort
+from prognotype.core.errors import InputError
+from prognotype.core.study import Study
+from prognotype.readers.cohort.overlap import OVERLAP
+from prognotype.readers.ids import KnownIds, parse_barcode
+from prognotype.readers.problems import listing
+from prognotype.storage.addresses import store_of
+
+
+def with_model_layers(study: Study, kinds: Mapping[str, str]) -> Study:
+    """The study with only the layers that a model uses, under the model's names. ``kinds`` is by those names.
+
+    A layer stands for the model's of the same name and kind, or else for the only one of its kind.
+    """
+    layers = {}
+    for name, kind in kinds.items():
+        alike = [theirs for theirs, layer in study.layers.items() if layer.kind == kind]
+        partners = [name] if name in alike else [theirs for theirs in alike if theirs not in kinds]
+        if len(partners) == 1 and (name in alike or list(kinds.values()).count(kind) == 1):
+            layers[name] = study.layers[partners[0]].model_copy(update={"described_only": False})
+    if kinds and not layers:
+        wanted = listing([f"{name} ({kind})" for name, kind in kinds.items()], 12, quote=False)
+        raise InputError(f"{study.address}: no layer has the name and kind of one of the model's: {wanted}.")
+    return study.model_copy(update={"layers": layers or study.layers})
+
+
+def in_result_of(model: str, cohort: Cohort) -> pd.DataFrame | None:
+    """Those of the cohort whom the result folder around a model lists. None if the model lies in none.
+
+    Ids such as P001 recur between studies, so any but a TCGA barcode must have the same follow-up as well.
+    """
+    stored = store_of(model).read(f"{model.rpartition('/models/')[0] or model}/tables/outcomes.parquet")
+    if stored is None:
+        return None
+    trained, patients = pd.read_parquet(io.BytesIO(stored)).set_index("patient"), cohort.profiles.patients
+    same = pd.DataFrame({"patient": patients, "same_as": KnownIds(trained.index).match(patients.tolist())})
+    theirs = trained.reindex(same["same_as"])
+    follows = (np.abs(theirs["day"].to_numpy() - cohort.outcome.time) < 1) & (
+        theirs["event"] == cohort.outcome.event
+    )
+    is_barcode = same["patient"].map(lambda patient: parse_barcode(patient) is not None)
+    shared = same[same["same_as"].notna() & (is_barcode | follows.to_numpy())]
+    return shared.assign(evidence="id", correlation=np.nan).astype(OVERLAP)

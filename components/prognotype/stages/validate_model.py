@@ -1,0 +1,32 @@
+"""Writes the folder of ``prognotype validate``: its tables, then the summary and report from those."""
+
+from pathlib import Path
+
+from prognotype.artifacts.folder import ArtifactWriter
+from prognotype.artifacts.publishing import VALIDATION
+from prognotype.artifacts.results import StoredResult, write_table
+from prognotype.core.plan import Plan
+from prognotype.core.threads import blas_threads
+from prognotype.evaluation.validation import Request, validate_saved_model
+from prognotype.reporting.page import write_report
+from prognotype.reporting.summary import write_summary
+from prognotype.reporting.validation import summarise_validation
+
+
+@blas_threads(1)
+def validate_model(request: Request, out: Path) -> None:
+    """Judge a saved model in a new cohort."""
+    writer = ArtifactWriter(out, VALIDATION)
+    validation = validate_saved_model(request)
+    study, card = validation.study, validation.saved.card
+    for name, table in validation.tables.items():
+        write_table(writer, name, table)
+    nothing_fitted = {"preset": "", "methods": (), "replicates": (), "repeats": 0, "permutations": 0}
+    plan = Plan(
+        study_name=study.name, endpoint=study.clinical.endpoint, primary=card.method, **nothing_fitted
+    )
+    settings = plan.model_dump(mode="json")
+    result = StoredResult(str(out), writer.manifest(settings))
+    write_summary(writer, summarise_validation(result, card, validation.about))
+    write_report(result, writer)
+    writer.finish(settings, validation.inputs)

@@ -1,0 +1,109 @@
+"""One run with both panels and an external cohort, and then its models in ``validate``."""
+
+import pandas as pd
+import pytest
+from lifelines import KaplanMeierFitter
+
+import prognotype
+from new_cohorts import POPULATION, external_entry, frames, on_another_platform, part, with_ids
+from prognotype.simulation import write_study
+from reports import Result, run
+from spreadsheet import calls_from_table
+
+# The first two are training patients, and one of them has another id here.
+OTHER = part([5, 6, *range(160, 280)], ["mrna"])
+OTHER = on_another_platform(with_ids(OTHER, ["P00005", "renamed", *OTHER.profiles.patients[2:]]))
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("panels")
+
+
+@pytest.fixture(scope="module")
+def result(folder):
+    external = {"Simulated cohort": external_entry(OTHER, folder / "other", covariates=True)}
+    study = write_study(part(range(160), ["mrna", "methylation"]), folder / "training", external=external)
+    methods = ("panel", "molecular-subtypes", "clinical-cox")
+    return run(study, methods=methods, repeats=1, permutations=0)
+
+
+def validate(model, study, out, **options):
+    prognotype.validate(model, study, out, **options)
+    return Result(out)
+
+
+def test_the_report_gives_each_size_and_how_often_each_feature_was_chosen(result):
+    sizes = result.table("panel_sizes").set_index("size")
+    assert sizes["features"].tolist() == sizes.index.tolist() == [5, 10, 20, 50]
+    assert sizes.loc[20, "c_index"] == pytest.approx(result.summary["methods"]["panel"]["held_out_c_index"])
+    assert sizes.loc[50, "correlation"] > sizes.loc[5, "correlation"] > 0.5
+    assert result.summary["panel_sizes"]["20"]["same_group"] == sizes.loc[20, "same_group"] > 0.5
+    chosen = result.table("panel_features")
+    assert chosen.groupby("size")["chosen"].sum().tolist() == [5 * size for size in sizes.index]
+    assert chosen.query("size == 5")["feature"].iloc[0] in POPULATION.markers["mrna"]
+    assert "Chosen at 20" in result.page.sections["panel"]
+
+
+@pytest.mark.parametrize("name", ["panel", "subtype-panel"])
+def test_the_published_table_alone_gives_the_calls(result, name):
+    table = pd.read_csv(result.folder / f"tables/{name.replace('-', '_')}.tsv", sep="\t")
+    values = frames(part(range(300, 420)))["mrna"][table["feature"]]
+    calls = (
+        prognotype.load_model(result.folder / "models" / name).predict({"mrna": values}).dropna(subset="risk")
+    )
+    assert (len(table), len(calls) > 110) == (20, True)
+    assert calls["subtype"].tolist() == calls_from_table(table, values)["subtype"][calls["sample"]].tolist()
+    if name == "subtype-panel":
+        assert (calls["subtype"] == POPULATION.signal[300 + calls.index]).all()
+        assert result.summary["panels"][name]["agreement"] > 0.95
+
+
+def test_held_out_decision_curves_show_both_planted_signals(result):
+    curves = result.table("decisions").query("horizon == '3 years' and threshold == 0.4")
+    benefit = curves.set_index("strategy")["net_benefit"]
+    assert min(benefit["omics"], benefit["covariates"]) > max(benefit["all"], benefit["none"]) + 0.05
+    outcome = part(range(160)).outcome
+    free = KaplanMeierFitter().fit(outcome.time, outcome.event).predict(3 * 365.25)
+    assert benefit["all"] == pytest.approx(1 - free - free * 0.4 / 0.6)
+    assert "Omics: panel. Covariates: clinical-cox." in result.page.sections["decisions"]
+
+
+def test_validate_gives_the_estimates_of_the_runs_own_external_cohort(result, folder):
+    training = folder / "training/study.yaml"
+    ours = validate(result.folder, folder / "other/study.yaml", folder / "same", training=training)
+    assert [ours.summary[key] for key in ("patients", "shared", "scaling")] == [120, 2, "within_cohort"]
+    assert ours.summary["c_index"] == result.summary["external"]["Simulated cohort"]["c_index"] > 0.6
+    for name in ("hazard_ratios", "added_value", "horizons", "calibration", "decisions", "shared"):
+        assert len(ours.table(f"external_{name}"))
+        pd.testing.assert_frame_equal(ours.table(f"external_{name}"), result.table(f"external_{name}"))
+    assert all("Risk score, adjusted" in each.page.sections["estimates"] for each in (ours, result))
+
+
+def test_with_a_reference_set_a_patient_alone_gets_the_call_that_validate_gave(result, folder):
+    values, model = frames(OTHER)["mrna"], prognotype.load_model(result.folder)
+    reference = {"mrna": values.iloc[:30]}
+    ours = validate(model, folder / "other/study.yaml", folder / "reference", reference=reference)
+    calls = ours.table("external_calls").set_index("patient")
+    alone = model.predict({"mrna": values.loc["P00250"]}, reference=reference)
+    assert alone["risk"].item() == pytest.approx(calls.loc["P00250", "risk"], abs=1e-6)
+    # Without the training study, the result folder still gives away those who kept their id.
+    assert (ours.summary["overlap_check"], ours.table("external_shared")["patient"].tolist()) == (
+        "ids",
+        ["P00005"],
+    )
+
+
+def test_the_training_cohort_itself_is_refused(result, folder):
+    with pytest.raises(prognotype.InputError, match="trained on all of these patients"):
+        validate(result.folder, folder / "training/study.yaml", folder / "itself")
+
+
+def test_a_platform_without_the_features_gets_reasons_and_the_way_forward(result, folder):
+    narrow = write_study(
+        on_another_platform(part(range(200, 260), ["mrna"]), slice(0, None, 3)), folder / "narrow"
+    )
+    ours = validate(result.folder, narrow, folder / "few")
+    assert [ours.summary[key] for key in ("patients", "called", "c_index")] == [60, 0, None]
+    assert ours.summary["no_call_reasons"] == {"mrna: too few of the model's features": 60}
+    assert "settings: {panel: {allowed: FILE}}" in ours.page.sections["validation"]
