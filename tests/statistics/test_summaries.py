@@ -73,6 +73,12 @@ def test_the_area_under_the_roc_curve_is_the_auc(score):
     assert area == pytest.approx(dynamic_auc(risk, OUTCOME, OUTCOME, 12), abs=1e-4)
 
 
+def test_tied_genes_share_their_rank_in_ssgsea():
+    # Ranks 1.5, 1.5, 3 and 4. A set of one gene scores its rank, less the others' mean rank, over four.
+    scores = ssgsea(np.array([[0.0, 0, 5, 7]]), sparse.csr_array(np.eye(4)))
+    assert_allclose(scores[:, 0], [-1 / 3, -1 / 3, 1 / 6, 1 / 2])
+
+
 def test_ssgsea_agrees_with_gseapy_and_ignores_gaps_and_other_samples():
     values = pd.read_table(DATA / "ssgsea_values.tsv", index_col=0).to_numpy().T
     expected = pd.read_table(DATA / "ssgsea_expected.tsv", index_col=0, comment="#").to_numpy() / 40

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from prognotype.artifacts.findings import MOLECULAR
 from prognotype.artifacts.results import StoredResult
 from prognotype.reporting.drawing import SUBTYPE_COLOURS, current_style
 from prognotype.reporting.style import GroupStyle, GroupStyles
@@ -66,6 +67,12 @@ def model_groups(result: StoredResult) -> Groups:
     return reported_groups(result).sized(next((run["k"] for run in runs if run["seed"] is None), None))
 
 
-def molecular_groups(noun: str, k: int) -> Groups:
-    """Groups that were found without survival, beside those of the primary method."""
-    return Groups(noun, k, chosen=current_style().molecular_subtypes, first_colour=MOLECULAR_COLOURS)
+def method_groups(result: StoredResult, method: str, k: int) -> Groups:
+    """Any method's held-out groups. The style names those of the primary and the molecular subtypes."""
+    if method == result.plan.primary:
+        return reported_groups(result)
+    if method == MOLECULAR:
+        noun = "subtype" if result.findings.molecular_subtypes.structure == "distinct" else "cluster"
+        return Groups(noun, k, chosen=current_style().molecular_subtypes, first_colour=MOLECULAR_COLOURS)
+    by_risk = result.plan.method(method).sees_survival
+    return Groups("risk group" if by_risk else "cluster", k, by_risk)

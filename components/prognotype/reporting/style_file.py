@@ -39,7 +39,7 @@ def load_style(source: str | os.PathLike[str] | Mapping[str, Any] | None, result
     names = [result.plan.endpoint, *layers, EVENT, *(row["variable"] for row in described)]
     sets = [result.table(name) for name in ("pathway_tests", "enrichment") if name in result.tables]
     stored = result.table("clinical").columns[1:] if "clinical" in result.tables else []
-    molecular = result.summary.get("molecular_subtypes", {}).get("sizes", ())
+    molecular = result.findings.molecular_subtypes.sizes
     check("groups", style.groups, range(groups.k))
     check("molecular_subtypes", style.molecular_subtypes, range(len(molecular)))
     names += ["yes", "no", *(row["level"] for row in described if row["level"])]

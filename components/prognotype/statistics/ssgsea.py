@@ -1,7 +1,6 @@
 """Single-sample gene set enrichment (ssGSEA; Barbie et al. 2009), for all sets and samples at once."""
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from prognotype.core.arrays import Floats
@@ -17,7 +16,11 @@ def ssgsea(values: Floats, members: sparse.sparray) -> Floats:
     the number of genes, so it lies near -0.5 to 0.5. A gene of rank r is in r terms of its running sum, which
     gives the area without walking the list. Ties share their mean rank, and gaps are left out.
     """
-    ranks = pd.DataFrame(values).rank(axis=1).fillna(0).to_numpy().T
+    ranks = np.zeros(values.shape[::-1])
+    for sample, row in enumerate(values):
+        known = ~np.isnan(row)
+        _, places, ties = np.unique(row[known], return_inverse=True, return_counts=True)
+        ranks[known, sample] = (ties.cumsum() - (ties - 1) / 2)[places]
     weights, measured = ranks**ALPHA, 1.0 * (ranks > 0)
     genes = measured.sum(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):

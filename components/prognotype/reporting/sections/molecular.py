@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from prognotype.artifacts.findings import ALPHA
+from prognotype.artifacts.findings import ALPHA, MOLECULAR
 from prognotype.artifacts.results import Row, StoredResult
 from prognotype.reporting.biology import labelled
 from prognotype.reporting.curves import survival_figure
 from prognotype.reporting.drawing import GREY, INK, panels
 from prognotype.reporting.figures import Figures
-from prognotype.reporting.groups import molecular_groups
+from prognotype.reporting.groups import method_groups
 from prognotype.reporting.wording import p_is
 
 TITLE = "Molecular subtypes"
@@ -23,7 +23,7 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
     finding, gaps = result.findings.molecular_subtypes, result.rows("molecular_gaps")
     if finding.structure == "not_tested" or not (gaps or finding.sizes):
         return None
-    groups = molecular_groups("subtype" if finding.structure == "distinct" else "cluster", len(finding.sizes))
+    groups = method_groups(result, MOLECULAR, len(finding.sizes))
     context: Row = {"groups": groups, "gaps": gaps, "valleys": None, "curves": None, "markers": []}
     if gaps:
         context["valleys"] = figures.save("molecular_places", _valleys(result.table("molecular_places")))

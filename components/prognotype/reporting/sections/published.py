@@ -2,7 +2,7 @@
 
 from prognotype.artifacts.results import Row, StoredResult
 from prognotype.reporting.figures import Figures
-from prognotype.reporting.groups import molecular_groups, reported_groups
+from prognotype.reporting.groups import method_groups
 from prognotype.reporting.privacy import SMALLEST_SHOWN_LEVEL
 
 TITLE = "Published labels"
@@ -16,8 +16,7 @@ def build(result: StoredResult, figures: Figures) -> Row:
         cells = counts[(counts["label"] == pair["label"]) & (counts["method"] == pair["method"])]
         table = cells.pivot(index="level", columns="subtype", values="patients").fillna(0).astype(int)
         shown = table[table.sum(axis=1) >= SMALLEST_SHOWN_LEVEL]
-        is_primary = pair["method"] == result.plan.primary
-        groups = reported_groups(result) if is_primary else molecular_groups("subtype", table.shape[1])
+        groups = method_groups(result, pair["method"], int(table.columns.max()) + 1)
         pair["names"] = [groups.name(subtype) for subtype in table.columns]
         pair["lines"] = shown.reset_index().to_numpy(object).tolist()
         pair["has_rare_levels"] = len(shown) < len(table)

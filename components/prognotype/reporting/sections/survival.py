@@ -1,9 +1,10 @@
 """Median survival, the rates at each horizon and the follow-up, by group."""
 
+from prognotype.artifacts.findings import MOLECULAR
 from prognotype.artifacts.results import Row, StoredResult
 from prognotype.reporting.curves import time_unit
 from prognotype.reporting.figures import Figures
-from prognotype.reporting.groups import model_groups, molecular_groups, reported_groups
+from prognotype.reporting.groups import method_groups, model_groups, reported_groups
 from prognotype.reporting.style import DAYS_IN
 from prognotype.reporting.wording import ABSENT, number, percent, upper_first
 
@@ -16,10 +17,9 @@ def build(result: StoredResult, figures: Figures) -> Row:
     unit = time_unit(result.table("outcomes")["day"].max()).unit
     horizons = result.table("survival_rates")["horizon"].unique()
     headings = ["", "Patients", "Events", f"Median, {unit}", *(f"At {name}" for name in horizons)]
-    distinct = result.summary.get("molecular_subtypes", {}).get("structure") == "distinct"
     sources = {
         "study": (f"{result.label_role or ''} {result.noun}s".replace("_", "-"), reported_groups(result)),
-        "molecular": ("found without survival", molecular_groups("subtype" if distinct else "cluster", 0)),
+        "molecular": ("found without survival", method_groups(result, MOLECULAR, 0)),
         "external": ("", model_groups(result)),
     }
     rates: dict[tuple[object, ...], list[str]] = {}
