@@ -1,10 +1,10 @@
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: prognotype-gpu-539bfc7f01
+  name: prognotype-gpu-f303d23545
 spec:
   description: Find prognostic subtypes, and judge them on held-out patients.
-  displayName: prognotype-gpu-539bfc7f01
+  displayName: prognotype-gpu-f303d23545
   pipelineName: prognotype
   pipelineSpec:
     components:
@@ -447,7 +447,7 @@ spec:
               \ Output[Dataset],\n) -> None:\n    \"\"\"Take the consensus over seeds,\
               \ and save the models.\"\"\"\n    from prognotype.kubeflow import tasks\n\
               \n    tasks.consensus(cohort, [*networks, *others], subtypes)\n\n"
-            image: REGISTRY/prognotype:0.1.0
+            image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 1.0
               memoryLimit: 8.589934592
@@ -482,7 +482,7 @@ spec:
               \ clusters: Output[Dataset]) -> None:\n    \"\"\"Find subtypes in one\
               \ group's embeddings.\"\"\"\n    from prognotype.kubeflow import tasks\n\
               \n    tasks.cluster(cohort, embeddings, clusters)\n\n"
-            image: REGISTRY/prognotype:0.1.0
+            image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 1.0
               memoryLimit: 8.589934592
@@ -517,7 +517,7 @@ spec:
               \ clusters: Output[Dataset]) -> None:\n    \"\"\"Find subtypes in one\
               \ group's embeddings.\"\"\"\n    from prognotype.kubeflow import tasks\n\
               \n    tasks.cluster(cohort, embeddings, clusters)\n\n"
-            image: REGISTRY/prognotype:0.1.0
+            image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 1.0
               memoryLimit: 8.589934592
@@ -553,7 +553,7 @@ spec:
               permutations\": permutations}\n    return tasks.ingest(study, output,\
               \ {**parameters, **counts}, int(train_tasks), mount_path, cohort, launch)\n\
               \n"
-            image: REGISTRY/prognotype:0.1.0
+            image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 2.0
               memoryLimit: 4.294967296
@@ -589,7 +589,7 @@ spec:
               \ on each split's training patients.\"\"\"\n    from prognotype.kubeflow\
               \ import tasks\n\n    return tasks.preprocess(cohort, launch, features)\n\
               \n"
-            image: REGISTRY/prognotype:0.1.0
+            image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 2.0
               memoryLimit: 10.73741824
@@ -627,7 +627,7 @@ spec:
               \ the result at the run's output.\"\"\"\n    from prognotype.kubeflow\
               \ import tasks\n\n    tasks.report([cohort, subtypes, validation, robust],\
               \ launch, page, headline)\n\n"
-            image: REGISTRY/prognotype:0.1.0
+            image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 1.0
               memoryLimit: 6.442450944
@@ -662,7 +662,7 @@ spec:
               \ robust: Output[Dataset]) -> None:\n    \"\"\"Find the features and\
               \ pathways behind the subtypes.\"\"\"\n    from prognotype.kubeflow\
               \ import tasks\n\n    tasks.robustness(cohort, subtypes, robust)\n\n"
-            image: REGISTRY/prognotype:0.1.0
+            image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 2.0
               memoryLimit: 6.442450944
@@ -699,7 +699,7 @@ spec:
               \    \"\"\"Train one group of replicates, and embed every patient.\"\
               \"\"\n    from prognotype.kubeflow import tasks\n\n    tasks.train(cohort,\
               \ features, launch, group, expect_gpu, embeddings)\n\n"
-            image: REGISTRY/prognotype-cuda:0.1.0
+            image: REGISTRY/prognotype-cuda:0.2.0
             resources:
               accelerator:
                 count: '1'
@@ -741,7 +741,7 @@ spec:
               \    \"\"\"Train one group of replicates, and embed every patient.\"\
               \"\"\n    from prognotype.kubeflow import tasks\n\n    tasks.train(cohort,\
               \ features, launch, group, expect_gpu, embeddings)\n\n"
-            image: REGISTRY/prognotype:0.1.0
+            image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 4.0
               memoryLimit: 12.884901888
@@ -777,7 +777,7 @@ spec:
               \    \"\"\"Judge the subtypes and risks on held-out patients.\"\"\"\n\
               \    from prognotype.kubeflow import tasks\n\n    tasks.validate(cohort,\
               \ features, subtypes, validation)\n\n"
-            image: REGISTRY/prognotype:0.1.0
+            image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 1.0
               memoryLimit: 6.442450944
