@@ -5,8 +5,7 @@ import pytest
 
 from new_cohorts import on_another_platform, part, with_ids, with_layer
 from prognotype.readers.cohort.overlap import shared_patients
-from prognotype.readers.omics.genes import GeneTable
-from prognotype.readers.omics.matching import match_features
+from prognotype.readers.omics.genes import GeneTable, match_features
 
 TRAINING = part(range(150))
 

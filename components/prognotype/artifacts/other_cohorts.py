@@ -4,7 +4,7 @@
 scheduled study after its first run.
 """
 
-from prognotype.artifacts.schemas import Schema
+from prognotype.artifacts.schemas import Schema, schema
 
 PROSPECTIVE = "Joined after run 1"
 KEY: Schema = {"cohort": "object", "source": "object", "method": "object"}
@@ -23,6 +23,4 @@ CALL_TABLES: dict[str, Schema] = {
     | {f"event_free_{horizon}": "float64" for horizon in ("1_year", "3_years", "5_years")},
 }
 # The portable models' weights on normal scores. A term's intercept has no layer and no feature.
-COEFFICIENTS: Schema = dict.fromkeys(["method", "model", "term", "layer", "feature"], "object") | {
-    "coefficient": "float64"
-}
+COEFFICIENTS = schema(object="method model term layer feature", float64="coefficient")

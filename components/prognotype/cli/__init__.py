@@ -3,7 +3,7 @@
 import atexit
 import gc
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, NoReturn
 
 import typer
@@ -21,20 +21,7 @@ from prognotype.cli.validate import validate
 from prognotype.core.errors import InputError
 from prognotype.core.memory import memory_explained, rare_collections, watch_for_aborts
 
-COMMANDS: list[Callable[..., None]] = [
-    demo,
-    fetch,
-    init,
-    inspect,
-    atlas,
-    run,
-    report,
-    predict,
-    validate,
-    compile,
-    submit,
-    schedule,
-]
+COMMANDS = (demo, fetch, init, inspect, atlas, run, report, predict, validate, compile, submit, schedule)
 
 # Help and errors are plain text, and a traceback shows no local variable, which could be a token.
 app = typer.Typer(

@@ -1,6 +1,5 @@
 """Arguments and options that several commands share."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,7 +8,6 @@ from prognotype.core.errors import InputError
 
 if TYPE_CHECKING:
     from prognotype.core.plan import RunOptions
-    from prognotype.kubeflow.profiles import Profile
 
 Study = Annotated[
     str, typer.Argument(metavar="STUDY", help="The study file: a path, or a gs:// or s3:// address.")
@@ -41,14 +39,6 @@ Permutations = Annotated[
     typer.Option(min=0, metavar="N", help="Shuffles behind the verdict: 20 or more, or 0 for no test."),
 ]
 
-ProfileName = Annotated[str, typer.Option("--profile", metavar="NAME", help="cpu, gpu or vertex.")]
-Config = Annotated[Path | None, typer.Option(metavar="FILE", help="YAML that changes the profile.")]
-Image = Annotated[str | None, typer.Option(metavar="NAME", help="The CPU image.")]
-GpuImage = Annotated[str | None, typer.Option(metavar="NAME", help="The CUDA image, for training networks.")]
-Settings = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one key of the profile.")
-]
-
 
 def layer_files(options: list[str], flag: str = "--layer") -> dict[str, str]:
     """The file of each ``NAME=FILE`` that follows the flag, by name."""
@@ -73,15 +63,3 @@ def run_options(
         raise typer.BadParameter("name at least one method.", param_hint="--methods")
     names = split_names(methods) if methods else None
     return RunOptions(preset=preset, methods=names, seeds=seeds, repeats=repeats, permutations=permutations)
-
-
-def chosen_profile(
-    name: str, config: Path | None, image: str | None, gpu_image: str | None, settings: list[str] | None
-) -> "Profile":
-    """The named profile, changed by the file and then by the options."""
-    from prognotype.kubeflow.profiles import load_profile
-
-    if gpu_image and name == "cpu":
-        raise typer.BadParameter("the cpu profile uses no GPU. Add --profile gpu.", param_hint="--gpu-image")
-    images = [f"{key}={value}" for key, value in {"image": image, "gpu.image": gpu_image}.items() if value]
-    return load_profile(name, config, [*images, *(settings or ())])

@@ -1,30 +1,24 @@
 """``prognotype compile``, ``submit`` and ``schedule``."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from prognotype.cli.options import (
-    Config,
-    GpuImage,
-    Image,
-    Methods,
-    Permutations,
-    Preset,
-    ProfileName,
-    Repeats,
-    Seeds,
-    Settings,
-    Study,
-    chosen_profile,
-    run_options,
-)
+from prognotype.cli.options import Methods, Permutations, Preset, Repeats, Seeds, Study, run_options
 from prognotype.core.errors import InputError
 
 if TYPE_CHECKING:
     from prognotype.core.plan import RunOptions
     from prognotype.kubeflow.profiles import Profile
 
+ProfileName = Annotated[str, typer.Option("--profile", metavar="NAME", help="cpu, gpu or vertex.")]
+Config = Annotated[Path | None, typer.Option(metavar="FILE", help="YAML that changes the profile.")]
+Image = Annotated[str | None, typer.Option(metavar="NAME", help="The CPU image.")]
+GpuImage = Annotated[str | None, typer.Option(metavar="NAME", help="The CUDA image, for training networks.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one key of the profile.")
+]
 Output = Annotated[
     str, typer.Option("--output", "--out", metavar="DIR", help="The folder that gets one subfolder per run.")
 ]
@@ -100,8 +94,8 @@ def submit(
     from prognotype.kubeflow.client import Server, submit_run
 
     options = run_options(preset, methods, seeds, repeats, permutations)
-    chosen = _profile_for_run(chosen_profile(profile, config, image, gpu_image, settings), options)
-    parameters = _parameters(study, output, options, chosen)
+    chosen = chosen_profile(profile, config, image, gpu_image, settings)
+    chosen, parameters = _checked_run(study, output, options, chosen)
     server = Server(host, namespace, token, service_account)
     typer.echo(f"Run: {submit_run(server, chosen, name or parameters['output'], parameters)}")
 
@@ -138,32 +132,42 @@ def schedule(
     from prognotype.kubeflow.client import Server, schedule_runs
 
     options = run_options(preset, methods, seeds, repeats, permutations)
-    chosen = _profile_for_run(chosen_profile(profile, config, image, gpu_image, settings), options)
-    parameters = _parameters(study, output, options, chosen)
+    chosen = chosen_profile(profile, config, image, gpu_image, settings)
+    chosen, parameters = _checked_run(study, output, options, chosen)
     server = Server(host, namespace, token, service_account)
     page, replaced = schedule_runs(server, chosen, name or parameters["output"], parameters, cron)
     typer.echo(f"Schedule{' (replaces the earlier one)' if replaced else ''}: {page}")
 
 
-def _profile_for_run(profile: "Profile", options: "RunOptions") -> "Profile":
-    """Check the options, and leave the GPU out of a run that trains no network."""
+def chosen_profile(
+    name: str, config: Path | None, image: str | None, gpu_image: str | None, settings: list[str] | None
+) -> "Profile":
+    """The named profile, changed by the file and then by the options."""
+    from prognotype.kubeflow.profiles import load_profile
+
+    if gpu_image and name == "cpu":
+        raise typer.BadParameter("the cpu profile uses no GPU. Add --profile gpu.", param_hint="--gpu-image")
+    images = [f"{key}={value}" for key, value in {"image": image, "gpu.image": gpu_image}.items() if value]
+    return load_profile(name, config, [*images, *(settings or ())])
+
+
+def _checked_run(
+    study: str, output: str, options: "RunOptions", profile: "Profile"
+) -> tuple["Profile", dict[str, Any]]:
+    """The profile and parameters of a run that can start. One that trains no network gets no GPU."""
+    from prognotype.kubeflow.parameters import pipeline_parameters, reachable_from_pods
     from prognotype.methods.planning import check_options
     from prognotype.methods.presets import PRESETS
     from prognotype.methods.registry import method_types
 
     check_options(options)
-    names = options.methods or PRESETS[options.preset or "default"].methods
-    trains_networks = any(method_types()[name].trains_network for name in names)
-    return profile if trains_networks else profile.model_copy(update={"gpu": None})
-
-
-def _parameters(study: str, output: str, options: "RunOptions", profile: "Profile") -> dict[str, Any]:
-    from prognotype.kubeflow.parameters import pipeline_parameters, reachable_from_pods
-
     for address in (study, output):
         if not reachable_from_pods(address, profile.mount_path):
             raise InputError(
                 f"{address}: the cluster cannot see this path. "
                 "Give a gs:// or s3:// address, or a path on the volume that the profile mounts."
             )
-    return pipeline_parameters(study, output.rstrip("/"), options)
+    names = options.methods or PRESETS[options.preset or "default"].methods
+    if not any(method_types()[name].trains_network for name in names):
+        profile = profile.model_copy(update={"gpu": None})
+    return profile, pipeline_parameters(study, output.rstrip("/"), options)

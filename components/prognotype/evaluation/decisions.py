@@ -23,12 +23,10 @@ def decision_curves(
 ) -> pd.DataFrame:
     """The net benefit of treating ``all``, ``none``, and by each strategy's chances of an event by then."""
     strategies = {"all": np.ones(len(outcome)), "none": np.zeros(len(outcome)), **chances}
-    curves = (
-        pd.DataFrame(
-            {"threshold": THRESHOLDS, "net_benefit": net_benefit(chance, outcome, day, THRESHOLDS)}
-        ).assign(horizon=horizon, day=day, strategy=name)
-        for name, chance in strategies.items()
-    )
+    curves = []
+    for name, chance in strategies.items():
+        curve = {"threshold": THRESHOLDS, "net_benefit": net_benefit(chance, outcome, day, THRESHOLDS)}
+        curves.append(pd.DataFrame(curve).assign(horizon=horizon, day=day, strategy=name))
     return conform(DECISIONS, curves)
 
 
@@ -40,15 +38,13 @@ def held_out_decisions(run: Run) -> pd.DataFrame:
         strategy = ("both" if kind.recipe.uses_omics else "covariates") if kind.needs_covariates else "omics"
         methods.setdefault(strategy, name)
     curves = []
-    for horizon, day in (
-        horizons(outcome).query("reason.isna()")[["horizon", "day"]].to_numpy() if methods else ()
-    ):
-        chances = pd.DataFrame(
-            {
-                strategy: held_out_chances(of_method(held_out, name), run.training, outcome, day)
-                for strategy, name in methods.items()
-            }
-        ).dropna()
+    estimable = horizons(outcome).query("reason.isna()")[["horizon", "day"]].to_numpy()
+    for horizon, day in estimable if methods else ():
+        by_strategy = {
+            strategy: held_out_chances(of_method(held_out, name), run.training, outcome, day)
+            for strategy, name in methods.items()
+        }
+        chances = pd.DataFrame(by_strategy).dropna()
         columns = {strategy: chances[strategy].to_numpy() for strategy in methods}
         curves.append(decision_curves(columns, outcome.take(chances.index.to_numpy(int)), horizon, day))
     table = conform(DECISIONS, curves)

@@ -9,8 +9,9 @@ import pandas as pd
 from scipy import stats
 from scipy.special import expit, logit
 
+from prognotype.artifacts.folder import Tables
 from prognotype.artifacts.other_cohorts import CALL_TABLES, KEY
-from prognotype.artifacts.schemas import conform
+from prognotype.artifacts.schemas import conform, schema
 from prognotype.core.arrays import Floats, Names
 from prognotype.core.cohort import SMALLEST_EXTERNAL_COHORT, Outcome
 from prognotype.evaluation.calls import with_rows
@@ -29,35 +30,15 @@ MEASURES = {
     ("hazard_ratio", "hazard_lower", "hazard_upper"): np.exp,
     ("ratio_per_sd", "per_sd_lower", "per_sd_upper"): np.exp,
 }
-_ESTIMATES = {"patients": "Int64", "events": "Int64"} | {
-    name: "float64" for names in MEASURES for name in names
-}
-RESULTS = (
-    CALL_TABLES["other_cohorts"]
-    | {"endpoint": "object", "shared": "Int64", "no_calls": "Int64"}
-    | _ESTIMATES
-    | {"contrast": "object", "logrank_p": "float64"}
-)
+_ESTIMATES = schema(Int64="patients events") | {name: "float64" for names in MEASURES for name in names}
+RESULTS = CALL_TABLES["other_cohorts"] | schema(object="endpoint", Int64="shared no_calls") | _ESTIMATES
+RESULTS |= schema(object="contrast", float64="logrank_p")
 POOLED = {"method": "object", "cohorts": "int64"} | _ESTIMATES | {"heterogeneity": "float64"}
-SHARED = {
-    "cohort": "object",
-    "patient": "object",
-    "same_as": "object",
-    "evidence": "object",
-    "correlation": "float64",
-}
-CHARACTERISTICS = {
-    "cohort": "object",
-    "variable": "object",
-    "level": "object",
-    "subtype": "Int64",
-    "patients": "int64",
-} | dict.fromkeys(["median", "lower_quartile", "upper_quartile"], "float64")
-CONFOUNDING = (
-    {"cohort": "object", "variable": "object", "patients": "int64", "test": "object"}
-    | dict.fromkeys(["effect", "p", "q"], "float64")
-    | {"strong": "bool"}
-)
+SHARED = schema(object="cohort patient same_as evidence", float64="correlation")
+CHARACTERISTICS = schema(object="cohort variable level", Int64="subtype", int64="patients")
+CHARACTERISTICS |= schema(float64="median lower_quartile upper_quartile")
+CONFOUNDING = schema(object="cohort variable", int64="patients")
+CONFOUNDING |= schema(object="test", float64="effect p q", bool="strong")
 
 Row = dict[str, Any]
 Normal = tuple[float, float]
@@ -84,7 +65,7 @@ class FollowUp:
 
 def judge_cohorts(
     uses: pd.DataFrame, calls: pd.DataFrame, cohorts: Mapping[tuple[str, str], FollowUp], primary: str
-) -> dict[str, pd.DataFrame]:
+) -> Tables:
     """The tables of external validation. Without any cohort there are none.
 
     ``uses`` and ``calls`` are those of ``CALL_TABLES``, and ``cohorts`` is keyed by their source and cohort.
@@ -92,7 +73,7 @@ def judge_cohorts(
     if uses.empty:
         return {}
     rows, curves, poolable, clinical, tests = [], [], [], [], []
-    in_depth: dict[str, dict[str, pd.DataFrame]] = {}
+    in_depth: dict[str, Tables] = {}
     for use in uses.to_dict("records"):
         cohort, key = cohorts[use["source"], use["cohort"]], {name: use[name] for name in KEY}
         tumours = calls[(calls[list(KEY)] == list(key.values())).all(axis=1) & (calls["tissue"] == "tumour")]
@@ -103,10 +84,8 @@ def judge_cohorts(
             row |= judge_calls(called, tumours["reason"], cohort.outcome)
         rows.append(row)
         if use["method"] == primary and len(called) and cohort.variables.shape[1]:
-            variables = cohort.variables.iloc[called["row"]]
-            clinical.append(
-                characteristics(called.assign(row=np.arange(len(called))), variables).assign(**key)
-            )
+            renumbered = called.assign(row=np.arange(len(called)))
+            clinical.append(characteristics(renumbered, cohort.variables.iloc[called["row"]]).assign(**key))
             tests.append(confounding(called, cohort.variables).assign(cohort=use["cohort"]))
         if pd.isna(row["reason"]):
             curves.append(survival_curves(called, cohort.outcome).assign(**key))
@@ -115,13 +94,11 @@ def judge_cohorts(
                 in_depth[use["cohort"]] = _in_depth(called, cohort)
     shared = (cohort.shared.assign(cohort=name) for (_, name), cohort in cohorts.items())
     counts = calls.groupby([*KEY, "tissue", "subtype"], sort=False).size().rename("samples").reset_index()
-    return {
-        **{
-            name: conform(
-                {"cohort": "object"} | schema, (each[name].assign(cohort=c) for c, each in in_depth.items())
-            )
-            for name, schema in IN_DEPTH.items()
-        },
+    tables = {}
+    for name, columns in IN_DEPTH.items():
+        parts = (each[name].assign(cohort=cohort_name) for cohort_name, each in in_depth.items())
+        tables[name] = conform({"cohort": "object"} | columns, parts)
+    return tables | {
         "external": conform(RESULTS, [pd.DataFrame(rows)]),
         "external_pooled": conform(POOLED, [_pool(poolable)]),
         "external_curves": pd.concat(curves or [pd.DataFrame(columns=CURVE)])
@@ -155,35 +132,29 @@ def judge_calls(called: pd.DataFrame, reasons: pd.Series, everyone: Outcome) -> 
         return counts | {"reason": f"no patient got a call: {reasons.iloc[0]}"}
     if not _is_enough(outcome):
         least = SMALLEST_EXTERNAL_COHORT
-        return counts | {
-            "reason": f"it needs {least.patients} patients with a call, and {least.events} events"
-        }
+        reason = f"it needs {least.patients} patients with a call, and {least.events} events"
+        return counts | {"reason": reason}
     subtype = called["subtype"].to_numpy(dtype=int)
     row = counts | _intervals(_estimates(called, outcome))
     if (exact := harrell_c(called["risk"].to_numpy(), outcome)) in (0, 1):
         row |= {"c_index": exact, "c_upper" if exact else "c_lower": exact}
     if subtype.max() > subtype.min():
-        row |= {
-            "contrast": f"{subtype.max()} against {subtype.min()}",
-            "logrank_p": logrank_p(subtype, outcome),
-        }
+        row["contrast"] = f"{subtype.max()} against {subtype.min()}"
+        row["logrank_p"] = logrank_p(subtype, outcome)
     return row
 
 
-def _in_depth(called: pd.DataFrame, cohort: FollowUp) -> dict[str, pd.DataFrame]:
+def _in_depth(called: pd.DataFrame, cohort: FollowUp) -> Tables:
     """The model's probabilities are of its own endpoint, which only a cohort that is pooled has."""
     rows = called["row"].to_numpy()
     called = called if cohort.is_pooled else called[["subtype", "risk"]]
-    return estimate_in_depth(
-        called, cohort.outcome.take(rows), cohort.covariates.reindex(rows).reset_index(drop=True)
-    )
+    covariates = cohort.covariates.reindex(rows).reset_index(drop=True)
+    return estimate_in_depth(called, cohort.outcome.take(rows), covariates)
 
 
 def _is_enough(outcome: Outcome) -> bool:
-    return (
-        len(outcome) >= SMALLEST_EXTERNAL_COHORT.patients
-        and outcome.event.sum() >= SMALLEST_EXTERNAL_COHORT.events
-    )
+    least = SMALLEST_EXTERNAL_COHORT
+    return len(outcome) >= least.patients and outcome.event.sum() >= least.events
 
 
 def _estimates(called: pd.DataFrame, outcome: Outcome) -> list[Normal]:
@@ -227,13 +198,11 @@ def _pool(poolable: list[Row]) -> pd.DataFrame:
         for values, errors in np.array([row["estimates"] for row in cohorts]).transpose(1, 2, 0):
             # A score that is the same for everyone has a C of one half, and no error to weigh it by.
             usable = np.isfinite(values) & ((errors > NO_ERROR) | (errors <= NO_ERROR).all())
-            pooled.append(
-                random_effects(values[usable], np.maximum(errors[usable], NO_ERROR)) if usable.any() else None
-            )
+            floored = np.maximum(errors[usable], NO_ERROR)
+            pooled.append(random_effects(values[usable], floored) if usable.any() else None)
         row = {"method": method, "cohorts": len(cohorts)}
         row |= {count: sum(cohort[count] for cohort in cohorts) for count in ("patients", "events")}
         row |= _intervals([(each.value, each.error) if each else (np.nan, np.nan) for each in pooled])
-        rows.append(
-            row | {"heterogeneity": pooled[0].heterogeneity if pooled[0] and len(cohorts) > 1 else np.nan}
-        )
+        row["heterogeneity"] = pooled[0].heterogeneity if pooled[0] and len(cohorts) > 1 else np.nan
+        rows.append(row)
     return pd.DataFrame(rows)

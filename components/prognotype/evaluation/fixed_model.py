@@ -63,13 +63,8 @@ def estimate_in_depth(called: pd.DataFrame, outcome: Outcome, covariates: pd.Dat
             horizon |= _calibration_in_the_large(chances["omics"], outcome, day)
         curves.append(decision_curves(chances, outcome, name, day))
     ratios = fixed_hazard_ratios(called["subtype"].to_numpy(int), risk, covariates, outcome)
-    parts = (
-        [ratios],
-        [pd.DataFrame([_added(risk, covariates, outcome, held_out)])],
-        [pd.DataFrame(rows)],
-        groups,
-        curves,
-    )
+    added = pd.DataFrame([_added(risk, covariates, outcome, held_out)])
+    parts = [ratios], [added], [pd.DataFrame(rows)], groups, curves
     return {name: conform(IN_DEPTH[name], part) for name, part in zip(IN_DEPTH, parts, strict=True)}
 
 
@@ -101,9 +96,8 @@ def _added(risk: Floats, covariates: pd.DataFrame, outcome: Outcome, held_out: p
     if outcome.event[complete].sum() < SMALLEST_COHORT.events:
         reason = f"the patients who have every covariate have fewer than {SMALLEST_COHORT.events} events"
         return {"conclusion": "not_tested", "reason": reason}
-    model = NullModel.fit(
-        adjusters(covariates)[complete], outcome.take(complete), np.zeros(complete.sum(), int)
-    )
+    one_stratum = np.zeros(complete.sum(), int)
+    model = NullModel.fit(adjusters(covariates)[complete], outcome.take(complete), one_stratum)
     p = float(norm.sf(model.z(risk[complete])))
     both, alone = (held_out[held_out["method"] == strategy] for strategy in ("both", "covariates"))
     gain = gain_interval(both, alone, outcome)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from prognotype.artifacts.schemas import conform
+from prognotype.artifacts.schemas import conform, schema
 from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import BATCH, SITE, Outcome
 from prognotype.evaluation.shuffle_tests import WIDEST_NULL, HeldOut
@@ -21,18 +21,15 @@ RARE_LEVEL = 5
 MOST_LEVELS = 8
 FEWEST_SHUFFLES = 10
 HAZARD_RATIOS = (
-    {"model": "object", "covariate": "object", "subtype": "Int64", "contrast": "object"}
-    | {"patients": "int64", "events": "int64"}
-    | dict.fromkeys(["hazard_ratio", "lower", "upper", "p", "widening"], "float64")
-    | {"proportional_p": "float64", "model_proportional_p": "float64"}
+    schema(object="model covariate", Int64="subtype")
+    | schema(object="contrast", int64="patients events")
+    | schema(float64="hazard_ratio lower upper p widening proportional_p model_proportional_p")
 )
 FIXED_RATIOS = {"predictor": "object"} | {
     name: kind for name, kind in HAZARD_RATIOS.items() if name != "widening"
 }
-UNIVARIABLE = {
-    name: HAZARD_RATIOS[name]
-    for name in ("covariate", "contrast", "patients", "events", "hazard_ratio", "lower", "upper", "p")
-} | {"proportional_p": "float64"}
+UNIVARIABLE = schema(object="covariate contrast", int64="patients events")
+UNIVARIABLE |= schema(float64="hazard_ratio lower upper p proportional_p")
 
 
 @dataclass(frozen=True)
@@ -98,23 +95,19 @@ def _fit(
     design = np.column_stack([column.values for column in columns])
     terms = [np.array([other.covariate == column.covariate for other in columns]) for column in columns]
     fit = fit_cox(design, outcome, strata)
-    *by_term, overall = proportional_hazards_p(
-        design, fit, outcome, strata, [*terms, np.ones(len(columns), bool)]
-    )
+    all_terms = np.ones(len(columns), bool)
+    *by_term, overall = proportional_hazards_p(design, fit, outcome, strata, [*terms, all_terms])
     widening = np.append(np.ones(len(columns) - len(called)), widening)
-    table = (
-        replace(fit, errors=fit.errors * widening)
-        .table()
-        .assign(
-            covariate=[column.covariate for column in columns],
-            subtype=[column.subtype for column in columns],
-            contrast=[column.contrast for column in columns],
-            widening=widening,
-            patients=len(outcome),
-            events=outcome.event.sum(),
-            proportional_p=by_term,
-            model_proportional_p=overall,
-        )
+    widened = replace(fit, errors=fit.errors * widening)
+    table = widened.table().assign(
+        covariate=[column.covariate for column in columns],
+        subtype=[column.subtype for column in columns],
+        contrast=[column.contrast for column in columns],
+        widening=widening,
+        patients=len(outcome),
+        events=outcome.event.sum(),
+        proportional_p=by_term,
+        model_proportional_p=overall,
     )
     return table.iloc[np.roll(np.arange(len(columns)), len(called))]
 
@@ -123,16 +116,13 @@ def _widening(calls: HeldOut, variables: pd.DataFrame, subtypes: list[int]) -> F
     """For each subtype against the lowest, the root mean square of its z under the shuffles, or 1 if more."""
     model, rows = calls.null_model(adjusters(variables))
     shuffled = np.ceil(calls.position[1:, rows] * max(subtypes) - 0.5 - 1e-9)
-    z = np.array([model.joint_z(labels[:, None] == subtypes) for labels in shuffled]).reshape(
-        -1, len(subtypes)
-    )
+    z = np.reshape([model.joint_z(labels[:, None] == subtypes) for labels in shuffled], (-1, len(subtypes)))
     z = z[np.isfinite(z[:, 0])]
     if len(z) < FEWEST_SHUFFLES:
         return np.full(len(subtypes), WIDEST_NULL)
     # Student's t allows for a spread that is itself estimated.
-    return np.maximum(1, np.sqrt(np.mean(z**2, axis=0))) * float(
-        stats.t.ppf(0.975, len(z)) / stats.norm.ppf(0.975)
-    )
+    allowance = float(stats.t.ppf(0.975, len(z)) / stats.norm.ppf(0.975))
+    return np.maximum(1, np.sqrt(np.mean(z**2, axis=0))) * allowance
 
 
 def univariable(covariates: pd.DataFrame, descriptors: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:

@@ -62,23 +62,19 @@ def build_pipeline(profile: Profile) -> GraphComponent:
                 embeddings = add("train", components.train, f"train-{what}", gpu)(
                     cohort=cohort, features=features, launch=launch, group=group, expect_gpu=gpu is not None
                 ).output
-                clustered = add("cluster", components.cluster, f"cluster-{what}")(
-                    cohort=cohort, embeddings=embeddings
-                )
+                cluster = add("cluster", components.cluster, f"cluster-{what}")
+                clustered = cluster(cohort=cohort, embeddings=embeddings)
             return dsl.Collected(clustered.output)
 
         networks = train_and_cluster(ingested.outputs["Output"], "networks", profile.gpu)
         others = train_and_cluster(preprocessed.outputs["Output"], "other-methods", None)
-        subtypes = add("cluster", components.consensus, "cluster-consensus")(
-            cohort=cohort, networks=networks, others=others
-        ).output
-        validation = add("validate", components.validate)(
-            cohort=cohort, features=features, subtypes=subtypes
-        ).output
+        consensus = add("cluster", components.consensus, "cluster-consensus")
+        subtypes = consensus(cohort=cohort, networks=networks, others=others).output
+        validate = add("validate", components.validate)
+        validation = validate(cohort=cohort, features=features, subtypes=subtypes).output
         robust = add("robustness", components.robustness)(cohort=cohort, subtypes=subtypes).output
-        add("report", components.report)(
-            cohort=cohort, subtypes=subtypes, validation=validation, robust=robust, launch=launch
-        )
+        report = add("report", components.report)
+        report(cohort=cohort, subtypes=subtypes, validation=validation, robust=robust, launch=launch)
 
     return prognotype
 

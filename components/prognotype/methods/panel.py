@@ -138,6 +138,7 @@ class Panel(Method[PanelSettings]):
             raise InputError(f"counts need {REFERENCE_GENES} reference genes, so its size must be larger")
 
     def recipe_settings(self) -> Mapping[str, Any]:
+        """Only the layer and the allowed features shape the recipe."""
         return self.settings.model_dump(mode="json", include={"layer", "allowed"})
 
     def fit_recipe(self, training: Profiles, normals: dict[str, Layer]) -> PanelScaling:
@@ -163,10 +164,8 @@ class Panel(Method[PanelSettings]):
     def for_saving(self, model: Ensemble) -> Ensemble:
         """The panel's features and reference genes, and nothing of the other candidates."""
         assert isinstance(model.recipe, PanelScaling)
-        (member,) = model.members
-        recipe, places = model.recipe.narrowed(member.encoder.columns)
-        encoder = member.encoder.model_copy(update={"columns": places})
-        return Ensemble(recipe, (member.model_copy(update={"encoder": encoder}),), model.vote)
+        recipe, places = model.recipe.narrowed(model.members[0].encoder.columns)
+        return model.narrowed(recipe, columns=places)
 
     def _layer(self, profiles: Profiles) -> tuple[str, Layer]:
         """The panel's layer, with only the allowed features."""

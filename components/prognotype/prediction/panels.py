@@ -34,10 +34,8 @@ def fit_subtype_panel(
     subtypes, labels = np.unique(parent.subtype[usable], return_inverse=True)
     if len(subtypes) < 2:
         raise FitFailure("the patients who have the panel's layer are of one subtype")
-    members, candidates = (
-        labels[:, None] == np.arange(len(subtypes)),
-        Candidates.of(recipe, features.take(usable)),
-    )
+    members = labels[:, None] == np.arange(len(subtypes))
+    candidates = Candidates.of(recipe, features.take(usable))
     # Standardised, so that a small subtype gets its share of the features.
     (chosen,) = candidates.select(members / members.std(axis=0), labels >= 0, [settings.size])
     if not chosen.columns.size:

@@ -19,8 +19,7 @@ from prognotype.core.kinds import SCALES
 from prognotype.prediction.reference import OFF_SCALE, TOO_FEW, TOO_SHALLOW, Checked
 from prognotype.prediction.saved import SavedModel, has_model
 from prognotype.prediction.typicality import is_atypical
-from prognotype.readers.omics.genes import GeneTable
-from prognotype.readers.omics.matching import match_features
+from prognotype.readers.omics.genes import GeneTable, match_features
 from prognotype.readers.omics.mutations import with_wild_type
 from prognotype.readers.problems import listing, quoted
 from prognotype.transforms.covariates import LIMIT, CovariateCoding
@@ -79,9 +78,8 @@ def score_samples(
     used = [tuple(coverage.columns[row]) for row in coverage.notna().to_numpy(dtype=bool)]
 
     called = np.flatnonzero(pd.isna(reasons))
-    fit = Profiles(
-        profiles.patients, {name: check.layer for name, check in checked.items()}, profiles.covariates
-    )
+    usable = {name: check.layer for name, check in checked.items()}
+    fit = Profiles(profiles.patients, usable, profiles.covariates)
     table = _calls(saved, fit.take(called), [used[row] for row in called]).set_axis(called)
     table = table.reindex(range(len(profiles))).astype({"subtype": "Int64"})
     table.insert(0, "sample", profiles.patients)
@@ -166,10 +164,11 @@ def _check(saved: SavedModel, name: str, layer: Layer, peers: Layer | None) -> C
     if peers is None or SCALES[reference.scale].is_binary:
         values, offered = _model_features(layer, reference.features, saved.genes)
     else:
-        if (count := len((peers := peers.take(peers.present)).values)) < FEWEST_TO_SCALE:
+        peers = peers.take(peers.present)
+        if len(peers.values) < FEWEST_TO_SCALE:
             raise InputError(
                 f"Scaling within the cohort, or against a reference set, needs at least {FEWEST_TO_SCALE} "
-                f"samples, and layer {quoted(name)} has {count}."
+                f"samples, and layer {quoted(name)} has {len(peers.values)}."
             )
         is_whole = min(len(layer.features), len(peers.features)) > WHOLE_PROFILE * len(reference.features)
         if saved.panel and peers.scale_traits.varies_with_depth and is_whole:
@@ -180,9 +179,8 @@ def _check(saved: SavedModel, name: str, layer: Layer, peers: Layer | None) -> C
         values, given = _model_features(layer, reference.features, saved.genes)
         theirs, _ = _model_features(peers, reference.features, saved.genes)
         theirs[:, ~given] = np.nan
-        values, offered = reference.rescale(
-            values, replace(peers, features=reference.features, values=theirs)
-        )
+        peers = replace(peers, features=reference.features, values=theirs)
+        values, offered = reference.rescale(values, peers)
         reference = reference.for_rescaled_values()
     checked = reference.check(values, offered)
     blank = layer.present & np.isnan(checked.coverage)
@@ -208,9 +206,8 @@ def _layer_reasons(saved: SavedModel, checked: Mapping[str, Checked]) -> list[Na
         reasons.append(np.array([reason and f"{name}: {reason}" for reason in failed], dtype=object))
     judged = np.sum([~np.isnan(check.strangeness) for check in checked.values()], axis=0)
     for name, check in checked.items():
-        reasons.append(
-            np.where(is_atypical(check.strangeness, judged), f"{name}: {ATYPICAL}", np.array(None))
-        )
+        atypical = is_atypical(check.strangeness, judged)
+        reasons.append(np.where(atypical, f"{name}: {ATYPICAL}", np.array(None)))
     if saved.card.features:
         none = np.all([np.isnan(check.coverage) for check in checked.values()], axis=0)
         reasons.append(np.where(none, f"{TOO_FEW} (none)", np.array(None)))

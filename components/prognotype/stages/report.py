@@ -49,9 +49,7 @@ def _tables(cohort: Path, subtypes: Path, *analyses: Path) -> Iterator[tuple[str
 
 def _layers(cohort: Path, subtypes: Path) -> pd.DataFrame:
     """Each layer, with the features that the primary method's saved model uses, if there is one."""
-    layers, model = (
-        read_table(cohort, "layers"),
-        str(subtypes / "models" / CohortArtifact(cohort).plan.primary),
-    )
+    layers = read_table(cohort, "layers")
+    model = str(subtypes / "models" / CohortArtifact(cohort).plan.primary)
     used = layers["layer"].map(read_card(model).features).fillna(0) if has_model(model) else None
     return layers.assign(used_features=used).astype({"used_features": "Int64"})

@@ -16,9 +16,8 @@ def net_benefit(probability: Floats, outcome: Outcome, horizon: float, threshold
     order = np.lexsort((~outcome.event, outcome.time))
     time, treated = outcome.time[order], probability[order] >= thresholds[:, None]
     at_risk = np.cumsum(treated[:, ::-1], axis=1)[:, ::-1]
-    survival = np.prod(
-        1 - (treated & outcome.event[order] & (time <= horizon)) / np.maximum(at_risk, 1), axis=1
-    )
+    events = treated & outcome.event[order] & (time <= horizon)
+    survival = np.prod(1 - events / np.maximum(at_risk, 1), axis=1)
     is_known = (treated & (time >= horizon)).any(axis=1) | (survival == 0)
     benefit = treated.mean(axis=1) * (1 - survival - survival * thresholds / (1 - thresholds))
     return np.where(treated.any(axis=1), np.where(is_known, benefit, np.nan), 0)

@@ -1,6 +1,6 @@
 """The lists of features to which a study's settings restrict a method."""
 
-import pandas as pd
+import numpy as np
 
 from prognotype.core.study import Study
 from prognotype.readers.cohort.assembly import Reading
@@ -18,14 +18,7 @@ def with_allowed_features(study: Study, reading: Reading) -> tuple[Study, dict[s
     sources, settings = Sources(study.address), dict(study.settings)
     for method, keys in study.settings.items():
         if (allowed := keys.get(KEY)) is not None:
-            names = (
-                read_feature_list(sources.file(allowed)) if isinstance(allowed, str) else map(str, allowed)
-            )
-            genes = set(reading.genes.match(list(names)).keys)
-            features = {
-                feature
-                for layer in reading.cohort.profiles.layers.values()
-                for feature in layer.features[pd.Index(reading.genes.match(layer.features).keys).isin(genes)]
-            }
-            settings[method] = keys | {KEY: sorted(features)}
+            names = read_feature_list(sources.file(allowed)) if isinstance(allowed, str) else allowed
+            features = np.concatenate([layer.features for layer in reading.cohort.profiles.layers.values()])
+            settings[method] = keys | {KEY: sorted(set(reading.genes.same_genes(features, map(str, names))))}
     return study.model_copy(update={"settings": settings}), sources.digests

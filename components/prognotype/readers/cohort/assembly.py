@@ -144,9 +144,8 @@ def _reading(survey: Survey) -> Reading:
     assert survey.cohort is not None
     assert survey.flow is not None
     excluded = set(survey.exclusions)
-    if keys := set(survey.genes.match(survey.exclusions).keys):
-        for layer in survey.cohort.layers.values():
-            excluded.update(layer.features[pd.Index(survey.genes.match(layer.features).keys).isin(keys)])
+    for layer in survey.cohort.layers.values():
+        excluded.update(survey.genes.same_genes(layer.features, survey.exclusions))
     return Reading(
         cohort=survey.cohort,
         flow=survey.flow.table(),

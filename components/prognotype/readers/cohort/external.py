@@ -12,8 +12,7 @@ from prognotype.core.errors import InputError
 from prognotype.core.study import Study
 from prognotype.readers.cohort.assembly import Reading, read_external
 from prognotype.readers.cohort.overlap import near_identical, shared_patients
-from prognotype.readers.omics.genes import GeneTable
-from prognotype.readers.omics.matching import match_features
+from prognotype.readers.omics.genes import GeneTable, match_features
 from prognotype.readers.omics.mutations import with_wild_type
 from prognotype.readers.problems import listing, quoted
 from prognotype.transforms.filters import FeatureFilter
@@ -60,10 +59,9 @@ def read_externals(study: Study, training: Reading) -> Iterator[External]:
         shared = shared_patients(trained, profiles)
         cohort = Cohort(profiles, whole.outcome, whole.descriptors, normals, described=described)
         cohort = cohort.take(~pd.Index(profiles.patients).isin(shared["patient"]))
-        repeated = {
-            patient for other in earlier for patient in near_identical(other, cohort.profiles)["patient"]
-        }
-        earlier.append(cohort.profiles)
+        profiles = cohort.profiles
+        repeated = {patient for other in earlier for patient in near_identical(other, profiles)["patient"]}
+        earlier.append(profiles)
         yield External(name, cohort, shared, sorted(repeated), reading)
 
 

@@ -43,9 +43,8 @@ def in_result_of(model: str, cohort: Cohort) -> pd.DataFrame | None:
     trained, patients = pd.read_parquet(io.BytesIO(stored)).set_index("patient"), cohort.profiles.patients
     same = pd.DataFrame({"patient": patients, "same_as": KnownIds(trained.index).match(patients.tolist())})
     theirs = trained.reindex(same["same_as"])
-    follows = (np.abs(theirs["day"].to_numpy() - cohort.outcome.time) < 1) & (
-        theirs["event"] == cohort.outcome.event
-    )
+    same_day = np.abs(theirs["day"].to_numpy() - cohort.outcome.time) < 1
+    follows = same_day & (theirs["event"] == cohort.outcome.event)
     is_barcode = same["patient"].map(lambda patient: parse_barcode(patient) is not None)
     shared = same[same["same_as"].notna() & (is_barcode | follows.to_numpy())]
     return shared.assign(evidence="id", correlation=np.nan).astype(OVERLAP)

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
-from prognotype.core.arrays import Mask, Names
+from prognotype.core.arrays import Integers, Mask, Names
 from prognotype.core.errors import InputError
 from prognotype.readers.tabular.files import File
 from prognotype.readers.tabular.tables import read_table
@@ -45,6 +46,11 @@ class GeneTable:
         pairs = [self._key(name) for name in names]
         return GeneMatch(np.array([key for key, _ in pairs], object), np.array([m for _, m in pairs], bool))
 
+    def same_genes(self, features: Names, names: Iterable[str]) -> Names:
+        """Those of ``features`` that are one of the genes in ``names``, under whatever name."""
+        keys = set(self.match(names).keys)
+        return features[pd.Index(self.match(features).keys).isin(keys)] if keys else features[:0]
+
     def _key(self, name: str) -> tuple[str, bool]:
         if name.isalnum():
             return self.symbols.get(name.upper(), name.upper()), name.upper() in self.symbols
@@ -55,6 +61,27 @@ class GeneTable:
             if part in self.symbols:
                 return self.symbols[part], True
         return parts[0], False
+
+
+def match_features(wanted: Names, offered: Names, genes: GeneTable) -> Integers:
+    """The place in ``offered`` of each wanted feature, or -1.
+
+    The same name counts first, then the same name without its version or letter case, then the same gene.
+    A gene that stands for several wanted features, as for isoforms, matches none of them.
+    """
+    places = pd.Index(offered).get_indexer(wanted)
+    for table in (GeneTable(), genes):
+        seeking = np.flatnonzero(places < 0)
+        if not seeking.size:
+            break
+        free = np.setdiff1d(np.arange(len(offered)), places)
+        spare = pd.DataFrame({"name": offered[free], "key": table.match(offered[free]).keys, "place": free})
+        # Of several names for one gene, its current symbol is the surest.
+        spare = spare.assign(alias=spare["name"] != spare["key"]).sort_values(["alias", "name"])
+        by_key = spare.drop_duplicates("key").set_index("key")["place"]
+        keys = pd.Index(table.match(wanted[seeking]).keys)
+        places[seeking] = np.where(keys.duplicated(keep=False), -1, by_key.reindex(keys, fill_value=-1))
+    return np.asarray(places)
 
 
 def read_gene_table(file: File) -> GeneTable:

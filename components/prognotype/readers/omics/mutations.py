@@ -11,8 +11,7 @@ from prognotype.core.arrays import Names
 from prognotype.core.cohort import Layer
 from prognotype.core.errors import InputError
 from prognotype.core.study import FileSpec
-from prognotype.readers.omics.genes import GeneTable
-from prognotype.readers.omics.matching import match_features
+from prognotype.readers.omics.genes import GeneTable, match_features
 from prognotype.readers.omics.matrices import Matrix
 from prognotype.readers.problems import listing
 from prognotype.readers.tabular.cells import name_key

@@ -62,9 +62,8 @@ def _is_adjusted(ratio: Row) -> bool:
 
 
 def _estimate(ratio: Row) -> Estimate:
-    return Estimate(
-        ratio["term"], ratio["hazard_ratio"], ratio["lower"], ratio["upper"], colour=ratio["colour"]
-    )
+    numbers = ratio["hazard_ratio"], ratio["lower"], ratio["upper"]
+    return Estimate(ratio["term"], *numbers, colour=ratio["colour"])
 
 
 def _levels(ratio: Row) -> set[tuple[str, str]]:

@@ -48,9 +48,8 @@ def save_models(
     layer_risks = with_rows(layer_risks[layer_risks["seed"].isna()], source.patients)
     planned = {path: source.plan.replicate(read_manifest(path).settings["replicate"]) for path in replicates}
     for method in map(planned_method, source.plan.methods):
-        model = _ensemble(
-            method, [path for path in replicates if planned[path].method == method.name], cohort
-        )
+        its_replicates = [path for path in replicates if planned[path].method == method.name]
+        model = _ensemble(method, its_replicates, cohort)
         if model is None:
             continue
         (_, apparent), *_ = calls[method.name]
@@ -70,9 +69,8 @@ def save_models(
                 continue
             saved.write(folder / name)
             assert isinstance(saved.model, Portable)
-            coefficients.append(
-                saved.model.coefficients().assign(method=method.name, model=f"{method.name}/{name}")
-            )
+            table = saved.model.coefficients()
+            coefficients.append(table.assign(method=method.name, model=f"{method.name}/{name}"))
     writer.table("portable_coefficients", conform(COEFFICIENTS, coefficients))
 
 
