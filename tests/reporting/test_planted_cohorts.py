@@ -18,7 +18,9 @@ def analysed(folder, scenario, methods=("compact-rsc",), permutations=0, repeats
 
 
 def test_planted_clusters_are_distinct_prognostic_and_add_to_the_covariates(tmp_path):
-    result = analysed(tmp_path, replace(PLANTED, hazard_ratio=6), WITH_COVARIATES, permutations=20)
+    # A cohort of this size gets DESeq2 only if it asks for it.
+    scenario, biology = replace(PLANTED, hazard_ratio=6), {"counts_test": "deseq2"}
+    result = analysed(tmp_path, scenario, WITH_COVARIATES, permutations=20, biology=biology)
     summary = result.summary
     assert (summary["verdict"], summary["separation"]["structure"]) == ("prognostic", "distinct")
     assert summary["added_value"]["conclusion"] == "adds"

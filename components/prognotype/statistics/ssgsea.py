@@ -1,4 +1,4 @@
-"""Single-sample gene set enrichment (ssGSEA; Barbie et al. 2009), for all sets and samples at once."""
+"""Single-sample gene set enrichment (ssGSEA; Barbie et al. 2009), for all sets at once."""
 
 import numpy as np
 from scipy import sparse
@@ -16,14 +16,17 @@ def ssgsea(values: Floats, members: sparse.sparray) -> Floats:
     the number of genes, so it lies near -0.5 to 0.5. A gene of rank r is in r terms of its running sum, which
     gives the area without walking the list. Ties share their mean rank, and gaps are left out.
     """
-    ranks = np.zeros(values.shape[::-1])
+    scores = np.empty((members.shape[0], len(values)))
     for sample, row in enumerate(values):
-        known = ~np.isnan(row)
+        known, ranks = ~np.isnan(row), np.zeros(len(row))
         _, places, ties = np.unique(row[known], return_inverse=True, return_counts=True)
-        ranks[known, sample] = (ties.cumsum() - (ties - 1) / 2)[places]
-    weights, measured = ranks**ALPHA, 1.0 * (ranks > 0)
-    genes = measured.sum(axis=0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        inside = members @ (weights * ranks) / (members @ weights)
-        outside = (ranks.sum(axis=0) - members @ ranks) / (genes - members @ measured)
-        return np.asarray((inside - outside) / genes)
+        ranks[known] = (ties.cumsum() - (ties - 1) / 2)[places]
+        weights = ranks**ALPHA
+        weighted, weight, total, size = (
+            members @ np.column_stack([weights * ranks, weights, ranks, known])
+        ).T
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scores[:, sample] = (
+                weighted / weight - (ranks.sum() - total) / (known.sum() - size)
+            ) / known.sum()
+    return scores
