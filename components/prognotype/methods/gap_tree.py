@@ -8,7 +8,6 @@ import pandas as pd
 
 from prognotype.core.arrays import Floats, Integers, Mask
 from prognotype.core.cohort import has_layer
-from prognotype.statistics.association import categorical_association
 from prognotype.statistics.gaps import SCALES, Candidate, Whitened, candidate_splits, held_out_places, is_bend
 from prognotype.statistics.valley import find_valley
 
@@ -123,6 +122,8 @@ class GapSearch:
 
     def _named(self, gap: Gap) -> Gap:
         """Hospitals differ in their patients too, so a site is not blamed for a gap that is plain to see."""
+        from prognotype.statistics.association import categorical_association
+
         for name, column in self.technical.iloc[gap.rows].items():
             side, column = gap.split.side[column.notna()], column.dropna()
             if isinstance(column.dtype, pd.CategoricalDtype):

@@ -13,6 +13,7 @@ from prognotype.core.fitted import Calls, Embedding, Features
 from prognotype.core.plan import Record
 from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
 from prognotype.methods.ensemble import Ensemble
+from prognotype.methods.gap_tree import GapSearch, gap_tables
 from prognotype.methods.subtypers import log_event_ratios
 from prognotype.statistics.gaps import Whitened
 from prognotype.transforms.components import Components
@@ -96,8 +97,6 @@ class MolecularSubtypes(Method[MolecularSettings]):
     matches_folds = True
 
     def fit(self, job: Job) -> Trained:
-        from prognotype.methods.gap_tree import GapSearch, gap_tables
-
         layers = {
             name: values for name, values in job.features.layers.items() if name not in job.binary_layers
         }
