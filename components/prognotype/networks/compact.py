@@ -237,23 +237,27 @@ def _cox_losses(risk: tf.Tensor, batch: Batch) -> tf.Tensor:
 
 def _reconstruction_errors(codes: tf.Tensor, decoder: tf.Tensor, batch: Batch) -> tf.Tensor:
     """The summed squared error, with the square multiplied out so that no reconstruction is ever built."""
-    overlaps = tf.matmul(codes, codes, transpose_b=True) * tf.matmul(decoder, decoder, transpose_b=True)
+
+    @tf.custom_gradient
+    def gram(rows: tf.Tensor) -> Any:
+        # What comes back is symmetric, which saves one of the gradient's two products.
+        return tf.matmul(rows, rows, transpose_b=True), lambda up: 2 * up @ rows
+
     return (
         tf.reduce_sum(tf.square(batch.components), axis=[1, 2])[:, None]
         - 2 * tf.reduce_sum(codes * _through(decoder, batch), axis=[2, 3])
-        + tf.reduce_sum(overlaps, axis=[2, 3])
+        + tf.reduce_sum(gram(codes) * gram(decoder), axis=[2, 3])
     )
 
 
 def _two_means(codes: tf.Tensor, side: tf.Tensor, present: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """The summed squared distance of codes to their own centroid, and who is nearer to the second."""
-    members = [(share * present[:, None])[:, :, None] for share in (1 - side, side)]
-    first, second = (
-        tf.stop_gradient(
-            tf.reduce_sum(codes * share, -1, keepdims=True)
-            / tf.maximum(tf.reduce_sum(share, -1, keepdims=True), 1)
-        )
-        for share in members
+    members = tf.stack([1 - side, side], axis=2) * present[:, None, None]
+    sizes = tf.maximum(tf.reduce_sum(members, axis=-1), 1)[:, :, None]
+    first, second = tf.split(
+        tf.stop_gradient(tf.matmul(codes, members, transpose_b=True) / sizes), 2, axis=-1
     )
-    scatter = tf.reduce_sum(tf.square(codes - first * members[0] - second * members[1]), axis=[2, 3])
-    return scatter, tf.reduce_sum((codes - (first + second) / 2) * (second - first), axis=2) > 0
+    own = first * members[:, :, :1] + second * members[:, :, 1:]
+    along = tf.matmul(second - first, codes, transpose_a=True)[:, :, 0]
+    midway = tf.reduce_sum((second - first) * (first + second) / 2, axis=2)
+    return tf.reduce_sum(tf.square(codes - own), axis=[2, 3]), along > midway
