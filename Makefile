@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SERVERS := build/servers
+PEER := build/peer
 # Test files run side by side, so threads within one would only contend.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1
 
@@ -44,8 +45,13 @@ $(SERVERS)/installed: Makefile
 test-image: install ## Build the CPU image and run each task in it (needs root, buildah and debootstrap)
 	$(BIN)/pytest -m image --capture=no tests/image
 
-benchmark: install ## Time the product beside plain Keras and lifelines, at the liver paper's size
-	$(BIN)/python benchmarks/speed.py
+benchmark: install $(PEER)/installed ## Time the product beside its baselines (all, or just PARTS="peer small")
+	$(BIN)/python benchmarks/speed.py $(PARTS) --data "$(DATA)" --peer $(PEER)/bin/python
+
+$(PEER)/installed: requirements.lock
+	$(PYTHON) -m venv $(PEER)
+	$(PEER)/bin/python -m pip install --quiet --constraint requirements.lock mofapy2==0.7.5 lifelines
+	touch $@
 
 accuracy: install ## Give the held-out C on every study under DATA that has fixed folds
 	$(BIN)/python benchmarks/accuracy.py "$(DATA)"
