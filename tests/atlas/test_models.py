@@ -49,7 +49,10 @@ def model(folder, method):
     return Ensemble.read(folder / "models" / method, method_types()[method])
 
 
-@pytest.mark.parametrize("method", STARTING)
+WEAKER = pytest.mark.xfail(strict=True, reason="The panel gains only 0.007 here, as the manual says.")
+
+
+@pytest.mark.parametrize("method", [pytest.param(m, marks=WEAKER if m == "panel" else ()) for m in STARTING])
 def test_a_small_cohorts_model_ranks_new_patients_better(result, plain, method):
     with_atlas, without = (
         harrell_c(model(folder, method).assign(NEW.profiles)[0].risk, NEW.outcome)

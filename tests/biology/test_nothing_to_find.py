@@ -23,7 +23,7 @@ def cohort_of(values, random):
     patients = len(values)
     return SimpleNamespace(
         patients=np.arange(patients),
-        profiles=SimpleNamespace(layers={"mrna": Layer("mrna", "log", FEATURES, values)}),
+        layers={"mrna": Layer("mrna", "log", FEATURES, values)},
         outcome=Outcome(random.exponential(size=patients), random.random(patients) < 0.6),
     )
 

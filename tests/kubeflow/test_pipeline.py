@@ -92,5 +92,7 @@ def test_the_ui_gets_the_report_and_the_headline_figures(folder, result):
         "run_number": 1,
         "patients": 100,
         "events": summary["events"],
+        "artefact": 0,
+        "borderline": 0,
         "held_out_c_index": summary["methods"]["ae-rs"]["held_out_c_index"],
     }

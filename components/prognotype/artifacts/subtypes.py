@@ -45,14 +45,12 @@ class SubtypeRows:
             values = np.asarray(column, None if is_number else object)
             self._columns[table][name].append(np.broadcast_to(values, rows))
 
-    def add_predictions(
-        self, key: Key, split: Split, calls: Calls, flagged: Mask, confidence: Floats | None = None
-    ) -> None:
+    def add_predictions(self, key: Key, split: Split, calls: Calls, flagged: Mask) -> None:
         """Everyone's call by one fit to the observed outcomes."""
         role = np.full(len(self._patients), "apparent" if split.is_full else "training", dtype=object)
         role[split.held_out] = "held_out"
         columns = {"subtype": calls.subtype, "risk": calls.risk, "k": calls.k, "margin": calls.clearance}
-        columns |= {"role": role, "patient": self._patients, "confidence": confidence, "flagged": flagged}
+        columns |= {"role": role, "patient": self._patients, "flagged": flagged}
         self.add("predictions", len(role), **key, **columns)
 
     def add_shuffled(self, key: Key, split: Split, shuffle: int, calls: Calls) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.folder import read_table
 from prognotype.evaluation.calls import consensus, first_repeat, of_method, one_label, with_rows
+from prognotype.evaluation.confidence import with_confidence
 from prognotype.evaluation.shuffle_tests import HeldOut
 from prognotype.transforms.technical import followed_variables
 
@@ -28,7 +29,7 @@ class Run:
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """Every call of the fits to the observed outcomes."""
-        return self.table("predictions")
+        return with_confidence(self.table("predictions"))
 
     @cached_property
     def held_out(self) -> pd.DataFrame:

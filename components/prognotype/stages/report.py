@@ -38,7 +38,6 @@ def _tables(cohort: Path, subtypes: Path, *analyses: Path) -> Iterator[tuple[str
         yield name, read_table(cohort, name)
     yield "layers", _layers(cohort, subtypes)
     yield "outcomes", read_table(cohort, "patients").rename(columns={"time": "day"})
-    yield "predictions", read_table(subtypes, "predictions").query("role != 'training'")
     for name in ("fits", "history", "codes", "layer_risks", "k_scan"):
         yield name, read_table(subtypes, name)
     if len(coefficients := read_table(subtypes, "portable_coefficients")):

@@ -39,6 +39,7 @@ def validate(cohort: Path, features: Path, subtypes: Path, out: Path) -> None:
     molecular, molecular_tables = molecular_subtypes(run, features, verdict)
     stable = separation(run, features, CONSENSUS)[0] if len(run.labels_of(CONSENSUS)) else None
     tables = {
+        "predictions": run.predictions.query("role != 'training'").drop(columns="row"),
         "permutations": permutations,
         "separation": places,
         "hazard_ratios": hazard_ratios(

@@ -10,14 +10,12 @@ from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.folder import ArtifactWriter, read_manifest, read_table
 from prognotype.artifacts.schemas import SUBTYPE_TABLES, conform
 from prognotype.artifacts.subtypes import SubtypeRows, calls_of, fit_key
-from prognotype.core.arrays import Mask
 from prognotype.core.fitted import Calls
 from prognotype.core.splits import Split
 from prognotype.methods.base import Method
 from prognotype.methods.consensus import Vote
 from prognotype.methods.partitions import renumbered
 from prognotype.methods.registry import planned_method
-from prognotype.prediction.confidence import Confidence, fold_fits
 from prognotype.stages.cluster.models import save_models
 
 
@@ -60,7 +58,8 @@ def _add_consensus(
 ) -> list[tuple[Split, Calls]]:
     """Add the method's consensus on each split, and return the calls that its saved model stands for."""
     predictions, fits = (_by_split(tables[name], method.name) for name in ("predictions", "fits"))
-    agreed, saved = list[tuple[Split, Calls, Mask]](), []
+    whole_cohort: Calls | None = None
+    saved = []
     for split in source.splits:
         if (key := (split.repeat, split.fold)) not in predictions:
             continue
@@ -69,15 +68,13 @@ def _add_consensus(
         flagged = predictions[key]["flagged"].to_numpy()[: len(source.patients)]
         training = [calls.take(split.fitting_rows(flagged)) for calls in seeds.values()]
         calls, _ = Vote.fit(training, leader_alone=method.stacks_seeds).apply(list(seeds.values()))
-        if method.matches_folds and agreed and agreed[0][0].is_full:
-            calls = seeds[0] = renumbered(calls, agreed[0][1], split.fitting_rows(flagged), source.outcome)
-        agreed.append((split, calls, flagged))
+        if split.is_full:
+            whole_cohort = calls
+        elif method.matches_folds and whole_cohort:
+            calls = seeds[0] = renumbered(calls, whole_cohort, split.fitting_rows(flagged), source.outcome)
+        rows.add_predictions(fit_key(method.name, None, split), split, calls, flagged)
         if method.stacks_seeds or 0 in seeds:
             saved.append((split, calls if method.stacks_seeds else seeds[0]))
-    confidence = Confidence.between_folds(fold_fits((split, calls) for split, calls, _ in agreed))
-    for split, calls, flagged in agreed:
-        probability = None if confidence is None else confidence.apply(calls)
-        rows.add_predictions(fit_key(method.name, None, split), split, calls, flagged, probability)
     return saved
 
 
