@@ -26,5 +26,5 @@ def test_rounding_error_is_not_drawn_as_an_embedding(result):
 
 def test_an_empty_group_is_named_and_not_taken_for_another_k(result):
     assert set(result.table("patient_subtypes")["subtype"]) == {0, 2}
-    assert "No patient was put in the group Intermediate risk." in result.page.sections["cohort"]
+    assert "No patient was put in the group Intermediate." in result.page.sections["cohort"]
     assert "saved model" not in result.page.sections["cohort"]
