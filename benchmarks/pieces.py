@@ -90,9 +90,12 @@ def lifelines_loop(folder: Path) -> float:
 
 
 def arithmetic_limit(folder: Path) -> float:
-    """The five wide matrix products of each of 40 full-batch steps, at BLAS's best pace."""
-    x, _ = scaled_cohort(folder)
-    weights = np.ones((x.shape[1], 1000), np.float32)
+    """The five wide matrix products of each of 40 full-batch steps, at TensorFlow's best pace."""
+    import_module("prognotype.networks")
+    import tensorflow as tf
+
+    x = tf.constant(scaled_cohort(folder)[0])
+    weights = tf.ones((x.shape[1], 1000))
     return 5 * 40 * min(timed(lambda: x @ weights) for _ in range(5))
 
 
