@@ -13,6 +13,7 @@ from prognotype.core.cohort import Imputation
 from prognotype.core.kinds import DeclaredScale, Kind
 
 TimeUnit = Literal["days", "months", "years"]
+DAYS_IN: dict[TimeUnit, float] = {"days": 1, "months": 365.25 / 12, "years": 365.25}
 DateOrder = Literal["day_first", "month_first"]
 DecimalMark = Literal[".", ","]
 

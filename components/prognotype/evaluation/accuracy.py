@@ -13,13 +13,13 @@ from prognotype.artifacts.folder import Tables
 from prognotype.artifacts.schemas import conform, schema
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
+from prognotype.core.study import DAYS_IN
 from prognotype.evaluation.calls import first_repeat, of_method
 from prognotype.evaluation.run import Run
 from prognotype.methods.registry import method_types
 from prognotype.statistics.horizons import brier_score, dynamic_auc, event_probability, roc_curve, uno_c
 from prognotype.statistics.kaplan_meier import kaplan_meier, survival_at
 
-DAYS_PER_YEAR = 365.25
 YEARS = (1, 3, 5)
 EVENTS_BY_HORIZON = 10
 PATIENTS_PAST_HORIZON = 20
@@ -51,7 +51,7 @@ def horizons(outcome: Outcome) -> pd.DataFrame:
 
     Where the follow-up supports none of them, the median time of the events is tried as well.
     """
-    rows = [_horizon(f"{n} year{'s' * (n > 1)}", n * DAYS_PER_YEAR, outcome) for n in YEARS]
+    rows = [_horizon(f"{n} year{'s' * (n > 1)}", n * DAYS_IN["years"], outcome) for n in YEARS]
     if all(row["reason"] for row in rows):
         day = float(np.ceil(np.median(outcome.time[outcome.event])))
         rows.append(_horizon(f"{day:.0f} days", day, outcome))

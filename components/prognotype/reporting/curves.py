@@ -12,10 +12,11 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import offset_copy
 
 from prognotype.artifacts.results import StoredResult
+from prognotype.core.study import DAYS_IN
 from prognotype.reporting import drawing
 from prognotype.reporting.drawing import LINE, Margins, line_count, text_width, wrapped, zoom
 from prognotype.reporting.groups import Groups, reported_groups
-from prognotype.reporting.style import DAYS_IN, TimeStyle
+from prognotype.reporting.style import TimeStyle
 from prognotype.reporting.wording import estimate, p_is, upper_first
 
 HALVES = {"low": "Below", "high": "Above"}
@@ -73,7 +74,7 @@ def halves_figure(panels: list[tuple[str, pd.DataFrame]], endpoint: str) -> Figu
 
 def time_unit(last_day: float) -> TimeStyle:
     """The style's time axis, or else the longest unit of which the follow-up has three."""
-    unit = next((unit for unit, days in DAYS_IN.items() if last_day >= 3 * days), "days")
+    unit = next((unit for unit, days in reversed(DAYS_IN.items()) if last_day >= 3 * days), "days")
     return drawing.current_style().time or TimeStyle.model_validate({"unit": unit})
 
 

@@ -8,8 +8,6 @@ from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field, NonNe
 
 from prognotype.core.study import OneOrMore, Section, Text
 
-DAYS_IN = {"years": 365.25, "months": 365.25 / 12, "days": 1.0}
-
 
 def _as_hex(colour: object) -> str:
     if not (isinstance(colour, str) and is_color_like(colour)):

@@ -5,7 +5,7 @@ import pandas as pd
 
 from prognotype.core.arrays import Floats
 from prognotype.core.errors import InputError
-from prognotype.core.study import ClinicalSpec, SplitTime, TimeUnit
+from prognotype.core.study import DAYS_IN, ClinicalSpec, SplitTime, TimeUnit
 from prognotype.readers.clinical.dates import read_dates
 from prognotype.readers.clinical.endpoints import check_endpoint, event_time_columns, outcome_columns
 from prognotype.readers.clinical.events import check_other_statuses, event_coding, has_relapses, status_keys
@@ -14,7 +14,6 @@ from prognotype.readers.clinical.plausibility import check_time_scale, refuse_co
 from prognotype.readers.problems import Problems, listing, quoted
 from prognotype.readers.tabular.cells import name_key, words
 
-DAYS: dict[TimeUnit, float] = {"days": 1, "months": 365.25 / 12, "years": 365.25}
 UNIT_WORDS: dict[TimeUnit, set[str]] = {
     "days": {"days", "day"},
     "months": {"months", "month", "mo", "mos", "mths"},
@@ -138,7 +137,7 @@ def _visits(rows: PatientRows, spec: ClinicalSpec, coding: dict[str, int]) -> pd
 
 def _days(rows: PatientRows, column: str, unit: TimeUnit) -> Floats:
     table = rows.table
-    values = table.numbers(column) * DAYS[unit]
+    values = table.numbers(column) * DAYS_IN[unit]
     # In "5-year OS time" the year is a horizon, so only a name without a number states a unit.
     if (stated := named_unit(column)) not in (None, unit) and not any(map(str.isdigit, column)):
         raise InputError(
@@ -150,7 +149,7 @@ def _days(rows: PatientRows, column: str, unit: TimeUnit) -> Floats:
             is_other = ~table.values(name).map(named_unit).fillna(unit).eq(unit) & ~np.isnan(values)
             table.refuse(name, is_other, f"is not the `time_unit`, {unit}. Give all times in one unit")
     refuse_codes(table, column, rows.spec, column, is_time=True)
-    too_long = values > LONGEST_YEARS * DAYS["years"]
+    too_long = values > LONGEST_YEARS * DAYS_IN["years"]
     table.refuse(column, too_long, f"{unit} is over {LONGEST_YEARS} years. Check it and `time_unit`")
     return values
 

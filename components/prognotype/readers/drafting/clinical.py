@@ -5,11 +5,11 @@ import re
 import numpy as np
 
 from prognotype.core.errors import InputError
-from prognotype.core.study import OVERALL_SURVIVAL, ClinicalSpec
+from prognotype.core.study import DAYS_IN, OVERALL_SURVIVAL, ClinicalSpec
 from prognotype.readers.clinical.dates import looks_like_date, read_dates
 from prognotype.readers.clinical.endpoints import named_endpoints
 from prognotype.readers.clinical.events import event_coding
-from prognotype.readers.clinical.outcomes import DAYS, LONGEST_YEARS, is_overall_survival, named_unit
+from prognotype.readers.clinical.outcomes import LONGEST_YEARS, is_overall_survival, named_unit
 from prognotype.readers.drafting.document import Ask, Block, Noted, decide, only_or_decide
 from prognotype.readers.problems import listing, quoted
 from prognotype.readers.tabular.cells import value_key, words
@@ -194,7 +194,7 @@ def _unit(table: Table, column: str, ask: Ask | None) -> Noted:
     if (unit := named_unit(column)) and not re.search(r"\d", column):
         return Noted(unit, "The column's name says so.")
     longest = np.fmax.reduce(table.parsed(column).values)
-    possible = [unit for unit, days in DAYS.items() if not longest * days > LONGEST_YEARS * DAYS["years"]]
+    possible = [unit for unit, days in DAYS_IN.items() if not longest * days > LONGEST_YEARS * DAYS["years"]]
     question = f"What is the unit of {column}, which reaches {longest:g}?"
     reason = f"In any other unit {longest:g} is over {LONGEST_YEARS} years."
     return only_or_decide(ask, question, possible, reason)

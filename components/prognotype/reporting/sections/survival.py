@@ -2,10 +2,10 @@
 
 from prognotype.artifacts.findings import MOLECULAR
 from prognotype.artifacts.results import Row, StoredResult
+from prognotype.core.study import DAYS_IN
 from prognotype.reporting.curves import time_unit
 from prognotype.reporting.figures import Figures
 from prognotype.reporting.groups import method_groups, model_groups, reported_groups
-from prognotype.reporting.style import DAYS_IN
 from prognotype.reporting.wording import ABSENT, number, percent, upper_first
 
 TITLE = "Survival"
