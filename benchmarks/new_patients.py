@@ -27,6 +27,8 @@ from prognotype.simulation import write_study
 
 DEPTHS = (2_000_000, 1_000_000, 500_000, 100_000)
 DRAWS = 4
+# Draws on either side of 60 events would otherwise have different numbers of groups.
+THREE_GROUPS = {"compact-rsc": {"k": 3}}
 
 
 def cohort_of(study: str, layers: tuple[str, ...] | None = None) -> Cohort:
@@ -38,7 +40,7 @@ def cohort_of(study: str, layers: tuple[str, ...] | None = None) -> Cohort:
 def model_of(cohort: Cohort, rows: np.ndarray, repeats: int) -> SavedModel:
     part = Cohort(cohort.profiles.take(rows), cohort.outcome.take(rows), pd.DataFrame())
     with tempfile.TemporaryDirectory() as scratch:
-        study = write_study(part, Path(scratch, "study"))
+        study = write_study(part, Path(scratch, "study"), settings=THREE_GROUPS)
         prognotype.run(study, f"{scratch}/result", methods=["compact-rsc"], repeats=repeats, permutations=0)
         return open_model(f"{scratch}/result")
 

@@ -138,7 +138,7 @@ def _from_time(
     else:
         question = "Which column holds the time to the event or to last contact?"
         time = decide(ask, question, list(dict.fromkeys(times + numbers)))
-    unit = _unit(table, time.known, ask) if time.known else decide(None, "What is its unit?", list(DAYS))
+    unit = _unit(table, time.known, ask) if time.known else decide(None, "What is its unit?", list(DAYS_IN))
     other = words(time.known or "") & OTHER_ENDPOINTS
     if len(events) == 1 and words(events[0]) & OTHER_ENDPOINTS == other:
         event = Noted(events[0], "The only column that is named and filled like a survival status.")
@@ -194,7 +194,9 @@ def _unit(table: Table, column: str, ask: Ask | None) -> Noted:
     if (unit := named_unit(column)) and not re.search(r"\d", column):
         return Noted(unit, "The column's name says so.")
     longest = np.fmax.reduce(table.parsed(column).values)
-    possible = [unit for unit, days in DAYS_IN.items() if not longest * days > LONGEST_YEARS * DAYS["years"]]
+    possible = [
+        unit for unit, days in DAYS_IN.items() if not longest * days > LONGEST_YEARS * DAYS_IN["years"]
+    ]
     question = f"What is the unit of {column}, which reaches {longest:g}?"
     reason = f"In any other unit {longest:g} is over {LONGEST_YEARS} years."
     return only_or_decide(ask, question, possible, reason)

@@ -2,7 +2,7 @@
 
 from prognotype.artifacts.findings import MOLECULAR
 from prognotype.artifacts.results import Row, StoredResult
-from prognotype.core.study import DAYS_IN
+from prognotype.core.study import DAYS_IN, TimeUnit
 from prognotype.reporting.curves import time_unit
 from prognotype.reporting.figures import Figures
 from prognotype.reporting.groups import method_groups, model_groups, reported_groups
@@ -38,7 +38,7 @@ def build(result: StoredResult, figures: Figures) -> Row:
     return {"headings": [*headings, f"Follow-up, {unit}"], "blocks": blocks}
 
 
-def _time(row: Row, key: str, prefix: str, unit: str) -> str:
+def _time(row: Row, key: str, prefix: str, unit: TimeUnit) -> str:
     days, digits = (row[name] for name in (key, f"{prefix}lower", f"{prefix}upper")), int(unit != "days")
     median, lower, upper = ("NR" if day is None else number(day / DAYS_IN[unit], digits) for day in days)
     return f"{median} ({lower} to {upper})"
