@@ -1,7 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 
-from prognotype.evaluation.separation import judge_separation, project
+from prognotype.evaluation.separation import artefacts_in_valley, judge_separation, project
 
 PATIENTS, FEATURES = 250, 40
 FOLD = np.arange(PATIENTS) % 5
@@ -67,3 +68,18 @@ def test_one_subtype_is_not_tested():
     x = np.random.default_rng(0).normal(size=(30, 4))
     assert project(x, np.zeros(30, dtype=int), x) is None
     assert judge_separation(x[:, 0], np.zeros(30, dtype=int)).structure == "not_tested"
+
+
+@pytest.mark.parametrize(
+    ("side", "artefact", "expected"),
+    [
+        (FOLD < 2, True, ("depth",)),
+        (FOLD >= 2, True, ("depth",)),
+        (FOLD < 2, False, ()),
+        (FOLD == 4, True, ()),
+    ],
+)
+def test_a_valley_is_technical_where_it_is_a_gap_that_was_set_aside(side, artefact, expected):
+    gaps = pd.DataFrame({"gap": [1], "follows": ["depth"], "artefact": [artefact]})
+    sides = pd.DataFrame({"gap": 1, "row": range(PATIENTS), "side": side})[10:]
+    assert artefacts_in_valley(pd.Series(FOLD < 2)[:-10], gaps, sides) == expected

@@ -43,7 +43,8 @@ class Verdict(Record):
 class Separation(Record):
     """Whether held-out patients fall into separate groups, and the subtypes are those groups.
 
-    ``below_valley`` is the highest subtype on the low-risk side of the valley.
+    ``below_valley`` is the highest subtype on the low-risk side of the valley. The valley is a gap that the
+    search for molecular subtypes put down to the technical variables in ``follows``.
     """
 
     structure: Literal["distinct", "continuum", "not_tested"]
@@ -52,6 +53,7 @@ class Separation(Record):
     valley: float | None = None
     agreement: float | None = None
     below_valley: int | None = None
+    follows: tuple[str, ...] = ()
 
 
 class AddedValue(Record):

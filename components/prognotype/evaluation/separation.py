@@ -15,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import cohen_kappa_score
 from sklearn.mixture import GaussianMixture
 
+from prognotype.artifacts.embeddings import EXTRA
 from prognotype.artifacts.features import read_features
 from prognotype.artifacts.findings import ALPHA, MOLECULAR, Separation
 from prognotype.core.arrays import Floats, Integers
@@ -114,4 +115,23 @@ def separation(run: Run, features: Path, method: str) -> tuple[Separation, pd.Da
         is_binary = set(run.study.profiles.layers) <= set(run.study.binary_layers)
         reason = ONLY_BINARY if is_binary else "No fold gave held-out subtypes."
         return Separation(structure="not_tested", reason=reason), table
-    return judge_separation(table["place"].to_numpy(), table["subtype"].to_numpy()), table
+    finding = judge_separation(table["place"].to_numpy(), table["subtype"].to_numpy())
+    if finding.structure == "distinct" and (run.subtypes / EXTRA / "molecular_places.parquet").exists():
+        above = pd.Series(places).dropna() > finding.valley
+        gaps, sides = (run.table(f"{EXTRA}/molecular_{name}") for name in ("gaps", "places"))
+        finding = finding.model_copy(update={"follows": artefacts_in_valley(above, gaps, sides)})
+    return finding, table
+
+
+def artefacts_in_valley(above: "pd.Series[bool]", gaps: pd.DataFrame, sides: pd.DataFrame) -> tuple[str, ...]:
+    """The technical variables of any gap that was set aside, if it parts the patients as the valley does.
+
+    ``above`` is by row of the cohort. The tables are those of ``gap_tables``.
+    """
+    follows = []
+    for gap in gaps[gaps["artefact"]].to_dict("records"):
+        side = sides[sides["gap"] == gap["gap"]].set_index("row")["side"]
+        ours, theirs = above.align(side, join="inner")
+        if ours.nunique() > 1 and max(cohen_kappa_score(ours, s) for s in (theirs, ~theirs)) >= MIN_AGREEMENT:
+            follows.append(gap["follows"])
+    return tuple(dict.fromkeys(follows))

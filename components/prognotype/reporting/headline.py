@@ -33,6 +33,9 @@ def headline(result: StoredResult, findings: Findings) -> str:
     if verdict.verdict == "not_shown":
         subject = noun if findings.molecular_subtypes.survival_test else "subtype"
         claim = f"No {subject}s were shown to predict {endpoint} in held-out patients."
+    elif follows := findings.separation.follows:
+        subject = f"Groups that follow {listed(follows)}"
+        claim = f"{subject} predict {endpoint} in held-out patients; they may be an artefact."
     elif structure == "continuum":
         has_subtypes = findings.molecular_subtypes.structure == "distinct"
         rest = "" if has_subtypes else "; distinct subtypes were not found"
