@@ -6,6 +6,7 @@ from lifelines import KaplanMeierFitter
 
 import prognotype
 from new_cohorts import POPULATION, external_entry, frames, on_another_platform, part, with_ids
+from prognotype.readers.cohort.validation import in_result_of
 from prognotype.simulation import write_study
 from reports import Result, run
 from spreadsheet import calls_from_table
@@ -94,9 +95,11 @@ def test_with_a_reference_set_a_patient_alone_gets_the_call_that_validate_gave(r
     )
 
 
-def test_the_training_cohort_itself_is_refused(result, folder):
+@pytest.mark.parametrize(("inside", "model"), [(".", "."), (".", "models/panel"), ("models", "panel")])
+def test_the_training_cohort_itself_is_refused(result, folder, inside, model, monkeypatch):
+    monkeypatch.chdir(result.folder / inside)
     with pytest.raises(prognotype.InputError, match="trained on all of these patients"):
-        validate(result.folder, folder / "training/study.yaml", folder / "itself")
+        validate(model, folder / "training/study.yaml", folder / "itself")
 
 
 def test_a_platform_without_the_features_gets_reasons_and_the_way_forward(result, folder):
@@ -107,3 +110,18 @@ def test_a_platform_without_the_features_gets_reasons_and_the_way_forward(result
     assert [ours.summary[key] for key in ("patients", "called", "c_index")] == [60, 0, None]
     assert ours.summary["no_call_reasons"] == {"mrna: too few of the model's features": 60}
     assert "settings: {panel: {allowed: FILE}}" in ours.page.sections["validation"]
+
+
+def test_a_training_patient_is_known_by_the_id_that_was_dropped_as_a_duplicate(tmp_path):
+    trained, new = part(range(3)), with_ids(part([1, 2, 3]), ["twin", "stranger", "P00003"])
+    outcomes = {
+        "patient": trained.profiles.patients,
+        "day": trained.outcome.time,
+        "event": trained.outcome.event,
+    }
+    (tmp_path / "tables").mkdir()
+    pd.DataFrame(outcomes).to_parquet(tmp_path / "tables/outcomes.parquet")
+    pd.DataFrame({"patient": ["twin"], "same_as": ["P00001"]}).to_parquet(
+        tmp_path / "tables/duplicates.parquet"
+    )
+    assert in_result_of(f"{tmp_path}/models/panel", new)["patient"].tolist() == ["twin"]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from prognotype.artifacts.findings import MOLECULAR
 from prognotype.core.arrays import Names
 from prognotype.core.cohort import Layer, Profiles
 from prognotype.core.errors import InputError
@@ -55,7 +56,12 @@ def predict_files(
     """
     saved = _for_request(saved, with_covariates=clinical is not None)
     if not saved.card.features and not saved.card.covariates:
-        raise InputError(f"{saved.address}: no feature survived this model's screens, so it can call nobody.")
+        why = (
+            "no gap was found"
+            if saved.card.method == MOLECULAR
+            else "no feature survived this model's screens"
+        )
+        raise InputError(f"{saved.address}: {why}, so it can call nobody.")
     require_layers(saved, list(layers))
     notes = [
         f"Layer {name}: the model does not use it." for name in layers if name not in saved.card.features
@@ -100,8 +106,7 @@ def _for_request(saved: SavedModel, *, with_covariates: bool) -> SavedModel:
         )
     if card.covariates or not with_covariates:
         return saved
-    folder = saved.address if is_remote(saved.address) else Path(saved.address).resolve().as_posix()
-    beside = f"{posixpath.dirname(folder)}/{card.method}+clinical"
+    beside = f"{posixpath.dirname(saved.address)}/{card.method}+clinical"
     if has_model(beside) and (other := open_model(beside)).card.cohort == card.cohort:
         return other
     raise InputError(

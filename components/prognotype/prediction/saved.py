@@ -27,7 +27,7 @@ from prognotype.prediction.confidence import Confidence
 from prognotype.prediction.portable import Portable
 from prognotype.prediction.reference import Reference
 from prognotype.readers.omics.genes import GeneTable
-from prognotype.storage.addresses import local_copy, store_of, with_home
+from prognotype.storage.addresses import is_remote, local_copy, store_of, with_home
 from prognotype.transforms.clipped_scores import ClippedScores, panel_step
 
 FORMAT = "prognotype model"
@@ -133,6 +133,8 @@ def open_model(address: str) -> SavedModel:
         raise _newer(address, content) from None
     names = pd.read_parquet(folder / GENES_FILE)
     genes = GeneTable(dict(zip(names["name"].tolist(), names["symbol"].tolist(), strict=True)))
+    # The result around a model, and the models beside it, are found from its whole path.
+    address = address if is_remote(address) else folder.resolve().as_posix()
     return SavedModel(address, card, model, training, genes)
 
 

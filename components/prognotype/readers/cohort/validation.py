@@ -37,10 +37,16 @@ def in_result_of(model: str, cohort: Cohort) -> pd.DataFrame | None:
 
     Ids such as P001 recur between studies, so any but a TCGA barcode must have the same follow-up as well.
     """
-    stored = store_of(model).read(f"{model.rpartition('/models/')[0] or model}/tables/outcomes.parquet")
+    tables = f"{model.rpartition('/models/')[0] or model}/tables"
+    stored = store_of(model).read(f"{tables}/outcomes.parquet")
     if stored is None:
         return None
     trained, patients = pd.read_parquet(io.BytesIO(stored)).set_index("patient"), cohort.profiles.patients
+    # A patient whom the run left out as a duplicate was trained on under the other's id.
+    if stored := store_of(model).read(f"{tables}/duplicates.parquet"):
+        twins = pd.read_parquet(io.BytesIO(stored))
+        twins = twins[~twins["patient"].isin(trained.index)]
+        trained = pd.concat([trained, trained.reindex(twins["same_as"]).set_axis(twins["patient"])])
     same = pd.DataFrame({"patient": patients, "same_as": KnownIds(trained.index).match(patients.tolist())})
     theirs = trained.reindex(same["same_as"])
     same_day = np.abs(theirs["day"].to_numpy() - cohort.outcome.time) < 1
