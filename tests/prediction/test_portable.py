@@ -6,9 +6,10 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 import prognotype
-from new_cohorts import external_entry, frames, part
+from new_cohorts import external_entry, frames, part, with_layer
 from prognotype.evaluation.other_cohorts import validate_in_other_cohorts
 from prognotype.prediction.portable import RIDGE_PENALTY, ridge
+from prognotype.prediction.saved import read_card
 from stage_runs import find_subtypes
 
 
@@ -39,3 +40,16 @@ def test_risk_groups_keep_their_shares_and_report_their_held_out_agreement(tmp_p
     parent = prognotype.load_model(run.subtypes / "models/ridge-cox").predict(frames(new))
     agreement = (parent["subtype"] == calls["subtype"]).mean()
     assert tables["external"]["agreement"].item() == pytest.approx(agreement, abs=0.1)
+
+
+def test_agreement_leaves_out_patients_who_lack_the_portable_models_layer(tmp_path):
+    cohort = part(range(240), ["mrna", "methylation"])
+    values = cohort.profiles.layers["mrna"].values.copy()
+    values[::2] = np.nan
+    study = {
+        "missing_layers": "keep",
+        "external": {"E": external_entry(part(range(240, 300), ["mrna"]), tmp_path / "e")},
+    }
+    options = {"methods": ("molecular-subtypes",), "repeats": 1, "permutations": 0}
+    run = find_subtypes(with_layer(cohort, "mrna", values=values), tmp_path, study=study, **options)
+    assert read_card(str(run.subtypes / "models/molecular-subtypes/portable")).agreement > 0.9

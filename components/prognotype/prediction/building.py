@@ -120,8 +120,10 @@ def build_portable(
     for fold in (fold for fold in folds if fold.repeat == 0):
         with suppress(FitFailure):
             copy, _ = fit(training.take(~fold.held_out), fold.calls.take(~fold.held_out))
-            copies.append(replace(fold, calls=copy.assign(training)[0]))
-            agrees += list((copies[-1].calls.subtype == fold.calls.subtype)[fold.held_out])
+            # A patient without its layers would get no call from it.
+            called = fold.held_out & cohort.having(tuple(_used_features(copy)))
+            copies.append(replace(fold, held_out=called, calls=copy.assign(training)[0]))
+            agrees += list((copies[-1].calls.subtype == fold.calls.subtype)[called])
     about = {"subtypes": portable.k, "horizons": {}, "needs_every_layer": True}
     about["agreement"] = float(np.mean(agrees)) if agrees else None
     scales = _risk_scale(tuple(_used_features(portable)), left_out, [], cohort)
