@@ -170,7 +170,9 @@ class Panel(Method[PanelSettings]):
     def _layer(self, profiles: Profiles) -> tuple[str, Layer]:
         """The panel's layer, with only the allowed features."""
         layers, allowed = profiles.layers, self.settings.allowed
-        name = self.settings.layer or min(layers, key=lambda name: (layers[name].kind != "mrna", name))
+        name = self.settings.layer or min(
+            layers, key=lambda name: (layers[name].kind != "mrna", layers[name].scale_traits.is_binary, name)
+        )
         if name not in layers:
             raise InputError(f"there is no layer {name!r}: the study has {', '.join(layers)}")
         if isinstance(allowed, str):
