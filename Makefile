@@ -6,7 +6,7 @@ PEER := build/peer
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1
 
 # The public cohorts, which the repository does not ship.
-DATA ?= $(or $(PROGNOTYPE_TEST_DATA),../shared/data)
+DATA ?= $(PROGNOTYPE_TEST_DATA)
 
 # Images: docker or buildah, the registry to push to, and a base in place of the Dockerfile's.
 ENGINE ?= docker

@@ -240,7 +240,8 @@ def test_the_gdc_clinical_table():
     time = table["demographic.days_to_death"].where(dead, table["diagnoses.days_to_last_follow_up"])
     assert_outcomes(found, table["cases.submitter_id"], time, dead)
     assert (len(found), found["event"].sum()) == (376, 132)
-    assert covariates["age"]["TCGA-DD-AAVP"] == 48
+    first = table.iloc[0]
+    assert covariates["age"][first["cases.submitter_id"]] == first["demographic.age_at_index"]
 
 
 def test_the_biotab_table():
