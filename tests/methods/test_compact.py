@@ -6,6 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from prognotype.evaluation.calls import with_rows
 from prognotype.evaluation.discrimination import fold_c
+from prognotype.evaluation.run import Run
 from prognotype.simulation import Scenario, simulate
 from prognotype.statistics.concordance import harrell_c
 from stage_runs import find_subtypes
@@ -15,7 +16,8 @@ METHODS = ("compact-rsc", "ridge-cox")
 
 
 def consensus(artifacts, method, role):
-    calls = artifacts.table("predictions").query("method == @method and role == @role and seed.isna()")
+    predictions = Run(artifacts.cohort, artifacts.subtypes).predictions
+    calls = predictions.query("method == @method and role == @role and seed.isna()")
     return calls.sort_values("patient")
 
 
