@@ -11,7 +11,8 @@ def molecular_headline(findings: Findings, endpoint: str) -> str | None:
     if finding.structure != "distinct" or finding.survival_test is None:
         if finding.structure != "continuum":
             return None
-        no_gap = "No gap was found between groups of patients."
+        but = f", except by {listed(finding.artefacts)}" if finding.artefacts else ""
+        no_gap = f"No gap was found between groups of patients{but}."
         return no_gap if finding.k == 1 else "No distinct subtypes were shown."
     groups = f"groups, which follow {listed(finding.follows)}" if finding.follows else "molecular subtypes"
     differ = "They differ" if finding.survival_test.conclusion == "differ" else "No difference was shown"
