@@ -6,15 +6,19 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.core.cohort import Cohort, Layer, Outcome, Profiles
 from prognotype.core.plan import RunOptions
 from prognotype.readers.cohort.assembly import read_cohort
 from prognotype.readers.cohort.duplicates import same_patient
+from prognotype.readers.cohort.external import read_externals
+from prognotype.readers.cohort.validation import in_result_of
 from prognotype.readers.study import load_study
 from prognotype.simulation import Scenario, simulate, write_study
 from prognotype.stages.ingest import ingest
+from readers.studies import Small
 from runs import prognotype
 
 N = 80
@@ -94,3 +98,36 @@ def test_agreeing_ids_count_once_and_others_share_a_fold_and_their_shuffles(tmp_
 def test_real_patients_who_match_in_one_layer_alone_stay_apart(real_data, name):
     cohort = read_cohort(load_study(str(real_data / name / "study.yaml"))).cohort
     assert (len(cohort.outcome), cohort.same_as) == ({"kirc": 341, "ov": 439}[name], {})
+
+
+@pytest.mark.parametrize("later", [0, 40])
+def test_a_training_patient_is_known_by_an_id_that_the_new_cohort_repeats(tmp_path, later):
+    """Q0 was trained on. In the new cohort it repeats the fourth patient, with or without their outcome."""
+    profiles, outcome = with_repeats(0.1), COHORT.outcome.take(ROWS)
+    outcome = Outcome(outcome.time + later * (profiles.patients == "Q0"), outcome.event)
+    study = write_study(Cohort(profiles, outcome, pd.DataFrame()), tmp_path / "new")
+    trained = pd.DataFrame({"patient": ["Q0", "Q1"], "day": outcome.time[N], "event": outcome.event[N]})
+    (tmp_path / "tables").mkdir()
+    trained.to_parquet(tmp_path / "tables/outcomes.parquet")
+    shared = in_result_of(f"{tmp_path}/models/panel", read_cohort(load_study(str(study))).cohort)
+    # Q1 has another follow-up there, and so is someone else.
+    assert shared["patient"].tolist() == [profiles.patients[3], *["Q0"] * bool(later)]
+
+
+@pytest.mark.parametrize("repeated_in", ["training", "external"])
+def test_an_external_cohort_loses_a_training_patient_under_a_dropped_id(tmp_path, repeated_in):
+    """The cohorts share no feature, so only the id Q0 can tell."""
+    small = Small(tmp_path, ["Q0", *(f"S{number}" for number in range(39))])
+    small.write()
+    cohort = Cohort(with_repeats(0.1), COHORT.outcome.take(ROWS), pd.DataFrame())
+    repeated = yaml.safe_load(write_study(cohort, tmp_path / "repeated").read_text())
+    repeated["layers"] = {"mrna": repeated["layers"]["mrna"]}
+    for keys in (repeated["layers"]["mrna"], repeated["clinical"]):
+        keys["path"] = f"repeated/{keys['path']}"
+    training, other = (repeated, small.spec) if repeated_in == "training" else (small.spec, repeated)
+    small.spec = training | {"external": {"Other": {key: other[key] for key in ("layers", "clinical")}}}
+    study = load_study(small.write())
+    (external,) = read_externals(study, read_cohort(study))
+    patient = "Q0" if repeated_in == "training" else COHORT.profiles.patients[3]
+    assert external.shared["patient"].tolist() == [patient]
+    assert patient not in external.cohort.profiles.patients

@@ -56,7 +56,7 @@ def read_externals(study: Study, training: Reading) -> Iterator[External]:
                 donors, normal = whole.normals[theirs]
                 normals[ours] = donors, _renamed(normal, known, places)
         profiles = replace(whole.profiles, layers=layers)
-        shared = shared_patients(trained, profiles)
+        shared = shared_patients(trained, profiles, training.cohort.same_as, whole.same_as)
         cohort = Cohort(profiles, whole.outcome, whole.descriptors, normals, described=described)
         cohort = cohort.take(~pd.Index(profiles.patients).isin(shared["patient"]))
         profiles = cohort.profiles
@@ -75,7 +75,7 @@ def shared_with_training(training: Reading, other: Profiles, genes: GeneTable) -
         for name, ours in trained.layers.items()
         if name in other.layers
     }
-    return shared_patients(trained, replace(other, layers=layers))
+    return shared_patients(trained, replace(other, layers=layers), training.cohort.same_as)
 
 
 def _training_layers(study: Study, name: str) -> dict[str, str]:

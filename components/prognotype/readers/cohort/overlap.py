@@ -1,11 +1,13 @@
 """Finds the patients whom two cohorts share, by id or by a profile too close to be another person's."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from prognotype.core.arrays import Floats, Integers, Mask
+from prognotype.core.arrays import Floats, Integers, Mask, Names
 from prognotype.core.cohort import Layer, Profiles
 from prognotype.readers.cohort.duplicates import same_variants
 from prognotype.readers.ids import KnownIds
@@ -23,13 +25,28 @@ COPY = 0.99
 FLAT_SHARE = 0.9
 
 
-def shared_patients(known: Profiles, other: Profiles) -> pd.DataFrame:
-    """A row for each of ``other`` who is also in ``known``. Layers and features are paired by name."""
-    same_id = zip(other.patients, KnownIds(known.patients).match(other.patients.tolist()), strict=True)
-    rows = [(patient, same, "id", np.nan) for patient, same in same_id if same is not None]
-    by_id = pd.DataFrame(rows, columns=list(OVERLAP)).astype(OVERLAP)
+def shared_patients(
+    known: Profiles,
+    other: Profiles,
+    further_ids: Iterable[str] = (),
+    same_as: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
+    """A row for each of ``other`` who is also in ``known``. Layers and features are paired by name.
+
+    Repeated ids count too: ``further_ids`` are those of the known patients, and ``same_as`` the others'.
+    """
+    by_id = same_ids([*known.patients, *further_ids], other.patients, same_as or {})
     both = pd.concat([by_id, near_identical(known, other)])
     return both.drop_duplicates("patient").sort_values("patient", ignore_index=True)
+
+
+def same_ids(known: Iterable[str], patients: Names, same_as: Mapping[str, str]) -> pd.DataFrame:
+    """Each pair of a patient and a ``known`` id that is their own, or one of theirs in ``same_as``."""
+    ids, matches = list(dict.fromkeys([*patients, *same_as])), defaultdict(list)
+    for name, match in zip(ids, KnownIds(known).match(ids), strict=True):
+        matches[same_as.get(name, name)].append(match)
+    rows = [(name, match, "id", np.nan) for name in patients for match in matches[same_as.get(name, name)]]
+    return pd.DataFrame(rows, columns=list(OVERLAP)).astype(OVERLAP).dropna(subset="same_as")
 
 
 def near_identical(known: Profiles, other: Profiles) -> pd.DataFrame:

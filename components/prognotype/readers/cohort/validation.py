@@ -9,8 +9,8 @@ import pandas as pd
 from prognotype.core.cohort import Cohort
 from prognotype.core.errors import InputError
 from prognotype.core.study import Study
-from prognotype.readers.cohort.overlap import OVERLAP
-from prognotype.readers.ids import KnownIds, parse_barcode
+from prognotype.readers.cohort.overlap import same_ids
+from prognotype.readers.ids import parse_barcode
 from prognotype.readers.problems import listing
 from prognotype.storage.addresses import store_of
 
@@ -47,10 +47,12 @@ def in_result_of(model: str, cohort: Cohort) -> pd.DataFrame | None:
         twins = pd.read_parquet(io.BytesIO(stored))
         twins = twins[~twins["patient"].isin(trained.index)]
         trained = pd.concat([trained, trained.reindex(twins["same_as"]).set_axis(twins["patient"])])
-    same = pd.DataFrame({"patient": patients, "same_as": KnownIds(trained.index).match(patients.tolist())})
-    theirs = trained.reindex(same["same_as"])
-    same_day = np.abs(theirs["day"].to_numpy() - cohort.outcome.time) < 1
-    follows = same_day & (theirs["event"] == cohort.outcome.event)
-    is_barcode = same["patient"].map(lambda patient: parse_barcode(patient) is not None)
-    shared = same[same["same_as"].notna() & (is_barcode | follows.to_numpy())]
-    return shared.assign(evidence="id", correlation=np.nan).astype(OVERLAP)
+    same = same_ids(trained.index, patients, cohort.same_as)
+    ours, theirs = (
+        cohort.outcome.take(pd.Index(patients).get_indexer(same["patient"])),
+        trained.loc[same["same_as"]],
+    )
+    follows = (np.abs(theirs["day"] - ours.time) < 1) & (theirs["event"] == ours.event)
+    is_barcode = same["same_as"].map(parse_barcode).notna()
+    person = same["patient"].map(lambda patient: cohort.same_as.get(patient, patient))
+    return same[person.isin(person[is_barcode | follows.to_numpy()])].drop_duplicates("patient")
