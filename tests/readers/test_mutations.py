@@ -6,10 +6,12 @@ import pytest
 import yaml
 
 from prognotype.core.cohort import Layer, Profiles
+from prognotype.core.study import LayerSpec
 from prognotype.readers.cohort.duplicates import same_patient
 from prognotype.readers.cohort.overlap import near_identical
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.readers.omics.mutations import with_wild_type
+from prognotype.readers.omics.new_samples import read_new_samples
 from prognotype.transforms.filters import FeatureFilter
 from readers.studies import Small, barcodes, frame
 from runs import prognotype
@@ -139,3 +141,36 @@ def test_unlisted_genes_are_wild_type_in_an_exome_and_unmeasured_on_a_panel():
     )
     panel = new.select(wanted[:30])
     assert len(with_wild_type(panel, wanted, GeneTable()).features) == 30
+
+
+def test_a_panel_is_told_from_an_exome_in_a_few_samples():
+    wanted, new = FeatureFilter.fit(exomes(300)).features, exomes(40, seed=1)
+    for rows in np.arange(40).reshape(8, 5):
+        few = new.take(rows)
+        exome = few.select(few.features[few.values.any(axis=0)])
+        assert set(with_wild_type(exome, wanted, GeneTable()).features) >= set(wanted)
+        panel = exome.select(np.intersect1d(exome.features, wanted[:30]))
+        assert with_wild_type(panel, wanted, GeneTable()) is panel
+
+
+def test_a_short_list_of_new_variants_says_what_is_assumed_of_it(small):
+    def notes(variants):
+        path = small.folder / small.table("new.maf", variants)
+        return read_new_samples(LayerSpec(path=str(path), kind="mutation", scale="binary"), ["TP53"]).notes
+
+    assert not notes(small.variants)
+    assert "targeted panel" in notes(small.variants[36:38])[0]
+
+
+def test_a_gdc_folder_without_any_variant_is_refused(small):
+    (small.folder / "gdc").mkdir()
+    small.table("gdc/0.maf", small.variants[:0])
+    row = {
+        "File ID": 0,
+        "File Name": "0.maf",
+        "Case ID": "A",
+        "Sample ID": "A1",
+        "Sample Type": "Primary Tumor",
+    }
+    small.mutations |= {"path": "gdc", "gdc_sample_sheet": small.table("sheet.tsv", pd.DataFrame([row]))}
+    assert "none of its files lists a variant" in small.error()

@@ -103,6 +103,8 @@ def read_gdc_variants(sources: Sources, folder: File, sheet: pd.DataFrame, spec:
         for sample, file in files
         if sum(not row.is_comment for row in open_sheet(file).head) != 1
     ]
+    if not variants:
+        raise InputError(f"{folder.address}: none of its files lists a variant.")
     return count_variants(folder.address, pd.concat(variants), sheet["sample"])
 
 

@@ -34,7 +34,10 @@ NON_SILENT = re.compile(
     r"|(missense|frameshift|splice_acceptor|splice_donor|protein_altering)_variant)\s*($|[;,&])",
     re.IGNORECASE,
 )
-FEWEST_TO_TELL_A_PANEL = 20
+# One or two exomes may be as quiet as a panel. Under the second number, only a short list is taken for one.
+FEWEST_TO_TELL_A_PANEL, FEWEST_TO_BE_SURE = 3, 20
+# Of TCGA's liver and kidney exomes, 99 in 100 list over 20 genes.
+PANEL_GENES_PER_SAMPLE = 15
 
 
 def lists_variants(file: File, spec: FileSpec) -> bool:
@@ -85,14 +88,15 @@ def count_variants(address: str, variants: pd.DataFrame, sequenced: Iterable[str
 def with_wild_type(layer: Layer, wanted: Names, genes: GeneTable) -> Layer:
     """A layer that was read from a list of variants, with each ``wanted`` gene that it lacks as not mutated.
 
-    The wanted genes are often mutated. A large cohort that lists far fewer of them than it should was
-    sequenced on a panel, and the genes that it lacks stay unmeasured.
+    The wanted genes are often mutated. Samples that list far fewer of them than they should were
+    sequenced on a panel, and the genes that they lack stay unmeasured.
     """
     if not layer.omits_wild_type:
         return layer
     absent, samples = wanted[match_features(wanted, layer.features, genes) < 0], layer.present.sum()
     expected = len(wanted) * (1 - (1 - LEAST_MUTATED_SHARE) ** samples)
-    if samples >= FEWEST_TO_TELL_A_PANEL and len(wanted) - len(absent) < expected / 2:
+    is_short = samples >= FEWEST_TO_TELL_A_PANEL and len(layer.features) < PANEL_GENES_PER_SAMPLE * samples
+    if (is_short or samples >= FEWEST_TO_BE_SURE) and len(wanted) - len(absent) < expected / 2:
         return layer
     zeros = np.where(layer.present[:, None], np.zeros(len(absent), np.float32), np.float32(np.nan))
     return replace(layer, features=np.append(layer.features, absent), values=np.hstack([layer.values, zeros]))

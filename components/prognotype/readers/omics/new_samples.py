@@ -13,6 +13,7 @@ from prognotype.core.errors import InputError
 from prognotype.core.study import LayerSpec
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.readers.omics.layers import build_layer, read_samples
+from prognotype.readers.omics.mutations import FEWEST_TO_BE_SURE
 from prognotype.readers.omics.scales import Evidence
 from prognotype.readers.problems import listing
 from prognotype.readers.tabular.files import Sources
@@ -59,4 +60,9 @@ def read_new_samples(
     if twice := [name for name, count in Counter(samples).items() if count > 1]:
         raise InputError(f"{matrix.address}: several samples are named {listing(twice)}.")
     layer, evidence, notes = build_layer(sources, spec, matrix, columns, table, names)
+    if layer.omits_wild_type and len(samples) < FEWEST_TO_BE_SURE:
+        notes.append(
+            "So few samples may not show whether they were sequenced on a targeted panel, and a gene that is "
+            "not listed may count as wild type. For a panel, give a 0/1 matrix of the genes that it covers."
+        )
     return NewSamples(np.array(samples, object), layer, evidence, tuple(notes))
