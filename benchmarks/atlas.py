@@ -22,8 +22,7 @@ from prognotype.core.splits import Split, make_splits
 from prognotype.core.study import AtlasSpec
 from prognotype.methods.base import Job
 from prognotype.readers.atlas.leaks import MOST_AGREEMENT, TCGA_COHORTS, agreement, known_z
-from prognotype.readers.atlas.tables import read_atlas
-from prognotype.readers.atlas.weights import with_weights
+from prognotype.readers.atlas.tables import read_atlas, with_weights
 from prognotype.readers.cohort.assembly import Reading, read_cohort
 from prognotype.readers.study import load_study
 from prognotype.readers.tabular.files import Sources

@@ -13,7 +13,7 @@ from prognotype.methods.base import Job
 from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.linear_cox import RidgeCox, RidgeSettings
 from prognotype.methods.registry import method_types
-from prognotype.readers.atlas.weights import feature_weights, with_weights
+from prognotype.readers.atlas.tables import feature_weights, with_weights
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.simulation import write_study
 from prognotype.statistics.concordance import harrell_c

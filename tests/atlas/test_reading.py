@@ -15,7 +15,7 @@ from prognotype.readers.atlas.leaks import without_cohorts
 from prognotype.readers.atlas.tables import read_atlas
 from prognotype.readers.cohort.assembly import read_cohort
 from prognotype.readers.omics.genes import GeneTable
-from prognotype.readers.public import oncolnc
+from prognotype.readers.public import recipes
 from prognotype.readers.study import load_study
 from prognotype.readers.tabular.files import Sources
 from prognotype.simulation import write_study
@@ -124,8 +124,8 @@ def mirror(tmp_path, monkeypatch):
         tables[f"mrna/cox/{cancer}/coeffs_pvalues.txt"] = "".join(["1\t-0.2\t0.05\n", *lines]).encode()
     sums = "".join(f"{hashlib.sha256(text).hexdigest()}  {path}\n" for path, text in tables.items())
     (tmp_path / "sums").write_text(sums)
-    monkeypatch.setattr(oncolnc, "CHECKSUMS", tmp_path / "sums")
-    root = oncolnc.ONCOLNC.removeprefix("https://")
+    monkeypatch.setattr(recipes, "CHECKSUMS", tmp_path / "sums")
+    root = recipes.ONCOLNC.removeprefix("https://")
     with serve(public_files() | {f"{root}/{path}": text for path, text in tables.items()}) as server:
         monkeypatch.chdir(tmp_path)
         monkeypatch.setenv("PROGNOTYPE_MIRROR", server.address)
@@ -157,7 +157,7 @@ def test_fetch_refuses_a_changed_table_and_does_without_an_absent_one(mirror, tm
 
 
 def test_the_published_tables_have_the_pinned_checksums(real_data):
-    lines = oncolnc.CHECKSUMS.read_text().splitlines()
+    lines = recipes.CHECKSUMS.read_text().splitlines()
     assert len(lines) == 21
     for sha256, path in map(str.split, lines):
         assert hashlib.sha256((real_data / "oncolnc" / path).read_bytes()).hexdigest() == sha256

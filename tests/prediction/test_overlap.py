@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from new_cohorts import on_another_platform, part, with_ids, with_layer
-from prognotype.readers.cohort.overlap import shared_patients
+from prognotype.readers.cohort.duplicates import shared_patients
 from prognotype.readers.omics.genes import GeneTable, match_features
 
 TRAINING = part(range(150))

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prognotype.readers.omics.segments import segments_to_genes
+from prognotype.readers.omics.gene_level import segments_to_genes
 from readers.studies import frame
 
 ILLUMINA = """Illumina, Inc.,,

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 from prognotype.core.errors import InputError
-from prognotype.readers.omics.gene_sets import read_gene_sets
-from prognotype.readers.omics.genes import GeneTable, read_gene_table
+from prognotype.readers.omics.genes import GeneTable, read_gene_sets, read_gene_table
 from prognotype.readers.tabular.files import File
 
 OWN = """entrez_id,symbol,ensembl_ids,aliases,uniprot_ids

@@ -11,7 +11,7 @@ import pytest
 
 from prognotype.core.errors import InputError
 from prognotype.readers.study import load_study
-from prognotype.readers.tabular import limits
+from prognotype.readers.tabular.files import MAX_FEATURES, MAX_STUDY_BYTES
 from readers.studies import Small, frame
 
 
@@ -52,7 +52,7 @@ def test_an_alias_bomb(tmp_path, level):
         load_study(str(tmp_path / "study.yaml"))
 
 
-@pytest.mark.parametrize("text", ["a: &a [*a]", "[" * 2000, "#" * (limits.MAX_STUDY_BYTES + 1)], ids=len)
+@pytest.mark.parametrize("text", ["a: &a [*a]", "[" * 2000, "#" * (MAX_STUDY_BYTES + 1)], ids=len)
 def test_other_study_files_without_end(tmp_path, text):
     (tmp_path / "study.yaml").write_text(text)
     with pytest.raises(InputError, match=r"limit|too deeply"):
@@ -60,9 +60,9 @@ def test_other_study_files_without_end(tmp_path, text):
 
 
 def test_too_many_features_are_refused_from_the_header_or_footer(small):
-    small.layer["path"] = small.file("wide.csv", "id" + ",g" * (limits.MAX_FEATURES + 1) + "\n")
+    small.layer["path"] = small.file("wide.csv", "id" + ",g" * (MAX_FEATURES + 1) + "\n")
     assert "more than 2,000,000 features" in small.error()
-    column = np.zeros(limits.MAX_FEATURES + 1, np.int8)
+    column = np.zeros(MAX_FEATURES + 1, np.int8)
     pq.write_table(pa.table({"gene": column, "P00": column}), small.folder / "tall.parquet")
     small.layer["path"] = "tall.parquet"
     assert "more than 2,000,000 features" in small.error()

@@ -8,8 +8,7 @@ import pytest
 import yaml
 
 from prognotype import Frames, Omics
-from prognotype.readers.clinical.endpoints import named_endpoints
-from prognotype.readers.clinical.events import usual_coding
+from prognotype.readers.clinical.events import named_endpoints, usual_coding
 from prognotype.readers.cohort.assembly import read_cohort
 from prognotype.readers.cohort.understood import understood_table
 from prognotype.readers.study import load_study

@@ -7,8 +7,7 @@ import yaml
 
 from prognotype.core.cohort import Layer, Profiles
 from prognotype.core.study import LayerSpec
-from prognotype.readers.cohort.duplicates import same_patient
-from prognotype.readers.cohort.overlap import near_identical
+from prognotype.readers.cohort.duplicates import near_identical, same_patient
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.readers.omics.mutations import with_wild_type
 from prognotype.readers.omics.new_samples import read_new_samples

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prognotype.readers.tabular.numbers import TWO_READINGS, parse_numbers
+from prognotype.readers.tabular.cells import TWO_READINGS, parse_numbers
 from readers.studies import outcomes
 
 

@@ -17,10 +17,9 @@ from prognotype.readers.cohort.survey import survey_cohort
 from prognotype.readers.drafting.clinical import draft_covariates, draft_outcome
 from prognotype.readers.drafting.document import plain
 from prognotype.readers.omics.gdc import read_gdc_sheet
-from prognotype.readers.omics.gene_sets import read_gene_sets
-from prognotype.readers.omics.genes import GeneTable, read_gene_table
+from prognotype.readers.omics.gene_level import read_probe_genes
+from prognotype.readers.omics.genes import GeneTable, read_gene_sets, read_gene_table
 from prognotype.readers.omics.layers import read_layer
-from prognotype.readers.omics.probes import read_probe_genes
 from prognotype.readers.study import load_study
 from prognotype.readers.tabular.files import File, Sources
 from prognotype.readers.tabular.tables import read_table

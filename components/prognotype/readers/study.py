@@ -11,8 +11,14 @@ from pydantic_core import ErrorDetails
 from prognotype.core.errors import InputError
 from prognotype.core.study import UNFILLED, Section, Study
 from prognotype.readers.problems import Problems, listing, quoted
-from prognotype.readers.tabular.files import File, readable, refuse_stand_in
-from prognotype.readers.tabular.limits import MAX_STUDY_BYTES, MAX_STUDY_VALUES, check_limit
+from prognotype.readers.tabular.files import (
+    MAX_STUDY_BYTES,
+    MAX_STUDY_VALUES,
+    File,
+    check_limit,
+    readable,
+    refuse_stand_in,
+)
 
 TEXT_TAG = "tag:yaml.org,2002:str"
 TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("bool", "int", "float", "timestamp", "value")}

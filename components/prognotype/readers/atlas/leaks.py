@@ -8,11 +8,11 @@ import pandas as pd
 
 from prognotype.core.cohort import Cohort, Layer, Outcome
 from prognotype.core.errors import InputError
-from prognotype.readers.atlas.tables import Atlas, has_tcga_patients
+from prognotype.readers.atlas.tables import FEWEST_FEATURES, Atlas, has_tcga_patients, known_z
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.readers.problems import listing, quoted
 from prognotype.transforms.components import PrincipalComponents
-from prognotype.transforms.feature_scores import FEWEST_TO_SCALE, EveryFeature
+from prognotype.transforms.feature_scores import FEWEST_TO_SCALE
 
 TCGA_CANCERS = (
     "ACC BLCA BRCA CESC CHOL COAD DLBC ESCA GBM HNSC KICH KIRC KIRP LAML LGG LIHC LUAD LUSC MESO OV PAAD "
@@ -28,7 +28,6 @@ TCGA_COHORTS = {cancer: cancer for cancer in TCGA_CANCERS.split()} | {
 # Unrelated cohorts agree along the leading components, which hold the biology that they share.
 SHARED_COMPONENTS = 20
 MOST_FEATURES = 5000
-FEWEST_FEATURES = 10
 # Agreement along the other components, in standard errors. docs/atlas.md has the rates of error.
 MOST_AGREEMENT = 4.5
 
@@ -62,13 +61,6 @@ def refuse_leaks(atlas: Atlas, leave_out: Sequence[str], cohort: Cohort, genes: 
                 f"their outcomes {leaking.max():.1f} standard errors more closely than an unrelated cohort's "
                 "would, which would flatter every held-out figure. Add it to atlas.leave_out."
             )
-
-
-def known_z(atlas: pd.DataFrame, layer: Layer, genes: GeneTable) -> pd.DataFrame:
-    """The atlas's rows for a layer's features that pass the filter, under the layer's names for them."""
-    features = EveryFeature.filter(layer).features
-    rows = atlas.reindex(pd.MultiIndex.from_product([[layer.kind], genes.match(features).keys]))
-    return rows.set_axis(features).dropna(how="all").dropna(how="all", axis=1)
 
 
 def agreement(z: pd.DataFrame, layer: Layer, outcome: Outcome) -> pd.Series:

@@ -1,12 +1,13 @@
-"""Reads an atlas from OncoLnc's folder or from a lab's own table, and builds such a table."""
+"""An atlas's table: read from OncoLnc or a lab's file, built from a cohort, and turned into weights."""
 
 import hashlib
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from prognotype.core.cohort import Cohort
+from prognotype.core.cohort import Cohort, Layer
 from prognotype.core.errors import InputError
 from prognotype.core.kinds import KINDS
 from prognotype.readers.ids import parse_barcode
@@ -23,6 +24,8 @@ KEYS = ["kind", "feature"]
 ONCOLNC_TABLE = "mrna/cox/{}/coeffs_pvalues.txt"
 # Leukaemia says little about solid tumours.
 NOT_SOLID = "LAML"
+
+FEWEST_FEATURES, LEAST_SHARE = 10, 0.02
 
 
 def read_atlas(sources: Sources, path: str, genes: GeneTable) -> Atlas:
@@ -103,3 +106,47 @@ def _read_oncolnc(sources: Sources, folder: File) -> Atlas:
 def _by_gene(atlas: Atlas, genes: GeneTable) -> Atlas:
     keys = pd.Index(genes.match(atlas.index.get_level_values("feature")).keys, name="feature")
     return atlas.groupby([atlas.index.get_level_values("kind"), keys]).mean()
+
+
+def known_z(atlas: pd.DataFrame, layer: Layer, genes: GeneTable) -> pd.DataFrame:
+    """The atlas's rows for a layer's features that pass the filter, under the layer's names for them."""
+    features = EveryFeature.filter(layer).features
+    rows = atlas.reindex(pd.MultiIndex.from_product([[layer.kind], genes.match(features).keys]))
+    return rows.set_axis(features).dropna(how="all").dropna(how="all", axis=1)
+
+
+def feature_weights(z: pd.DataFrame) -> pd.Series:
+    """The mean over cohorts of ``z`` (features of one kind, cohorts), soft-thresholded at one SD.
+
+    Each cohort is divided by the root of its SD, so that one with strong effects leads but does not decide.
+    """
+    spread = z.std()
+    mean = (z / np.sqrt(spread.where(spread > 0))).fillna(0).mean(axis=1)
+    return mean - mean.clip(-mean.std(ddof=0), mean.std(ddof=0))
+
+
+def with_weights(cohort: Cohort, atlas: Atlas, genes: GeneTable) -> tuple[Cohort, list[str]]:
+    """The cohort with weights on each layer that the atlas knows, and notes on how much of it that is."""
+    weights = pd.concat([feature_weights(z) for _, z in atlas.groupby("kind")]).to_frame("weight")
+    kinds, layers, notes = atlas.index.unique("kind"), dict(cohort.profiles.layers), []
+    for name, layer in cohort.profiles.layers.items():
+        if layer.kind not in kinds:
+            continue
+        known, usable = known_z(weights, layer, genes).get("weight", pd.Series()), EveryFeature.filter(layer)
+        share, rows = len(known) / len(usable.features), atlas.xs(layer.kind)
+        note = f"The atlas knows {len(known):,} of the usable features of layer {name} ({share:.0%})"
+        if len(known) >= FEWEST_FEATURES and share >= LEAST_SHARE and known.any():
+            layers[name] = replace(layer, atlas_weights=known.to_dict())
+            notes.append(f"{note}, from {listing(rows.dropna(how='all', axis=1), 25, quote=False)}.")
+        else:
+            notes.append(
+                f"{note}, which is too few to use. It has names like {listing(rows.index[:2])}, and the "
+                f"layer {listing(usable.features[:2])}."
+            )
+    if not any(layer.atlas_weights for layer in layers.values()):
+        remedy = "" if genes.symbols else " gene_ids can match them (`prognotype fetch annotation`)."
+        unlike = f"It has only features of kind {listing(kinds, quote=False)}, and the study no such layer."
+        raise InputError(
+            f"cannot be used. {' '.join(notes) + remedy if notes else unlike} Or remove the key."
+        )
+    return replace(cohort, profiles=replace(cohort.profiles, layers=layers)), notes

@@ -1,13 +1,14 @@
-"""Gives a clinical column its type: a number, an ordered stage, or a category."""
+"""Gives a clinical column its type (number, ordered stage or category), and refuses codes for a gap."""
 
 import re
 
 import numpy as np
 import pandas as pd
 
+from prognotype.core.arrays import Floats
+from prognotype.core.study import TableSpec
 from prognotype.readers.problems import counted, listing, quoted
-from prognotype.readers.tabular.cells import value_key, words
-from prognotype.readers.tabular.numbers import TWO_READINGS
+from prognotype.readers.tabular.cells import TWO_READINGS, name_key, value_key, words
 from prognotype.readers.tabular.tables import Table
 
 STAGES = ("0", "I", "II", "III", "IV")
@@ -19,6 +20,11 @@ MOST_CODES = 10
 
 Variables = dict[str, pd.Series]
 """Each clinical variable by its name, indexed by patient."""
+
+# As SPSS, Stata and cancer registries write them: 9, 99, 888, 997, 999.9, -1, -999.
+CODE = re.compile(r"-?(9|([789])\2+[789]?(\.9+)?)|-1")
+OLDEST_YEARS = 120
+ADULT_YEARS = 18
 
 
 def read_variable(
@@ -84,3 +90,50 @@ def as_categories(text: pd.Series) -> pd.Series:
     keys = text.map(value_key)
     spelling = text.groupby(keys).agg(lambda group: group.mode().min()).drop("", errors="ignore")
     return keys.map(spelling).astype(object).astype(pd.CategoricalDtype(sorted(spelling)))
+
+
+def refuse_codes(table: Table, column: str, spec: TableSpec, name: str, *, is_time: bool = False) -> None:
+    """Refuse a column's codes for a missing value, and impossible ages, unless ``missing_values`` has [].
+
+    A number such as -999 is a code only where it stands apart from the others.
+    """
+    confirmed = {name_key(key) for key, codes in spec.missing_values.items() if not any(codes)}
+    if name_key(column) in confirmed:
+        return
+    values = table.numbers(column)
+    known = values[~np.isnan(values)]
+    is_age = "age" in words(name) | words(column) and not is_time
+    candidates = [value for value in np.unique(known) if CODE.fullmatch(f"{value:.10g}")]
+    # A few days before the diagnosis is a slip in a date, which the patient flow lists.
+    candidates = [value for value in candidates if abs(value) >= 99 or not is_time]
+    others = known[~np.isin(known, candidates)]
+    codes = [value for value in candidates if _stands_apart(value, int((known == value).sum()), others)]
+    codes = sorted({*codes, *(_impossible_ages(known) if is_age else ())} & set(values))
+    listed = ", ".join(f"{code:.10g}" for code in codes[:5])
+    table.refuse(
+        column,
+        np.isin(values, codes),
+        "lies far from the other values, like a code for a missing value or a value in another unit. Correct "
+        f"it, or add `missing_values: {{{column}: [{listed}]}}`. If it is right, give that column `[]`",
+    )
+
+
+def _stands_apart(code: float, count: int, others: Floats) -> bool:
+    if len(np.unique(others)) < 2:
+        return False
+    gap, span = max(code - others.max(), others.min() - code), np.ptp(others)
+    # Among values that are never negative, -9 is a code however wide their range.
+    if code < 0 <= others.min() and (code < -1 or others.min() > 2):
+        return True
+    return bool(gap > span or (count >= 3 and "99" in f"{code:.10g}" and gap > span / 5))
+
+
+def _impossible_ages(ages: Floats) -> Floats:
+    """Among adults' ages in years: those from zero down, and those far too high, such as ages in days."""
+    years, high = ages[(ages > 0) & (ages <= OLDEST_YEARS)], ages[ages > OLDEST_YEARS]
+    # Ages that are all in days or months, or standardised, are none of these.
+    if len(years) < max(1, len(ages) / 20) or np.median(years) < ADULT_YEARS:
+        return np.empty(0)
+    is_apart = high.size and high.min() > 1.3 * years.max()
+    low = ages[ages <= 0] if years.min() >= ADULT_YEARS else ages[ages < 0]
+    return np.append(low, high if is_apart else [])

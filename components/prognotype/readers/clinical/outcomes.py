@@ -6,11 +6,18 @@ import pandas as pd
 from prognotype.core.arrays import Floats
 from prognotype.core.errors import InputError
 from prognotype.core.study import DAYS_IN, ClinicalSpec, SplitTime, TimeUnit
-from prognotype.readers.clinical.dates import read_dates
-from prognotype.readers.clinical.endpoints import check_endpoint, event_time_columns, outcome_columns
-from prognotype.readers.clinical.events import check_other_statuses, event_coding, has_relapses, status_keys
+from prognotype.readers.clinical.covariates import refuse_codes
+from prognotype.readers.clinical.events import (
+    check_endpoint,
+    check_other_statuses,
+    event_coding,
+    event_time_columns,
+    has_relapses,
+    outcome_columns,
+    status_keys,
+)
 from prognotype.readers.clinical.patients import PatientRows
-from prognotype.readers.clinical.plausibility import check_time_scale, refuse_codes
+from prognotype.readers.clinical.times import check_time_scale, read_dates
 from prognotype.readers.problems import Problems, listing, quoted
 from prognotype.readers.tabular.cells import name_key, words
 

@@ -8,15 +8,13 @@ import pandas as pd
 
 from prognotype.core.errors import InputError
 from prognotype.core.study import ClinicalSpec, SampleSheetSpec, TableSpec
-from prognotype.readers.clinical.covariates import Variables, read_variable
-from prognotype.readers.clinical.endpoints import event_time_columns, outcome_columns
-from prognotype.readers.clinical.plausibility import refuse_codes
+from prognotype.readers.clinical.covariates import Variables, read_variable, refuse_codes
+from prognotype.readers.clinical.events import event_time_columns, outcome_columns
 from prognotype.readers.clinical.samples import Link, sample_links, tissue_columns, usual_tissue
 from prognotype.readers.ids import KnownIds, patient_id
 from prognotype.readers.problems import Problems, counted, listing, quoted
 from prognotype.readers.tabular.cells import name_key, value_key
-from prognotype.readers.tabular.files import Sources
-from prognotype.readers.tabular.limits import MAX_SAMPLES, check_limit
+from prognotype.readers.tabular.files import MAX_SAMPLES, Sources, check_limit
 from prognotype.readers.tabular.tables import Table, read_table
 
 PATIENT_COLUMN = re.compile(

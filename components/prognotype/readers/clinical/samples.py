@@ -9,8 +9,7 @@ from prognotype.readers.clinical.covariates import as_categories
 from prognotype.readers.ids import KnownIds, parse_barcode, patient_id
 from prognotype.readers.problems import listing, quoted
 from prognotype.readers.tabular.cells import value_key, words
-from prognotype.readers.tabular.files import Sources
-from prognotype.readers.tabular.limits import MAX_SAMPLES
+from prognotype.readers.tabular.files import MAX_SAMPLES, Sources
 from prognotype.readers.tabular.tables import Table, read_table
 
 Tissue = Literal["tumour", "normal", "other"]

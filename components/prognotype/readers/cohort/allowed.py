@@ -4,7 +4,7 @@ import numpy as np
 
 from prognotype.core.study import Study
 from prognotype.readers.cohort.assembly import Reading
-from prognotype.readers.omics.gene_sets import read_feature_list
+from prognotype.readers.omics.genes import read_feature_list
 from prognotype.readers.tabular.files import Sources
 
 KEY = "allowed"

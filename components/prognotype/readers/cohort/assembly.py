@@ -8,13 +8,11 @@ from prognotype.artifacts.results import Row
 from prognotype.core.cohort import SMALLEST_COHORT, SMALLEST_EXTERNAL_COHORT, Cohort
 from prognotype.core.study import AtlasSpec, Study
 from prognotype.readers.atlas.leaks import refuse_leaks, without_cohorts
-from prognotype.readers.atlas.tables import Atlas, read_atlas
-from prognotype.readers.atlas.weights import with_weights
+from prognotype.readers.atlas.tables import Atlas, read_atlas, with_weights
 from prognotype.readers.cohort.folds import read_folds
 from prognotype.readers.cohort.survey import Survey, survey_cohort
-from prognotype.readers.omics.gene_sets import read_feature_list, read_gene_sets
-from prognotype.readers.omics.genes import GeneTable, read_gene_table
-from prognotype.readers.omics.probes import read_feature_genes
+from prognotype.readers.omics.gene_level import read_feature_genes
+from prognotype.readers.omics.genes import GeneTable, read_feature_list, read_gene_sets, read_gene_table
 from prognotype.readers.problems import Problems
 from prognotype.readers.tabular.files import Sources
 from prognotype.transforms.filters import LEAST_MUTATED_SHARE, FeatureFilter

@@ -11,7 +11,7 @@ from prognotype.core.cohort import Cohort, Layer, Profiles
 from prognotype.core.errors import InputError
 from prognotype.core.study import Study
 from prognotype.readers.cohort.assembly import Reading, read_external
-from prognotype.readers.cohort.overlap import near_identical, shared_patients
+from prognotype.readers.cohort.duplicates import near_identical, shared_patients
 from prognotype.readers.omics.genes import GeneTable, match_features
 from prognotype.readers.omics.mutations import with_wild_type
 from prognotype.readers.problems import listing, quoted

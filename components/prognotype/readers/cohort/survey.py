@@ -12,7 +12,7 @@ from prognotype.core.cohort import Cohort, CohortSize, Outcome, Profiles, burden
 from prognotype.core.errors import InputError
 from prognotype.core.study import CohortSpec
 from prognotype.readers.clinical.covariates import Variables
-from prognotype.readers.clinical.endpoints import outcome_columns
+from prognotype.readers.clinical.events import outcome_columns
 from prognotype.readers.clinical.outcomes import STEPS, check_losses, read_outcomes
 from prognotype.readers.clinical.patients import PatientRows, read_clinical, read_variables, select_rows
 from prognotype.readers.clinical.samples import Link, Linker, read_sample_sheet
@@ -20,9 +20,9 @@ from prognotype.readers.cohort.duplicates import count_once, describe_duplicates
 from prognotype.readers.cohort.flow import Flow
 from prognotype.readers.cohort.understood import count_statuses
 from prognotype.readers.ids import parse_barcode
+from prognotype.readers.omics.features import refuse_outcome_copies
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.readers.omics.layers import LayerReading, read_layer
-from prognotype.readers.omics.leakage import refuse_outcome_copies
 from prognotype.readers.problems import NeedsKey, Problems, counted, listing, quoted
 from prognotype.readers.tabular.files import Sources
 

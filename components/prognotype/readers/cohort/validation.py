@@ -9,7 +9,7 @@ import pandas as pd
 from prognotype.core.cohort import Cohort
 from prognotype.core.errors import InputError
 from prognotype.core.study import Study
-from prognotype.readers.cohort.overlap import same_ids
+from prognotype.readers.cohort.duplicates import same_ids
 from prognotype.readers.ids import parse_barcode
 from prognotype.readers.problems import listing
 from prognotype.storage.addresses import store_of

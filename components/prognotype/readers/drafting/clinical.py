@@ -6,10 +6,9 @@ import numpy as np
 
 from prognotype.core.errors import InputError
 from prognotype.core.study import DAYS_IN, OVERALL_SURVIVAL, ClinicalSpec
-from prognotype.readers.clinical.dates import looks_like_date, read_dates
-from prognotype.readers.clinical.endpoints import named_endpoints
-from prognotype.readers.clinical.events import event_coding
+from prognotype.readers.clinical.events import event_coding, named_endpoints
 from prognotype.readers.clinical.outcomes import LONGEST_YEARS, is_overall_survival, named_unit
+from prognotype.readers.clinical.times import looks_like_date, read_dates
 from prognotype.readers.drafting.document import Ask, Block, Noted, decide, only_or_decide
 from prognotype.readers.problems import listing, quoted
 from prognotype.readers.tabular.cells import value_key, words

@@ -1,18 +1,21 @@
-"""One sorted set of unique features from the rows of a file, whatever their order."""
+"""Which rows of a file are features: each name once, and no control, total or copy of the outcome."""
 
 import re
-from collections.abc import Set
+from collections.abc import Iterable, Set
 
 import numpy as np
 import pandas as pd
 
 from prognotype.core.arrays import Floats, Integers, Mask, Names
+from prognotype.core.cohort import Layer, Outcome
 from prognotype.core.errors import InputError
+from prognotype.core.kinds import Kind
 from prognotype.core.study import LayerSpec
 from prognotype.readers.omics.exports import CONTAMINANT, CONTROL
-from prognotype.readers.omics.gene_sets import read_feature_list
+from prognotype.readers.omics.genes import read_feature_list
 from prognotype.readers.omics.matrices import Matrix
 from prognotype.readers.problems import counted, listing
+from prognotype.readers.tabular.cells import NAME_PUNCTUATION, name_key
 from prognotype.readers.tabular.files import File
 
 MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec"
@@ -35,6 +38,19 @@ BY_NAME = {
 }
 DATES = "whose symbol a spreadsheet turned into a date"
 BLOCK_FEATURES = 2048
+
+OUTCOME_NAME = (
+    r"(os|dss|dfs|dfi|pfs|pfi|rfs|efs|surv|survival|overallsurvival|vital|followup|fu)"
+    r"(time|status|stat|event|days|months|years)*"
+    r"|time|status|event|dead|death|deceased|alive|censor(ed|ing|ship)?|daysto(death|last\w+)"
+)
+# EFS is a gene too, and DSS and FU are aliases of genes. Only their values can give them away.
+ALSO_GENES = ["efs", "dss", "fu"]
+CLINICAL_NAMES = ["age", "sex", "gender", "stage", "grade", "batch", "plate", "patientid", "sampleid"]
+COPY_CORRELATION = 0.999
+SCREENED_PER_GROUP = 12
+FEWEST_COMPARED = 20
+REMEDY = "Remove it from the file or, if it is a column, list it under `ignore_columns:`."
 
 
 def unique_features(
@@ -112,3 +128,57 @@ def _named(names: pd.Series, pattern: str) -> Mask:
 def are_probes(features: Names) -> bool:
     """Whether these are methylation sites, which no gene table knows."""
     return any(re.fullmatch(r"cg\d{8}.*", feature) for feature in features[:100])
+
+
+def refuse_clinical_names(
+    address: str, features: list[str], kind: Kind, outcome_columns: Iterable[str]
+) -> None:
+    """Refuse features named like the outcome and, in an omics layer, like a clinical variable."""
+    names = pd.Series(features, dtype="string[pyarrow]")
+    keys = names.str.lower().str.replace(NAME_PUNCTUATION, "", regex=True)
+    named = keys.str.fullmatch(f"(?:{OUTCOME_NAME})") | keys.isin(list(map(name_key, outcome_columns)))
+    named &= ~keys.isin(ALSO_GENES)
+    if named.any():
+        raise InputError(
+            f"{address}: the outcome is among the features, as {listing(names[named])}. {REMEDY}"
+        )
+    if kind != "other" and (clinical := keys.isin(CLINICAL_NAMES)).any():
+        raise InputError(
+            f"{address}: {listing(names[clinical])} would count among the {kind} features. {REMEDY}"
+        )
+
+
+def refuse_outcome_copies(address: str, layer: Layer, outcome: Outcome) -> None:
+    """Refuse a feature that is the event flag, or the time in any unit, logged or ranked."""
+    present = layer.present
+    # A copy is one on any subset too, so a few patients rule out nearly every feature.
+    few = np.concatenate(
+        [np.flatnonzero(present & (outcome.event == flag))[:SCREENED_PER_GROUP] for flag in (True, False)]
+    )
+    screened = layer.values[few]
+    time = outcome.time
+    forms = (time, np.log1p(time), np.log(np.maximum(time, 0.5)), pd.Series(time).rank().to_numpy())
+    for what, target in [("event", outcome.event.astype(float)), *(("time", form) for form in forms)]:
+        suspects = np.flatnonzero(_follows(screened, target[few], 0.99, len(few) // 2))
+        enough = max(FEWEST_COMPARED, int(present.sum()) // 2)
+        copies = suspects[_follows(layer.values[:, suspects], target, COPY_CORRELATION, enough)]
+        if copies.size:
+            raise InputError(
+                f"{address}: the feature {listing(layer.features[copies])} is a copy of the {what}. {REMEDY}"
+            )
+
+
+def _follows(values: Floats, target: Floats, correlation: float, fewest: int) -> Mask:
+    """Which columns correlate this closely with the target, over at least ``fewest`` observed rows."""
+    target = target - target.mean() if len(target) else target
+    follows = np.zeros(values.shape[1], bool)
+    for start in range(0, values.shape[1], 2**13):
+        block = values[:, start : start + 2**13].astype(float)
+        known = ~np.isnan(block)
+        count = np.maximum(known.sum(axis=0), 1)
+        block[~known] = 0
+        block = (block - block.sum(axis=0) / count) * known
+        spread = np.einsum("ij,ij->j", block, block) * (target**2 @ known - (target @ known) ** 2 / count)
+        close = (target @ block) ** 2 > correlation**2 * spread
+        follows[start : start + 2**13] = close & (spread > 1e-12) & (count >= fewest)
+    return follows

@@ -12,15 +12,13 @@ from prognotype.core.study import LayerSpec
 from prognotype.readers.clinical.samples import Link, Tissue
 from prognotype.readers.ids import parse_barcode
 from prognotype.readers.omics.exports import choose_quantity
+from prognotype.readers.omics.gene_level import read_segments
 from prognotype.readers.omics.matrices import Matrix
 from prognotype.readers.omics.mutations import count_variants, read_variants
-from prognotype.readers.omics.segments import read_segments
 from prognotype.readers.omics.values import Layout, read_values
 from prognotype.readers.problems import listing, quoted
-from prognotype.readers.tabular.cells import name_key, tidy
-from prognotype.readers.tabular.files import File, Sources
-from prognotype.readers.tabular.limits import check_shape
-from prognotype.readers.tabular.numbers import parse_numbers
+from prognotype.readers.tabular.cells import name_key, parse_numbers, tidy
+from prognotype.readers.tabular.files import File, Sources, check_shape
 from prognotype.readers.tabular.sheets import first_full_row, open_sheet
 from prognotype.readers.tabular.tables import Table, read_table
 

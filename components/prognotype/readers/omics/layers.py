@@ -15,9 +15,8 @@ from prognotype.core.errors import InputError
 from prognotype.core.study import LayerSpec
 from prognotype.readers.clinical.samples import Link, Linker, Tissue
 from prognotype.readers.ids import loose_id
-from prognotype.readers.omics.coordinates import read_gene_coordinates
 from prognotype.readers.omics.exports import Recognise
-from prognotype.readers.omics.features import are_probes, unique_features
+from prognotype.readers.omics.features import are_probes, refuse_clinical_names, unique_features
 from prognotype.readers.omics.gdc import (
     gdc_links,
     read_gdc_matrix,
@@ -25,16 +24,19 @@ from prognotype.readers.omics.gdc import (
     read_gdc_sheet,
     read_gdc_variants,
 )
+from prognotype.readers.omics.gene_level import (
+    average_probes,
+    read_gene_coordinates,
+    read_probe_genes,
+    read_segments,
+    segments_to_genes,
+)
 from prognotype.readers.omics.genes import GeneTable
-from prognotype.readers.omics.leakage import refuse_clinical_names
 from prognotype.readers.omics.matrices import Matrix, read_matrix
 from prognotype.readers.omics.mutations import VARIANTS, count_variants, lists_variants, read_variants
-from prognotype.readers.omics.probes import average_probes, read_probe_genes
 from prognotype.readers.omics.scales import Evidence, check_scale, gather_evidence, undo_log2p1
-from prognotype.readers.omics.segments import read_segments, segments_to_genes
 from prognotype.readers.problems import NeedsKey, counted, listing
-from prognotype.readers.tabular.files import Sources
-from prognotype.readers.tabular.limits import MAX_SAMPLES, check_limit
+from prognotype.readers.tabular.files import MAX_SAMPLES, Sources, check_limit
 
 # One axis may match by chance, as a few Entrez ids do with numbered patients.
 CHANCE_MATCHES = 0.1

@@ -17,13 +17,11 @@ from prognotype.readers.omics.exports import Recognise
 from prognotype.readers.omics.values import LONG_TABLE, Layout, annotation_columns, read_values
 from prognotype.readers.problems import NeedsKey, counted, listing, quoted
 from prognotype.readers.tabular import sheets
-from prognotype.readers.tabular.cells import name_key, tidy
-from prognotype.readers.tabular.files import File
-from prognotype.readers.tabular.frames import ANNDATA, PARQUET, read_anndata, read_parquet
-from prognotype.readers.tabular.limits import MAX_SAMPLES, check_shape
-from prognotype.readers.tabular.numbers import parse_numbers
+from prognotype.readers.tabular.cells import name_key, parse_numbers, tidy
+from prognotype.readers.tabular.files import MAX_SAMPLES, File, check_shape
 from prognotype.readers.tabular.sheets import Row, Sheet, cell_text
 from prognotype.readers.tabular.tables import UNNAMED, read_table
+from prognotype.readers.tabular.typed import ANNDATA, PARQUET, read_anndata, read_parquet
 
 # What providers put beside the values: cBioPortal, GISTIC, HCCDB, GCT and featureCounts.
 ANNOTATION_COLUMNS = frozenset(

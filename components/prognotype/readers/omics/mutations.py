@@ -15,11 +15,10 @@ from prognotype.readers.omics.genes import GeneTable, match_features
 from prognotype.readers.omics.matrices import Matrix
 from prognotype.readers.problems import listing
 from prognotype.readers.tabular.cells import name_key
-from prognotype.readers.tabular.files import File
-from prognotype.readers.tabular.frames import ANNDATA, PARQUET
-from prognotype.readers.tabular.limits import check_shape
+from prognotype.readers.tabular.files import File, check_shape
 from prognotype.readers.tabular.sheets import open_sheet
 from prognotype.readers.tabular.tables import read_table
+from prognotype.readers.tabular.typed import ANNDATA, PARQUET
 from prognotype.transforms.filters import LEAST_MUTATED_SHARE
 
 VARIANTS = "a list of variants"

@@ -14,10 +14,8 @@ from prognotype.core.arrays import Floats
 from prognotype.core.errors import InputError
 from prognotype.core.study import DecimalMark
 from prognotype.readers.problems import NeedsKey, listing, quoted
-from prognotype.readers.tabular.cells import tidy
-from prognotype.readers.tabular.files import Block
-from prognotype.readers.tabular.limits import check_shape
-from prognotype.readers.tabular.numbers import NOT_A_NUMBER, Parsed, parse_numbers, proven_mark
+from prognotype.readers.tabular.cells import NOT_A_NUMBER, Parsed, parse_numbers, proven_mark, tidy
+from prognotype.readers.tabular.files import Block, check_shape
 from prognotype.readers.tabular.sheets import Row, Sheet, TextSheet
 from prognotype.readers.tabular.tables import uneven_row
 

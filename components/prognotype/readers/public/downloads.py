@@ -16,8 +16,7 @@ import urllib3
 
 from prognotype.artifacts.folder import file_digest
 from prognotype.core.errors import InputError
-from prognotype.readers.tabular.files import File
-from prognotype.readers.tabular.limits import MAX_DOWNLOAD_BYTES, check_limit
+from prognotype.readers.tabular.files import MAX_DOWNLOAD_BYTES, File, check_limit
 from prognotype.readers.tabular.sheets import TextSheet, first_full_row, open_sheet
 
 Progress = Callable[[str, int, int | None], None]

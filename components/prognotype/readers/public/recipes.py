@@ -2,21 +2,34 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
+from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
 from prognotype.core.errors import InputError
-from prognotype.readers.drafting.document import Block, plain, render, require_unused, unfilled, write_new
+from prognotype.readers.drafting.document import (
+    Block,
+    Noted,
+    plain,
+    render,
+    require_unused,
+    unfilled,
+    write_new,
+)
 from prognotype.readers.problems import listing, quoted
+from prognotype.readers.public.cohorts import WITHOUT_MIRNA, fetch_liri, fetch_series, fetch_tcga
 from prognotype.readers.public.downloads import Downloader, NotFound
-from prognotype.readers.public.oncolnc import fetch_atlas
-from prognotype.readers.public.series import fetch_liri, fetch_series
-from prognotype.readers.public.xena import WITHOUT_MIRNA, fetch_tcga
 
 GENE_TABLE = "https://ftp.ncbi.nlm.nih.gov/gene/DATA/GENE_INFO/Mammalia/Homo_sapiens.gene_info.gz"
 REACTOME = "https://reactome.org/download/current/ReactomePathways.gmt.zip"
 DEFAULT_LAYERS = ("mrna", "mirna", "methylation")
 STUDY_FILE = "study.yaml"
+
+# The Cox tables of OncoLnc (Anaya 2016, MIT licence) serve as an atlas of TCGA.
+ONCOLNC = "https://raw.githubusercontent.com/OmnesRes/onco_lnc/e8d20e43026ffe4651bd25783db36cabc2c1519f"
+CHECKSUMS = files(__package__) / "oncolnc.sha256"
+ADVICE = "Name every TCGA cancer with patients in this study or its external cohorts, such as [LIHC]."
 
 
 class Request(NamedTuple):
@@ -155,3 +168,13 @@ def _check_options(request: Request, is_tcga: bool, is_series: bool) -> None:
 def _annotation(downloader: Downloader) -> Block:
     genes, sets = downloader.get(GENE_TABLE), downloader.get(REACTOME)
     return {"gene_ids": genes.path.name, "gene_sets": [sets.path.name]}
+
+
+def fetch_atlas(downloader: Downloader, folder: str, leave_out: list[str]) -> Block:
+    """Fill ``folder``, under the downloader's own, as OncoLnc is laid out. Returns the study's key."""
+    for sha256, path in map(str.split, CHECKSUMS.read_text(encoding="utf-8").splitlines()):
+        target = downloader.folder / folder / path
+        one = replace(downloader, folder=target.parent, records={})
+        one.get(f"{ONCOLNC}/{path}", sha256=sha256)
+        downloader.records[target.relative_to(downloader.folder).as_posix()] = one.records[target.name]
+    return {"atlas": {"path": folder, "leave_out": Noted(leave_out, ADVICE)}}

@@ -12,9 +12,8 @@ from typing import NamedTuple
 from prognotype.core.errors import InputError
 from prognotype.core.study import FileSpec
 from prognotype.readers.problems import NeedsKey, quoted
-from prognotype.readers.tabular.files import Block, File, text_blocks
-from prognotype.readers.tabular.limits import MAX_LINE_CHARACTERS
-from prognotype.readers.tabular.workbooks import is_workbook, read_worksheet
+from prognotype.readers.tabular.files import MAX_LINE_CHARACTERS, Block, File, text_blocks
+from prognotype.readers.tabular.typed import is_workbook, read_worksheet
 
 SEPARATORS = "\t;,"
 NAMED_SEPARATORS = {"space": " ", "tab": "\t"}

@@ -1,5 +1,6 @@
 """Tables with named columns: clinical data, sample sheets, folds and annotation. Cells stay text."""
 
+import csv
 import difflib
 import re
 from collections import Counter
@@ -15,17 +16,21 @@ from prognotype.core.errors import InputError
 from prognotype.core.study import DecimalMark, FileSpec
 from prognotype.readers.problems import listing, quoted
 from prognotype.readers.tabular import sheets
-from prognotype.readers.tabular.cells import MISSING, name_key, tidy, value_key
-from prognotype.readers.tabular.files import File
-from prognotype.readers.tabular.frames import ANNDATA, PARQUET, read_frame
-from prognotype.readers.tabular.geo import sample_annotation
-from prognotype.readers.tabular.limits import MAX_TABLE_CELLS, check_limit
-from prognotype.readers.tabular.numbers import Parsed, parse_numbers
+from prognotype.readers.tabular.cells import MISSING, Parsed, name_key, parse_numbers, tidy, value_key
+from prognotype.readers.tabular.files import MAX_TABLE_CELLS, File, check_limit
 from prognotype.readers.tabular.sheets import Row, Sheet, TextSheet, cell_text
+from prognotype.readers.tabular.typed import ANNDATA, PARQUET, read_frame
 
 ROW_NAMES = "row.names"
 # What R and pandas call a first column without a name.
 UNNAMED = ("", "X", "...1", "Unnamed: 0", ROW_NAMES, "rownames")
+
+GEO_FIELDS = {
+    "geo_accession": "sample",
+    "title": "title",
+    "source_name_ch1": "source",
+    "platform_id": "platform",
+}
 
 
 @dataclass(frozen=True)
@@ -142,7 +147,7 @@ def read_table(
 
     opened, decimal = sheets.open_sheet(file, spec), spec.decimal if spec else None
     if isinstance(opened, TextSheet) and opened.geo_metadata[-1:] == [sheets.GEO_BEGIN[0]]:
-        columns = sample_annotation(opened.geo_metadata)
+        columns = _geo_samples(opened.geo_metadata)
         samples = zip(*(cells for _, cells in columns), strict=True)
         rows = [Row(number, list(row)) for number, row in enumerate(samples, 1)]
         return replace(_table(file.address, [name for name, _ in columns], rows, "sample"), decimal=decimal)
@@ -226,3 +231,30 @@ def _each_distinct(cells: pd.Series, change: Callable[[str], str]) -> pd.Series:
 def _table(address: str, names: Sequence[str], rows: list[Row], unit: str) -> Table:
     cells = pd.DataFrame([row.cells for row in rows], [row.line for row in rows], range(len(names)), object)
     return Table(address, [tidy(name) or ROW_NAMES * (n == 0) for n, name in enumerate(names)], cells, unit)
+
+
+def _geo_samples(metadata: list[str]) -> list[tuple[str, list[str]]]:
+    """Named columns of a series matrix: fixed fields, then each ``key: value`` characteristic of a channel.
+
+    Characteristics are gathered by key, because their lines do not line up across samples. GEO's own
+    ``status`` field is a release date and is left out. A key that a sample repeats gives repeated columns.
+    """
+    columns: dict[tuple[str, int], list[str]] = {}
+    seen = Counter[tuple[str, int]]()
+    channels: dict[str, str] = {}
+    lines = (next(csv.reader([line], delimiter="\t")) for line in metadata if line.startswith("!Sample_"))
+    rows = [(field.removeprefix("!Sample_"), cells) for field, *cells in lines]
+    samples = max((len(cells) for _, cells in rows), default=0)
+    for field, name in GEO_FIELDS.items():
+        for cells in (cells for written, cells in rows if written == field):
+            columns[name, 0], channels[name] = cells + [""] * (samples - len(cells)), ""
+    for field, cells in rows:
+        if not (match := re.fullmatch(r"characteristics_(ch\d)", field)):
+            continue
+        for sample, cell in enumerate(cells):
+            key, colon, value = map(tidy, cell.partition(":"))
+            if colon:
+                name = key if channels.setdefault(key, match[1]) == match[1] else f"{key} ({match[1]})"
+                columns.setdefault((name, seen[name, sample]), [""] * samples)[sample] = value
+                seen[name, sample] += 1
+    return [(name, cells) for (name, _), cells in columns.items()]

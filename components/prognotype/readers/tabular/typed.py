@@ -1,20 +1,37 @@
-"""Excel and OpenDocument workbooks: which sheets they have, and the cells of one."""
+"""Files whose cells carry their own types: Excel and OpenDocument workbooks, Parquet and AnnData."""
 
 import fnmatch
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
 
 from prognotype.core.errors import InputError
 from prognotype.readers.problems import listing, quoted
-from prognotype.readers.tabular import limits
 from prognotype.readers.tabular.cells import name_key
-from prognotype.readers.tabular.files import File, readable, refuse_stand_in
+from prognotype.readers.tabular.files import (
+    MAX_SHEET_CELLS,
+    MAX_WORKBOOK_BYTES,
+    File,
+    check_expansion,
+    check_limit,
+    check_shape,
+    readable,
+    refuse_stand_in,
+)
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+PARQUET = (".parquet", ".pq")
+ANNDATA = ".h5ad"
+# A footer describes every column, so a wide matrix passes the library's default bounds.
+FOOTER_LIMITS = {"thrift_string_size_limit": 2**31 - 1, "thrift_container_size_limit": 2**31 - 1}
 
 
 def is_workbook(file: File) -> bool:
@@ -72,18 +89,64 @@ def _check_archive(file: File) -> None:
         )
     with zipfile.ZipFile(file.path) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check_expansion(file.address, file.path.stat().st_size, unpacked)
-        limits.check_limit(file.address, unpacked, limits.MAX_WORKBOOK_BYTES, "bytes in a workbook")
+        check_expansion(file.address, file.path.stat().st_size, unpacked)
+        check_limit(file.address, unpacked, MAX_WORKBOOK_BYTES, "bytes in a workbook")
         for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
             with archive.open(name) as sheet:
                 corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
             if corner:
                 columns = sum(26**place * (letter - 64) for place, letter in enumerate(corner[1][::-1]))
                 what = f"cells in a sheet that reaches {(corner[1] + corner[2]).decode()}"
-                limits.check_limit(file.address, columns * int(corner[2]), limits.MAX_SHEET_CELLS, what)
+                check_limit(file.address, columns * int(corner[2]), MAX_SHEET_CELLS, what)
 
 
 def _filled_sheets(workbook: CalamineWorkbook) -> list[str]:
     names = workbook.sheet_names
     load = workbook.get_sheet_by_name
     return [name for name in names if len(names) == 1 or load(name, load_merged_cells=False).height]
+
+
+def read_parquet(file: File) -> pa.Table:
+    """The table, with the index that pandas stored moved to the front."""
+    try:
+        with readable(file):
+            refuse_stand_in(file)
+            with pq.ParquetFile(file.path, **FOOTER_LIMITS) as parquet:
+                check_shape(file.address, parquet.metadata.num_rows, parquet.metadata.num_columns - 1)
+                table = parquet.read()
+    except pa.ArrowException as error:
+        raise InputError(f"{file.address}: not a readable Parquet file ({error}).") from error
+    stored = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    index = [name for name in stored if isinstance(name, str)]
+    # An unnamed index of integers is left over from filtering rows. It names nothing.
+    unused = [n for n in index if n.startswith("__index_level") and pa.types.is_integer(table[n].type)]
+    rest = [place for place, name in enumerate(table.column_names) if name not in index]
+    return table.select([table.column_names.index(name) for name in index if name not in unused] + rest)
+
+
+def read_anndata(file: File) -> Any:
+    """The AnnData object of an .h5ad file, in memory."""
+    try:
+        import anndata
+    except ImportError as error:
+        raise InputError(
+            f"{file.address}: reading AnnData needs an extra. Run `pip install 'prognotype[anndata]'`."
+        ) from error
+    try:
+        with readable(file):
+            stored = anndata.read_h5ad(file.path, backed="r")
+            try:
+                check_shape(file.address, *stored.shape)
+                return stored.to_memory()
+            finally:
+                stored.file.close()
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{file.address}: not a readable AnnData file ({error}).") from error
+
+
+def read_frame(file: File) -> pd.DataFrame:
+    """A Parquet table, or the sample annotation of an AnnData file with its index in front."""
+    if file.suffix == ANNDATA:
+        annotation: pd.DataFrame = read_anndata(file).obs
+        return annotation.reset_index(names=annotation.index.name or "sample", allow_duplicates=True)
+    return read_parquet(file).to_pandas(ignore_metadata=True)

@@ -1,4 +1,4 @@
-"""Calendar dates, as days. The order of day and month is never guessed."""
+"""Follow-up as days: from calendar dates, whose order is never guessed, and in one plausible unit."""
 
 import re
 import unicodedata
@@ -6,9 +6,10 @@ from datetime import date
 from typing import get_args
 
 import numpy as np
+import pandas as pd
 from dateutil import parser
 
-from prognotype.core.arrays import Floats
+from prognotype.core.arrays import Floats, Mask
 from prognotype.core.errors import InputError
 from prognotype.core.study import DateOrder
 from prognotype.readers.problems import quoted
@@ -20,6 +21,9 @@ YEAR_FIRST = re.compile(r"(\d{4})(?:[./-](\d{1,2})[./-](\d{1,2})|(\d\d)(\d\d))(?
 SERIAL = re.compile(r"[2-5]\d{4}([.,]\d+)?")
 SPREADSHEET_EPOCH = date(1899, 12, 30).toordinal()
 EARLIEST, LATEST = date(1900, 1, 2).toordinal(), date(2100, 1, 1).toordinal()
+SHORTEST_DAYS = 31
+SHORTEST_DAYS_OF_UNNAMED_UNIT = 300
+FEWEST_IN_A_UNIT = 12
 
 
 def read_dates(table: Table, columns: list[str], order: DateOrder | None) -> dict[str, Floats]:
@@ -79,3 +83,39 @@ def _day(cell: str, order: DateOrder) -> float:
 def _full_year(year: int) -> int:
     """As POSIX reads two digits: 69 is 1969, and 68 is 2068."""
     return year + (1900 if year >= 69 else 2000)
+
+
+def check_time_scale(address: str, outcomes: pd.DataFrame, *, unit_is_named: bool) -> None:
+    """Refuse follow-up times that are too short for a study, or that seem to be in two units."""
+    days, event = outcomes.loc[outcomes["time"] > 0, ["time", "event"]].to_numpy().T
+    if len(days) < FEWEST_IN_A_UNIT:
+        return
+    advice = "If the times are right, add `times_checked: true`."
+    if days.max() < (SHORTEST_DAYS if unit_is_named else SHORTEST_DAYS_OF_UNNAMED_UNIT):
+        raise InputError(
+            f"{address}: the longest follow-up is {days.max():.3g} days, so the times are probably in a "
+            f"longer unit. Correct `time_unit`. {advice}"
+        )
+    if (short := _in_a_longer_unit(days, event == 1)).size:
+        raise InputError(
+            f"{address}: {len(short):,} of {len(days):,} times are at most {short.max():,.4g} days, and lie "
+            f"apart from the rest, which reach {days.max():,.0f}. They may be in another unit than "
+            f"`time_unit`. Give all times in one unit. {advice}"
+        )
+
+
+def _in_a_longer_unit(days: Floats, event: Mask) -> Floats:
+    """The times that seem to be months or years among days, or years among months. Empty if none do."""
+    # Days are whole numbers, so fractions that occur only among the shortest times are no days.
+    fractions = days[np.abs(days - days.round()) > 1e-6]
+    if len(fractions) >= 5 and fractions.max() < days.max() / 10 and len(days) - len(fractions) >= 10:
+        return fractions
+    # Times in a longer unit crowd below a dip. A long tail has no dip, and early relapses followed by a
+    # plateau differ in that few of the short times are censored and some of the long ones are events.
+    for ratio in (25, 10):
+        short, long = days <= days.max() / ratio, days > 3 * days.max() / ratio
+        dip = len(days) - short.sum() - long.sum()
+        has_dip = short.sum() >= max(FEWEST_IN_A_UNIT, len(days) / 5, 3 * dip) and long.sum() > 2 * dip + 4
+        if has_dip and (event[short].mean() < 0.8 or (ratio > 12 and not event[~short].any())):
+            return days[short]
+    return np.empty(0)
