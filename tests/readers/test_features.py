@@ -21,7 +21,7 @@ def test_unusable_and_repeated_genes_in_any_order(small, step):
     reading = small.read()
     assert list(frame(reading).index) == sorted([*kept, "TP53", *(f"GENE{n}" for n in range(6))])
     assert (frame(reading).loc["TP53"] == 3.5).all()
-    assert reading.notes == (
+    assert reading.notes == [
         "Layer mrna: Left out 2 features without a name: '?'.",
         "Layer mrna: Left out 1 feature on the Y copy of a pseudoautosomal region: "
         "'ENSG00000002586.20_PAR_Y'.",
@@ -29,7 +29,7 @@ def test_unusable_and_repeated_genes_in_any_order(small, step):
         "Layer mrna: Left out 3 features whose symbol a spreadsheet turned into a date: "
         "'2-Sep', '2021-03-01', '40432'.",
         "Layer mrna: Averaged the rows of 1 repeated name: 'TP53'.",
-    )
+    ]
 
 
 def test_repeated_counts_are_summed_and_entrez_ids_are_no_dates(small):

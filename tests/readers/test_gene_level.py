@@ -58,7 +58,7 @@ def test_a_layer_of_probes_with_a_mask_and_its_genes(betas):
     }
     reading = betas.read()
     assert list(frame(reading).index) == ["cg0", "cg2", "cg3", "cg4", "cg5"]
-    assert reading.notes == ("Layer mrna: Left out 1 feature in the mask.",)
+    assert reading.notes == ["Layer mrna: Left out 1 feature in the mask."]
     assert reading.feature_genes["mrna"].sum(axis=1).tolist() == ["cg0A", "cg0B", "cg2A", "cg4B", "cg4C"]
     betas.file("mask.txt", "cg99\n")
     assert "mask.txt: lists none of the layer's features" in betas.error()
@@ -76,7 +76,7 @@ def test_array_probes_are_averaged_and_those_of_several_genes_left_out(small):
     np.testing.assert_allclose(
         frame(reading), [small.matrix[:2].mean(), small.matrix.loc["GENE4"]], rtol=1e-6
     )
-    assert reading.notes == ("Layer mrna: Averaged 3 of 6 probes into 2 genes.",)
+    assert reading.notes == ["Layer mrna: Averaged 3 of 6 probes into 2 genes."]
     small.file("probes.csv", annotation.replace("GENE", "ILMN_"))
     assert "is among the annotation's probes, such as 'ILMN_0'" in small.error()
 

@@ -33,7 +33,7 @@ def test_every_name_of_a_gene_has_one_key(tmp_path, text):
     others = ["ENSG00000000012.1", "C1ORF2", "SHARED", "ENSG00000000099.3"]
     match = read_gene_table(saved(tmp_path, "genes.txt", text)).match(names + others)
     assert match.keys.tolist() == ["TP53"] * 8 + ["GENE1", "C1orf2", "SHARED", "ENSG00000000099"]
-    assert match.share == 10 / 12
+    assert match.mapped.mean() == 10 / 12
 
 
 def test_uniprot_accessions(tmp_path):

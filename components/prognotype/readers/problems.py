@@ -2,8 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from prognotype.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Addressed:
+    """A file, or something that was read from one. ``address`` is what messages call it."""
+
+    address: str
+
+    def error(self, problem: str) -> InputError:
+        """The error for a mistake in it."""
+        return InputError(f"{self.address}: {problem}")
 
 
 class Problems(list[str]):

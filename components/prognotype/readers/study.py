@@ -99,9 +99,9 @@ def _parse(file: File) -> tuple[Any, dict[Place, int]]:
         where = f", line {mark.line + 1}" if mark else ""
         raise InputError(f"{file.address}{where}: not valid YAML: {error.problem}.") from error
     except (yaml.YAMLError, ValueError) as error:
-        raise InputError(f"{file.address}: not valid YAML: {error}.") from error
+        raise file.error(f"not valid YAML: {error}.") from error
     except RecursionError as error:
-        raise InputError(f"{file.address}: nested too deeply for a study file.") from error
+        raise file.error("nested too deeply for a study file.") from error
 
 
 def _survey(address: str, root: yaml.Node) -> dict[Place, int]:

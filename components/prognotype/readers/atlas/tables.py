@@ -61,8 +61,8 @@ def _read_table(file: File) -> Atlas:
     table = read_table(file, KEYS)
     cohorts = [name for name in table.names if name and name not in map(table.find, KEYS)]
     if not (all(map(table.find, KEYS)) and cohorts):
-        raise InputError(
-            f"{file.address}: not an atlas, which has the columns kind and feature, then one for each "
+        raise file.error(
+            "not an atlas, which has the columns kind and feature, then one for each "
             "cohort. Give a file that `prognotype atlas` wrote, or the folder of `prognotype fetch atlas`."
         )
     kinds = table.text("kind").str.lower()
@@ -89,14 +89,14 @@ def _read_oncolnc(sources: Sources, folder: File) -> Atlas:
             if not (np.isfinite(beta) & (p >= 0) & (p <= 1)).all():
                 raise ValueError
         except ValueError as error:
-            raise InputError(
-                f"{file.address}: not OncoLnc's lines of gene, coefficient and p. Fetch the atlas again."
+            raise file.error(
+                "not OncoLnc's lines of gene, coefficient and p. Fetch the atlas again."
             ) from error
         z = np.sign(beta) * -ndtri(np.maximum(p / 2, np.finfo(float).tiny))
         columns.append(pd.Series(z, table.index, name=cancer).groupby(level=0, sort=False).mean())
     if not columns:
-        raise InputError(
-            f"{folder.address}: holds no {ONCOLNC_TABLE.format('CANCER')}. Name the folder that "
+        raise folder.error(
+            f"holds no {ONCOLNC_TABLE.format('CANCER')}. Name the folder that "
             "`prognotype fetch atlas` filled, or a file that `prognotype atlas` wrote."
         )
     sources.digests[folder.address] = digest.hexdigest()

@@ -38,10 +38,7 @@ CENSORED_WORDS = (
     *("norecurrence", "no recurrence", "no relapse", "diseasefree", "disease free"),
 )
 WORDS = dict.fromkeys(EVENT_WORDS, 1) | dict.fromkeys(CENSORED_WORDS, 0)
-VITAL_WORDS = {
-    1: r"(\d: ?)?(dead|deceased|died|death|dod|doc)\b",
-    0: r"(\d: ?)?(alive|living|ned|awd)\b",
-}
+VITAL_WORDS = {1: r"(\d: ?)?(dead|deceased|died|death|dod|doc)\b", 0: r"(\d: ?)?(alive|living|ned|awd)\b"}
 # In the name of a column of flags: words by which "yes" may be the good outcome, and those that rule it out.
 GOOD_NAME = r"cens|cnsr|alive|living|surviv(?!al)|remission|\b(ned|cured?|live[sd]?|no|not|non|without)\b"
 EVENT_NAME = r"(event|death|dead|died|deceased)(?! ?free)"
@@ -76,7 +73,7 @@ def outcome_columns(spec: ClinicalSpec) -> list[str]:
     return [*event_time_columns(spec), *contacts, *status]
 
 
-def check_endpoint(address: str, spec: ClinicalSpec, status_has_relapses: bool) -> None:
+def check_endpoint(table: Table, spec: ClinicalSpec, status_has_relapses: bool) -> None:
     """Refuse a time, an event and an ``endpoint`` whose names are those of different endpoints."""
     title = named_endpoints(spec.endpoint)
     if title & {DISEASE_FREE, RECURRENCE_FREE}:
@@ -93,8 +90,8 @@ def check_endpoint(address: str, spec: ClinicalSpec, status_has_relapses: bool) 
         claims[f"the event is in {quoted(spec.event)}"] = named_endpoints(spec.event)
     claims = {claim: endpoints for claim, endpoints in claims.items() if endpoints}
     if claims and not frozenset.intersection(*claims.values()):
-        raise InputError(
-            f"{address}: {', and '.join(claims)}. By their names these are different endpoints. Take the "
+        raise table.error(
+            f"{', and '.join(claims)}. By their names these are different endpoints. Take the "
             "time and the event of one endpoint, and name it with `endpoint:`."
         )
 
@@ -111,7 +108,7 @@ def event_coding(tables: list[Table], spec: ClinicalSpec) -> dict[str, int]:
     keys = [status_keys(table, column) for table in tables]
     levels = sorted(set().union(*keys) - {""})
     if spec.event_value:
-        coding = _stated_coding(tables[0].address, levels, spec)
+        coding = _stated_coding(tables[0], levels, spec)
     else:
         coding = usual_coding(tables[0].address, column, levels, spec.endpoint)
     for table, statuses in zip(tables, keys, strict=True):
@@ -160,8 +157,8 @@ def check_other_statuses(
         is_plain = re.fullmatch(PLAIN_VITAL_NAME, name_key(column)) and is_main and not spec.event_value
         lacks_many = is_plain and well.sum() > both["event"].sum() / 4
         if well.sum() >= FEWEST_DISAGREEING and (is_opposite or lacks_many):
-            raise InputError(
-                f"{table.address}: column {quoted(column)} contradicts {quoted(spec.event)}. It has no event "
+            raise table.error(
+                f"column {quoted(column)} contradicts {quoted(spec.event)}. It has no event "
                 f"for {well.sum():.0f} of the {both['event'].sum():.0f} patients who are read as having one. "
                 "Say which value means the event with `event_value:`, or correct `event:` or `endpoint:`."
             )
@@ -214,11 +211,11 @@ def _meaning(key: str) -> int | None:
     return WORDS.get(label[2], int(label[1])) if label else WORDS.get(key)
 
 
-def _stated_coding(address: str, levels: list[str], spec: ClinicalSpec) -> dict[str, int]:
+def _stated_coding(table: Table, levels: list[str], spec: ClinicalSpec) -> dict[str, int]:
     events = dict.fromkeys(map(_key, spec.event_value), 1)
     if not any(key in levels for key in events):
-        raise InputError(
-            f"{address}: column {quoted(spec.event)} never holds the `event_value` "
+        raise table.error(
+            f"column {quoted(spec.event)} never holds the `event_value` "
             f"{listing(spec.event_value)}. It holds {listing(levels)}."
         )
     others = [key for key in levels if key not in events]

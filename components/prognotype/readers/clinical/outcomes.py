@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from prognotype.core.arrays import Floats
-from prognotype.core.errors import InputError
 from prognotype.core.study import DAYS_IN, ClinicalSpec, SplitTime, TimeUnit
 from prognotype.readers.clinical.covariates import refuse_codes
 from prognotype.readers.clinical.events import (
@@ -20,6 +19,7 @@ from prognotype.readers.clinical.patients import PatientRows
 from prognotype.readers.clinical.times import check_time_scale, read_dates
 from prognotype.readers.problems import Problems, listing, quoted
 from prognotype.readers.tabular.cells import name_key, words
+from prognotype.readers.tabular.tables import Table
 
 UNIT_WORDS: dict[TimeUnit, set[str]] = {
     "days": {"days", "day"},
@@ -27,6 +27,7 @@ UNIT_WORDS: dict[TimeUnit, set[str]] = {
     "years": {"years", "year", "yrs", "yr"},
 }
 LONGEST_YEARS = 100
+LONGEST_DAYS = LONGEST_YEARS * DAYS_IN["years"]
 # Losing this many patients of one status, and this much more of it than of the other, biases a cohort.
 FEWEST_LOST, LOST_SHARE = 5, 0.1
 NO_FOLLOW_UP = " If this table holds no follow-up of the outcome, give it `outcome: false`."
@@ -70,7 +71,7 @@ def read_outcomes(tables: list[PatientRows], spec: ClinicalSpec) -> pd.DataFrame
         with problems.caught():
             coding = event_coding([rows.table for rows in sources if rows.table.find(spec.event)], spec)
     with problems.caught():
-        check_endpoint(main.table.address, spec, has_relapses(coding))
+        check_endpoint(main.table, spec, has_relapses(coding))
     with problems.caught():
         visits = pd.concat([_visits(rows, spec, coding) for rows in sources])
     extras = tuple(rows.table.address for rows in sources[1:])
@@ -81,17 +82,17 @@ def read_outcomes(tables: list[PatientRows], spec: ClinicalSpec) -> pd.DataFrame
         check_other_statuses(rows.table, rows.patients, outcomes["event"], spec, is_main=rows is main)
     if spec.time and not spec.times_checked:
         is_named = any(map(named_unit, event_time_columns(spec)))
-        check_time_scale(main.table.address, outcomes[outcomes["step"] == USABLE], unit_is_named=is_named)
+        check_time_scale(main.table, outcomes[outcomes["step"] == USABLE], unit_is_named=is_named)
     return outcomes
 
 
-def check_losses(address: str, spec: ClinicalSpec, outcomes: pd.DataFrame) -> None:
+def check_losses(table: Table, spec: ClinicalSpec, outcomes: pd.DataFrame) -> None:
     """Refuse to drop many patients of one status, which would leave a cohort selected by its outcome."""
     go_on = " To leave them out all the same, add `missing_outcomes: drop`."
     unknown = int(outcomes["event"].isna().sum())
     if outcomes["event"].nunique() == 1 and unknown >= max(FEWEST_LOST, LOST_SHARE * len(outcomes)):
-        raise InputError(
-            f"{address}: column {quoted(spec.event)} is empty for {unknown} patients, and has one status for "
+        raise table.error(
+            f"column {quoted(spec.event)} is empty for {unknown} patients, and has one status for "
             f'the rest. If an empty cell means no event, set `event_value:` and `censored_value: ""`.{go_on}'
         )
     known = outcomes.dropna(subset="event")
@@ -105,8 +106,8 @@ def check_losses(address: str, spec: ClinicalSpec, outcomes: pd.DataFrame) -> No
             advice = " If their follow-up is in another table, list it under `extra_tables`."
             if isinstance(spec.time, str):
                 advice = " If it is split over columns, write `time: {event: COLUMN, censored: COLUMN}`."
-            raise InputError(
-                f"{address}: {group.sum()} of the {len(group)} patients {who} the event have no usable "
+            raise table.error(
+                f"{group.sum()} of the {len(group)} patients {who} the event have no usable "
                 f"time in {listing(c for c in outcome_columns(spec) if c != spec.event)}. Without them the "
                 f"cohort would be selected by its outcome.{advice}{go_on}"
             )
@@ -123,16 +124,10 @@ def _visits(rows: PatientRows, spec: ClinicalSpec, coding: dict[str, int]) -> pd
     silent = np.full(len(table), np.nan)
     contacts = spec.time.censored if isinstance(spec.time, SplitTime) else event_time_columns(spec)
     contacts = spec.dates.last_contact if spec.dates else contacts
-    visits = pd.DataFrame(
-        {
-            "origin": days.get(spec.dates.origin, silent) if spec.dates else 0.0,
-            "to_event": np.fmin.reduce([days.get(column, silent) for column in event_time_columns(spec)]),
-            "to_contact": np.fmax.reduce([days.get(column, silent) for column in contacts]),
-            "event": silent,
-            "status": "",
-        },
-        table.cells.index,
-    )
+    origin = days.get(spec.dates.origin, silent) if spec.dates else 0.0
+    visits = pd.DataFrame({"origin": origin, "event": silent, "status": ""}, table.cells.index)
+    visits["to_event"] = np.fmin.reduce([days.get(column, silent) for column in event_time_columns(spec)])
+    visits["to_contact"] = np.fmax.reduce([days.get(column, silent) for column in contacts])
     if spec.event is None:
         visits["event"] = visits["to_event"].notna().astype(float)
         visits["status"] = np.where(visits["event"], "a date of the event", "no date of the event")
@@ -147,8 +142,8 @@ def _days(rows: PatientRows, column: str, unit: TimeUnit) -> Floats:
     values = table.numbers(column) * DAYS_IN[unit]
     # In "5-year OS time" the year is a horizon, so only a name without a number states a unit.
     if (stated := named_unit(column)) not in (None, unit) and not any(map(str.isdigit, column)):
-        raise InputError(
-            f"{table.address}: column {quoted(column)} is in {stated} by its name, "
+        raise table.error(
+            f"column {quoted(column)} is in {stated} by its name, "
             f"but `time_unit` is {unit}. Correct one of them."
         )
     for name in table.distinct_names():
@@ -156,7 +151,7 @@ def _days(rows: PatientRows, column: str, unit: TimeUnit) -> Floats:
             is_other = ~table.values(name).map(named_unit).fillna(unit).eq(unit) & ~np.isnan(values)
             table.refuse(name, is_other, f"is not the `time_unit`, {unit}. Give all times in one unit")
     refuse_codes(table, column, rows.spec, column, is_time=True)
-    too_long = values > LONGEST_YEARS * DAYS_IN["years"]
+    too_long = values > LONGEST_DAYS
     table.refuse(column, too_long, f"{unit} is over {LONGEST_YEARS} years. Check it and `time_unit`")
     return values
 

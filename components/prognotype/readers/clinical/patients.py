@@ -44,14 +44,8 @@ def read_clinical(
     The links are those of ``sheet`` or, without one, those that a main table with a row per sample gives.
     """
     outcome = outcome_columns(spec)
-    expected = [
-        *outcome,
-        *spec.covariates.values(),
-        *spec.describe,
-        *spec.compare,
-        *spec.keep,
-        *filter(None, [spec.batch]),
-    ]
+    variables = [*spec.covariates.values(), *spec.describe, *spec.compare, *filter(None, [spec.batch])]
+    expected = [*outcome, *variables, *spec.keep]
     main, notes = _read(sources, spec, expected, sheet)
     check_limit(main.table.address, main.patients.nunique(), MAX_SAMPLES, "patients")
     fates = fates_of(main.table, main.patients, spec.event or event_time_columns(spec)[0])
@@ -65,9 +59,8 @@ def read_clinical(
         extra, remarks = _read(sources, extra_spec.model_copy(update=inherited), expected, sheet)
         patients = pd.Series(known.match(extra.patients.tolist()), extra.patients.index, object)
         if patients.isna().all():
-            raise InputError(
-                f"{extra.table.address}: none of its patients, such as {listing(extra.patients[:3])}, "
-                f"is in {main.table.address}."
+            raise extra.table.error(
+                f"none of its patients, such as {listing(extra.patients[:3])}, is in {main.table.address}."
             )
         follow_up = [column for column in outcome if extra_spec.outcome and extra.table.find(column)]
         tables.append(extra._replace(patients=patients, has_outcome=bool(follow_up)).take(patients.notna()))
@@ -111,8 +104,8 @@ def select_rows(tables: list[PatientRows], spec: ClinicalSpec) -> list[PatientRo
         table = tables[place].table
         chosen = table.text(column).map(value_key).isin([value_key(value) for value in values])
         if not chosen.any():
-            raise InputError(
-                f"{table.address}: `keep` asks for {listing(values)} in column {quoted(column)}, "
+            raise table.error(
+                f"`keep` asks for {listing(values)} in column {quoted(column)}, "
                 f"which holds {listing(sorted(set(table.text(column))), 12)}."
             )
         tables[place] = tables[place].take(chosen)
@@ -179,8 +172,8 @@ def _implied_sheet(rows: PatientRows, patient: str) -> dict[str, Link]:
 
 
 def _samples_as_patients(rows: PatientRows, patient: str) -> InputError:
-    return InputError(
-        f"{rows.table.address}: column {quoted(patient)} gives one patient to several ids in "
+    return rows.table.error(
+        f"column {quoted(patient)} gives one patient to several ids in "
         f"{quoted(rows.spec.id)}, so those are samples and not patients. Set `id: {patient}`, and link them "
         f"with `samples: {{path: {rows.spec.path}, sample: {rows.spec.id}, patient: {patient}}}`. Add its "
         "`tissue:` column if some are no primary tumours."

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from prognotype.core.errors import InputError
 from prognotype.core.study import SampleSheetSpec
 from prognotype.readers.clinical.covariates import as_categories
 from prognotype.readers.ids import KnownIds, parse_barcode, patient_id
@@ -52,16 +51,15 @@ class Linker:
     def link(self, labels: Sequence[str]) -> list[Link | None]:
         """The link of each label, or None where it names no sample or patient."""
         matches = zip(labels, self._samples.match(labels), self._patients.match(labels), strict=True)
-        return [
-            self._sheet[sample] if sample else self._without_sheet(label, patient)
-            for label, sample, patient in matches
-        ]
+        return [self._link(*match) for match in matches]
 
     def count(self, labels: Sequence[str]) -> int:
         """How many of the labels name a sample or a patient."""
         return sum(link is not None for link in self.link(labels[:MAX_SAMPLES]))
 
-    def _without_sheet(self, label: str, patient: str | None) -> Link | None:
+    def _link(self, label: str, sample: str | None, patient: str | None) -> Link | None:
+        if sample:
+            return self._sheet[sample]
         if barcode := parse_barcode(label):
             if barcode.sample_type is None or barcode.sample_type in self._tumour_types:
                 return Link(barcode.patient, "tumour")
@@ -90,8 +88,8 @@ def sample_links(table: Table, spec: SampleSheetSpec) -> dict[str, Link]:
                 continue
             known = links.setdefault(sample, link)
             if known[:2] != link[:2]:
-                raise InputError(
-                    f"{table.address}: sample {quoted(sample)} is listed as {known.tissue} tissue of "
+                raise table.error(
+                    f"sample {quoted(sample)} is listed as {known.tissue} tissue of "
                     f"{quoted(known.patient)} and as {link.tissue} tissue of {quoted(link.patient)}."
                 )
             links[sample] = min(known, link, key=lambda row: (not row.batch, row.batch))
@@ -125,8 +123,8 @@ def _tissues(table: Table, spec: SampleSheetSpec) -> list[Tissue]:
     tissues = [tissue(value) for value in values]
     if None in tissues or "tumour" not in tissues:
         written = listing(sorted(set(values) - {""}), 12) or "no values"
-        raise InputError(
-            f"{table.address}: column {quoted(spec.tissue)} holds {written}. "
+        raise table.error(
+            f"column {quoted(spec.tissue)} holds {written}. "
             "Say which mean primary tumour with `tumour:`, and which normal tissue with `normal:`."
         )
     return [tissue or "other" for tissue in tissues]

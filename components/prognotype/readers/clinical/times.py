@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from datetime import date
+from datetime import date, datetime
 from typing import get_args
 
 import numpy as np
@@ -10,7 +10,6 @@ import pandas as pd
 from dateutil import parser
 
 from prognotype.core.arrays import Floats, Mask
-from prognotype.core.errors import InputError
 from prognotype.core.study import DateOrder
 from prognotype.readers.problems import quoted
 from prognotype.readers.tabular.cells import MISSING_NUMBER
@@ -29,7 +28,7 @@ FEWEST_IN_A_UNIT = 12
 def read_dates(table: Table, columns: list[str], order: DateOrder | None) -> dict[str, Floats]:
     """Each column as day numbers, NaN where empty. The columns share one order of day and month."""
     cells = {name: [unicodedata.normalize("NFKC", cell) for cell in table.text(name)] for name in columns}
-    order = order or _order(table.address, cells)
+    order = order or _order(table, cells)
     days = {}
     for name, column in cells.items():
         filled = np.array([cell.casefold() not in MISSING_NUMBER for cell in column], bool)
@@ -44,19 +43,19 @@ def looks_like_date(cell: str) -> bool:
     return not cell.isdigit() and any(np.isfinite(_day(cell, order)) for order in get_args(DateOrder))
 
 
-def _order(address: str, cells: dict[str, list[str]]) -> DateOrder:
+def _order(table: Table, cells: dict[str, list[str]]) -> DateOrder:
     dates = [parts for column in cells.values() for cell in column if (parts := YEAR_LAST.fullmatch(cell))]
     day_first = next((parts[0] for parts in dates if int(parts[1]) > 12), None)
     month_first = next((parts[0] for parts in dates if int(parts[2]) > 12), None)
     if day_first and month_first:
-        raise InputError(
-            f"{address}: the dates mix two orders of day and month, as in {quoted(day_first)} and "
+        raise table.error(
+            f"the dates mix two orders of day and month, as in {quoted(day_first)} and "
             f"{quoted(month_first)}. Write them all like 2024-01-31."
         )
     doubtful = next((parts[0] for parts in dates if int(parts[1]) != int(parts[2])), None)
     if doubtful and not (day_first or month_first):
-        raise InputError(
-            f"{address}: no date shows whether the day or the month comes first, as in {quoted(doubtful)}. "
+        raise table.error(
+            f"no date shows whether the day or the month comes first, as in {quoted(doubtful)}. "
             "Add `order: day_first` or `order: month_first` under `dates`."
         )
     return "month_first" if month_first else "day_first"
@@ -70,7 +69,8 @@ def _day(cell: str, order: DateOrder) -> float:
             return date(*(int(part) for part in match.groups() if part)).toordinal()
         if match := YEAR_LAST.fullmatch(cell):
             day, month = (match[1], match[2]) if order == "day_first" else (match[2], match[1])
-            year = int(match[3]) if len(match[3]) == 4 else _full_year(int(match[3]))
+            # As POSIX reads two digits: 69 is 1969, and 68 is 2068.
+            year = int(match[3]) if len(match[3]) == 4 else datetime.strptime(match[3], "%y").year
             return date(year, int(month), int(day)).toordinal()
         # With a month's name. Two numbers are needed, or the parser would fill in today's day.
         if re.search(r"[A-Za-z]{3}", cell) and len(re.findall(r"\d+", cell)) >= 2:
@@ -80,25 +80,20 @@ def _day(cell: str, order: DateOrder) -> float:
     return np.nan
 
 
-def _full_year(year: int) -> int:
-    """As POSIX reads two digits: 69 is 1969, and 68 is 2068."""
-    return year + (1900 if year >= 69 else 2000)
-
-
-def check_time_scale(address: str, outcomes: pd.DataFrame, *, unit_is_named: bool) -> None:
+def check_time_scale(table: Table, outcomes: pd.DataFrame, *, unit_is_named: bool) -> None:
     """Refuse follow-up times that are too short for a study, or that seem to be in two units."""
     days, event = outcomes.loc[outcomes["time"] > 0, ["time", "event"]].to_numpy().T
     if len(days) < FEWEST_IN_A_UNIT:
         return
     advice = "If the times are right, add `times_checked: true`."
     if days.max() < (SHORTEST_DAYS if unit_is_named else SHORTEST_DAYS_OF_UNNAMED_UNIT):
-        raise InputError(
-            f"{address}: the longest follow-up is {days.max():.3g} days, so the times are probably in a "
+        raise table.error(
+            f"the longest follow-up is {days.max():.3g} days, so the times are probably in a "
             f"longer unit. Correct `time_unit`. {advice}"
         )
     if (short := _in_a_longer_unit(days, event == 1)).size:
-        raise InputError(
-            f"{address}: {len(short):,} of {len(days):,} times are at most {short.max():,.4g} days, and lie "
+        raise table.error(
+            f"{len(short):,} of {len(days):,} times are at most {short.max():,.4g} days, and lie "
             f"apart from the rest, which reach {days.max():,.0f}. They may be in another unit than "
             f"`time_unit`. Give all times in one unit. {advice}"
         )

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from prognotype.core.arrays import Integers
 from prognotype.core.cohort import Cohort, Layer, Profiles
 from prognotype.core.errors import InputError
 from prognotype.core.study import Study
@@ -50,11 +49,12 @@ def read_externals(study: Study, training: Reading) -> Iterator[External]:
             layer, known = whole.layers[theirs], training.cohort.layers[ours]
             if layer.omits_wild_type:
                 layer = with_wild_type(layer, FeatureFilter.fit(known).features, training.genes)
-            places = match_features(known.features, layer.features, training.genes)
-            (described if theirs in whole.described else layers)[ours] = _renamed(layer, known, places)
+            (described if theirs in whole.described else layers)[ours] = _renamed(
+                layer, known, training.genes
+            )
             if theirs in whole.normals and not layer.omits_wild_type:
                 donors, normal = whole.normals[theirs]
-                normals[ours] = donors, _renamed(normal, known, places)
+                normals[ours] = donors, _renamed(normal, known, training.genes)
         profiles = replace(whole.profiles, layers=layers)
         shared = shared_patients(trained, profiles, training.cohort.same_as, whole.same_as)
         cohort = Cohort(profiles, whole.outcome, whole.descriptors, normals, described=described)
@@ -68,13 +68,8 @@ def read_externals(study: Study, training: Reading) -> Iterator[External]:
 def shared_with_training(training: Reading, other: Profiles, genes: GeneTable) -> pd.DataFrame:
     """Those of ``other`` who are training patients. Its layers are named as the training cohort's are."""
     trained = training.cohort.profiles
-    layers = {
-        name: _renamed(
-            other.layers[name], ours, match_features(ours.features, other.layers[name].features, genes)
-        )
-        for name, ours in trained.layers.items()
-        if name in other.layers
-    }
+    names = [name for name in trained.layers if name in other.layers]
+    layers = {name: _renamed(other.layers[name], trained.layers[name], genes) for name in names}
     return shared_patients(trained, replace(other, layers=layers), training.cohort.same_as)
 
 
@@ -95,6 +90,7 @@ def _training_layers(study: Study, name: str) -> dict[str, str]:
     return pairs
 
 
-def _renamed(layer: Layer, training: Layer, places: Integers) -> Layer:
+def _renamed(layer: Layer, training: Layer, genes: GeneTable) -> Layer:
+    places = match_features(training.features, layer.features, genes)
     shared = np.flatnonzero(places >= 0)
     return replace(layer, features=training.features[shared], values=layer.values[:, places[shared]])

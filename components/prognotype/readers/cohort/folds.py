@@ -1,11 +1,10 @@
 """Reads and checks a study's own cross-validation folds."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
-from prognotype.core.arrays import Mask, Names
+from prognotype.core.arrays import Names
+from prognotype.core.cohort import Cohort
 from prognotype.core.errors import InputError
 from prognotype.readers.ids import KnownIds, patient_id
 from prognotype.readers.problems import counted, listing, quoted
@@ -16,30 +15,23 @@ from prognotype.readers.tabular.tables import Table, read_table
 COLUMNS = ["patient", "repeat", "fold"]
 
 
-def read_folds(file: File, patients: Names, event: Mask, same_as: Mapping[str, str]) -> pd.DataFrame:
+def read_folds(file: File, cohort: Cohort) -> pd.DataFrame:
     """(patient, repeat, fold) for the analysed patients, with repeats and folds numbered from 0.
 
-    An id in ``same_as`` takes the fold of the id that it repeats.
+    A repeated id takes the fold of the id that it repeats.
     """
-    table = read_table(file, COLUMNS)
-    listed = KnownIds(patients).match(table.text("patient").map(patient_id).tolist())
-    analysed = np.array([patient is not None for patient in listed])
-    table = table.take(analysed)
-    folds = pd.DataFrame(
-        {
-            "patient": [patient for patient in listed if patient is not None],
-            "repeat": _labels(table, "repeat") if table.find("repeat") else 0,
-            "fold": _labels(table, "fold"),
-        }
-    ).drop_duplicates()
+    table, patients, same_as = read_table(file, COLUMNS), cohort.profiles.patients, cohort.same_as
+    listed = pd.Series(KnownIds(patients).match(table.text("patient").map(patient_id).tolist()))
+    table = table.take(listed.notna())
+    repeat = _labels(table, "repeat") if table.find("repeat") else 0
+    folds = pd.DataFrame({"patient": list(listed.dropna()), "repeat": repeat, "fold": _labels(table, "fold")})
+    folds = folds.drop_duplicates()
     if folds.empty:
-        raise InputError(
-            f"{table.address}: lists none of the analysed patients, such as {listing(patients[:3])}."
-        )
+        raise table.error(f"lists none of the analysed patients, such as {listing(patients[:3])}.")
     repeats = pd.DataFrame(same_as.items(), columns=["repeat_id", "patient"], dtype=object)
     moved = repeats[repeats["repeat_id"].isin(patients)].merge(folds).assign(patient=lambda t: t["repeat_id"])
     folds = pd.concat([folds[~folds["patient"].isin(same_as)], moved[COLUMNS]], ignore_index=True)
-    with_event = set(patients[event])
+    with_event = set(patients[cohort.outcome.event])
     for repeat, rows in folds.groupby("repeat"):
         _check_repeat(f"{table.address}, repeat {repeat}", rows, patients, with_event)
     folds["fold"] = folds.groupby("repeat")["fold"].transform(_numbered)

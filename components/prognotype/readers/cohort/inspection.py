@@ -8,7 +8,7 @@ import numpy as np
 from prognotype.core.cohort import Cohort, Layer
 from prognotype.core.study import Study
 from prognotype.readers.cohort.assembly import survey_external, survey_study
-from prognotype.readers.cohort.survey import Survey
+from prognotype.readers.cohort.survey import Reading
 from prognotype.readers.cohort.understood import covariate_summary, example_features
 from prognotype.readers.omics.layers import LayerReading
 from prognotype.transforms.filters import FeatureFilter
@@ -31,19 +31,19 @@ def inspect_study(study: Study) -> dict[str, Any]:
     }
 
 
-def _described(survey: Survey) -> dict[str, Any]:
-    layers, analysed = survey.layers, survey.cohort.layers if survey.cohort else {}
+def _described(survey: Reading) -> dict[str, Any]:
+    layers, analysed = survey.layers, survey.joined.layers if survey.joined else {}
     return {
-        **_outcome(survey.cohort),
+        **_outcome(survey.joined),
         "statuses": survey.statuses,
         "layers": {name: _layer(layer, analysed.get(name, layer.layer)) for name, layer in layers.items()},
         "overlap": {
             name: {other: len(layer.patients & layers[other].patients) for other in layers}
             for name, layer in layers.items()
         },
-        "flow": survey.flow.table().to_dict("records") if survey.flow else [],
-        "removed": dict(survey.flow.removed().to_numpy()) if survey.flow else {},
-        "same_as": survey.cohort.same_as if survey.cohort else {},
+        "flow": survey.flow.to_dict("records"),
+        "removed": dict(survey.removed.to_numpy()),
+        "same_as": survey.joined.same_as if survey.joined else {},
         "notes": survey.notes,
     }
 

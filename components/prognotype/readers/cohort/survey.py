@@ -1,6 +1,6 @@
 """Reads all that can be read of one cohort, and notes each problem instead of stopping at the first."""
 
-from collections.abc import Container
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from prognotype.artifacts.results import Row
 from prognotype.core.arrays import Names
-from prognotype.core.cohort import Cohort, CohortSize, Outcome, Profiles, burden_name
+from prognotype.core.cohort import BATCH, SITE, Cohort, CohortSize, Outcome, Profiles, burden_name
 from prognotype.core.errors import InputError
 from prognotype.core.study import CohortSpec
 from prognotype.readers.clinical.covariates import Variables
@@ -17,7 +17,6 @@ from prognotype.readers.clinical.outcomes import STEPS, check_losses, read_outco
 from prognotype.readers.clinical.patients import PatientRows, read_clinical, read_variables, select_rows
 from prognotype.readers.clinical.samples import Link, Linker, read_sample_sheet
 from prognotype.readers.cohort.duplicates import count_once, describe_duplicates
-from prognotype.readers.cohort.flow import Flow
 from prognotype.readers.cohort.understood import count_statuses
 from prognotype.readers.ids import parse_barcode
 from prognotype.readers.omics.features import refuse_outcome_copies
@@ -26,84 +25,129 @@ from prognotype.readers.omics.layers import LayerReading, read_layer
 from prognotype.readers.problems import NeedsKey, Problems, counted, listing, quoted
 from prognotype.readers.tabular.files import Sources
 
-Readings = dict[str, LayerReading]
+Layers = dict[str, LayerReading]
 
 
 @dataclass
-class Survey:
-    """What could be read of a cohort. ``cohort`` is None unless the outcome and every layer could be.
+class Reading:
+    """A cohort and all that was read with it, as far as the ``problems`` allow.
 
-    Once there is a cohort, each of ``layers`` holds only its patients. The fields from ``folds`` on are those
-    of a study's own cohort, and are as in ``Reading``.
+    ``joined`` is None unless the outcome and every layer could be read. From then on, each of ``layers``
+    holds only its patients. ``steps`` has each step of the flow, the number of ``patients`` whom it left, and
+    those whom it removed. ``statuses`` counts the values of the event column.
+
+    The fields from ``folds`` on are those of a study's own cohort. ``excluded_features`` are the entries of
+    the exclusion lists, and the cohort's own features for the same genes. ``gene_sets`` holds gene keys by
+    set, by the path of their file. ``feature_genes`` pairs ``feature`` with ``gene`` for each layer that has
+    an annotation. ``atlas`` is without the cohorts that the study leaves out.
     """
 
     sources: Sources
     genes: GeneTable
     problems: Problems = field(default_factory=Problems)
     notes: list[str] = field(default_factory=list)
-    layers: Readings = field(default_factory=dict)
-    flow: Flow | None = None
-    cohort: Cohort | None = None
+    layers: Layers = field(default_factory=dict)
+    patients: set[str] = field(default_factory=set)
+    steps: list[tuple[str, int, list[str]]] = field(default_factory=list)
+    joined: Cohort | None = None
     statuses: list[Row] = field(default_factory=list)
     folds: pd.DataFrame | None = None
-    exclusions: list[str] = field(default_factory=list)
+    excluded_features: set[str] = field(default_factory=set)
     gene_sets: dict[str, dict[str, frozenset[str]]] = field(default_factory=dict)
     feature_genes: dict[str, pd.DataFrame] = field(default_factory=dict)
     atlas: pd.DataFrame | None = None
 
+    @property
+    def cohort(self) -> Cohort:
+        """The cohort of a reading that was ``checked``."""
+        assert self.joined is not None
+        return self.joined
 
-def survey_cohort(sources: Sources, spec: CohortSpec, genes: GeneTable, minimum: CohortSize) -> Survey:
+    @property
+    def inputs(self) -> dict[str, str]:
+        """The SHA-256 of every file that was read, the study file first."""
+        return self.sources.digests
+
+    @property
+    def flow(self) -> pd.DataFrame:
+        """As in a CONSORT diagram, a row per step: the patients left, the number removed, and examples."""
+        rows = [(step, left, len(gone), listing(gone, 10, quote=False)) for step, left, gone in self.steps]
+        return pd.DataFrame(rows, columns=["step", "patients", "removed", "examples"])
+
+    @property
+    def removed(self) -> pd.DataFrame:
+        """Every patient who left the flow, with the step that they failed."""
+        rows = [(patient, step) for step, _, gone in self.steps for patient in gone]
+        return pd.DataFrame(rows, columns=["patient", "step"])
+
+    def keep(self, step: str, patients: Iterable[str], *, always: bool = False) -> None:
+        """Narrow the cohort. A step that removes nobody is shown only if ``always``."""
+        removed = sorted(self.patients.difference(patients))
+        self.patients.difference_update(removed)
+        if removed or always:
+            self.steps.append((step, len(self.patients), removed))
+
+    def checked(self) -> "Reading":
+        """The reading, without the layers' own copies, or an error that lists every problem."""
+        self.problems.raise_any()
+        return replace(self, layers={})
+
+
+def survey_cohort(sources: Sources, spec: CohortSpec, genes: GeneTable, minimum: CohortSize) -> Reading:
     """Read the sample sheet, the clinical tables and the layers, and join them by patient."""
-    survey = Survey(sources, genes)
-    sheet: dict[str, Link] = {}
-    tables: list[PatientRows] = []
+    reading, sheet, tables = Reading(sources, genes), dict[str, Link](), list[PatientRows]()
     if spec.samples:
-        with survey.problems.caught():
+        with reading.problems.caught():
             sheet = read_sample_sheet(sources, spec.samples)
-    with survey.problems.caught():
-        tables, sheet, survey.notes = read_clinical(sources, spec.clinical, sheet)
-    linker = Linker(set(tables[0].patients) if tables else set(), sheet, spec.tcga_sample_types)
-    has_ids = not survey.problems
+    with reading.problems.caught():
+        tables, sheet, reading.notes = read_clinical(sources, spec.clinical, sheet)
+        reading.patients = set(tables[0].patients)
+    linker, has_ids = Linker(set(reading.patients), sheet, spec.tcga_sample_types), not reading.problems
 
     outcomes, covariates, descriptors = None, Variables(), Variables()
     if tables:
-        survey.flow = Flow("In the clinical table", linker.patients)
-        with survey.problems.caught():
+        reading.keep("In the clinical table", linker.patients, always=True)
+        with reading.problems.caught():
             tables = select_rows(tables, spec.clinical)
-            survey.flow.keep("Selected by keep", tables[0].patients, always=bool(spec.clinical.keep))
-        with survey.problems.caught():
+            reading.keep("Selected by keep", tables[0].patients, always=bool(spec.clinical.keep))
+        with reading.problems.caught():
             outcomes = read_outcomes(tables, spec.clinical)
-        with survey.problems.caught():
+        with reading.problems.caught():
             covariates, descriptors, notes = read_variables(tables, spec.clinical)
-            survey.notes += notes
+            reading.notes += notes
 
-    _read_layers(survey, spec, linker, has_ids)
-    modelled = {name: layer for name, layer in survey.layers.items() if not spec.layers[name].described_only}
+    _read_layers(reading, spec, linker, has_ids)
+    modelled = {name: layer for name, layer in reading.layers.items() if not spec.layers[name].described_only}
     if all(layer.described_only for layer in spec.layers.values()):
-        survey.problems.append(f"{sources.beside}: every layer is `described_only`, and a model needs one.")
-        return survey
+        reading.problems.append(f"{sources.beside}: every layer is `described_only`, and a model needs one.")
+        return reading
+    sampled = {f"With a tumour sample in {name}": set(layer.tumours) for name, layer in modelled.items()}
+    if spec.missing_layers == "keep" and sampled:
+        sampled = {"With a tumour sample in any layer": set().union(*sampled.values())}
     if outcomes is not None and spec.clinical.missing_outcomes == "stop":
-        with survey.problems.caught():
-            check_losses(tables[0].table.address, spec.clinical, _with_samples(outcomes, spec, modelled))
-    if survey.flow and outcomes is not None and len(survey.layers) == len(spec.layers):
-        _narrow(survey.flow, spec, outcomes, modelled)
-        analysed = outcomes.loc[sorted(survey.flow.patients)]
-        survey.cohort = count_once(_join(analysed, covariates, descriptors, survey.layers, modelled))
-        survey.flow.keep("Not a repeat of another id", survey.cohort.profiles.patients)
-        survey.notes += describe_duplicates(survey.cohort)
-        survey.statuses = count_statuses(outcomes.loc[survey.cohort.profiles.patients])
-        _check(survey, survey.cohort, minimum)
-    return survey
+        with_samples = outcomes.index.isin(set(outcomes.index).intersection(*sampled.values()))
+        with reading.problems.caught():
+            check_losses(tables[0].table, spec.clinical, outcomes[with_samples])
+    if outcomes is not None and len(reading.layers) == len(spec.layers):
+        analysed = _narrow(reading, outcomes, sampled)
+        reading.joined = cohort = count_once(
+            _join(analysed, covariates, descriptors, reading.layers, modelled)
+        )
+        reading.keep("Not a repeat of another id", cohort.profiles.patients)
+        reading.notes += describe_duplicates(cohort)
+        reading.statuses = count_statuses(outcomes.loc[cohort.profiles.patients])
+        _check(reading, minimum)
+    return reading
 
 
-def _read_layers(survey: Survey, spec: CohortSpec, linker: Linker, has_ids: bool) -> None:
+def _read_layers(reading: Reading, spec: CohortSpec, linker: Linker, has_ids: bool) -> None:
     """Where the clinical ids could not be read, it is no further problem that a layer matches none."""
     outcome = outcome_columns(spec.clinical)
     for name, layer in spec.layers.items():
-        with survey.problems.caught(f"Layer {name}: "):
+        with reading.problems.caught(f"Layer {name}: "):
             try:
-                survey.layers[name] = read_layer(survey.sources, layer, linker, outcome, survey.genes)
-                survey.notes += [f"Layer {name}: {note}" for note in survey.layers[name].notes]
+                reading.layers[name] = read_layer(reading.sources, layer, linker, outcome, reading.genes)
+                reading.notes += [f"Layer {name}: {note}" for note in reading.layers[name].notes]
             except NeedsKey as error:
                 if error.key != "samples":
                     raise
@@ -114,30 +158,17 @@ def _read_layers(survey: Survey, spec: CohortSpec, linker: Linker, has_ids: bool
                     ) from error
 
 
-def _with_samples(outcomes: pd.DataFrame, spec: CohortSpec, readings: Readings) -> pd.DataFrame:
-    """The outcomes of those who have the layers that it takes to be analysed."""
-    present = [outcomes.index.isin(list(reading.tumours)) for reading in readings.values()]
-    enough = np.any if spec.missing_layers == "keep" else np.all
-    return outcomes[enough(present, axis=0)] if present else outcomes
-
-
-def _narrow(flow: Flow, spec: CohortSpec, outcomes: pd.DataFrame, readings: Readings) -> None:
+def _narrow(reading: Reading, outcomes: pd.DataFrame, sampled: dict[str, set[str]]) -> pd.DataFrame:
+    """The outcomes that are usable, of those who pass each step of ``sampled``."""
     for number, step in enumerate(STEPS):
-        flow.keep(step, outcomes.index[outcomes["step"] > number])
-    if spec.missing_layers == "keep":
-        anywhere = set().union(*(reading.tumours for reading in readings.values()))
-        flow.keep("With a tumour sample in any layer", anywhere, always=True)
-        return
-    for name, reading in readings.items():
-        flow.keep(f"With a tumour sample in {name}", reading.tumours, always=True)
+        reading.keep(step, outcomes.index[outcomes["step"] > number])
+    for step, patients in sampled.items():
+        reading.keep(step, patients, always=True)
+    return outcomes.loc[sorted(reading.patients)]
 
 
 def _join(
-    outcomes: pd.DataFrame,
-    covariates: Variables,
-    descriptors: Variables,
-    readings: Readings,
-    modelled: Container[str],
+    outcomes: pd.DataFrame, covariates: Variables, descriptors: Variables, readings: Layers, modelled: Layers
 ) -> Cohort:
     """The cohort of ``outcomes``. ``readings`` shrink to it in turn, to save memory."""
     patients = outcomes.index.to_numpy(object)
@@ -159,14 +190,14 @@ def _join(
     return Cohort(profiles, outcome, _frame(descriptors, patients), normals, described=described)
 
 
-def _origins(patients: Names, readings: Readings) -> Variables:
+def _origins(patients: Names, readings: Layers) -> Variables:
     """The batch of a patient's sample in the first layer that has one, and TCGA's source site."""
     origins = {}
     links = [link for reading in reversed(readings.values()) for link in reading.tumours.values()]
     if batches := {link.patient: link.batch for link in links if link.batch}:
-        origins["batch"] = pd.Series(batches, dtype="category")
+        origins[BATCH] = pd.Series(batches, dtype="category")
     if len(patients) and all(map(parse_barcode, patients)):
-        origins["source site"] = pd.Series([patient[5:7] for patient in patients], patients, "category")
+        origins[SITE] = pd.Series([patient[5:7] for patient in patients], patients, "category")
     return origins
 
 
@@ -179,25 +210,25 @@ def _frame(variables: Variables, patients: Names) -> pd.DataFrame:
     return frame
 
 
-def _check(survey: Survey, cohort: Cohort, minimum: CohortSize) -> None:
-    address = survey.sources.beside
+def _check(reading: Reading, minimum: CohortSize) -> None:
+    address, cohort = reading.sources.beside, reading.cohort
     patients, events = len(cohort.outcome), int(cohort.outcome.event.sum())
     if patients < minimum.patients or events < minimum.events:
         overlap = "".join(
             f" Layer {name} has tumours of {counted(len(layer.patients), 'patient')} in the clinical table"
             + (f"; unmatched: {listing(layer.unmatched, 3)}." if layer.unmatched else ".")
-            for name, layer in survey.layers.items()
+            for name, layer in reading.layers.items()
         )
-        survey.problems.append(
+        reading.problems.append(
             f"{address}: {counted(patients, 'patient')} with {counted(events, 'event')} can be analysed. "
             f"The minimum is {minimum.patients} patients and {minimum.events} events.{overlap}"
         )
         return
     for name, values in cohort.profiles.covariates.items():
         if values.isna().all():
-            survey.problems.append(f"{address}: the covariate {quoted(name)} is missing for every patient.")
+            reading.problems.append(f"{address}: the covariate {quoted(name)} is missing for every patient.")
     for name, layer in cohort.layers.items():
-        with survey.problems.caught(f"Layer {name}: "):
+        with reading.problems.caught(f"Layer {name}: "):
             if not layer.present.any():
-                raise InputError(f"{survey.layers[name].address}: holds none of the analysed patients.")
-            refuse_outcome_copies(survey.layers[name].address, layer, cohort.outcome)
+                raise reading.layers[name].error("holds none of the analysed patients.")
+            refuse_outcome_copies(reading.layers[name].address, layer, cohort.outcome)

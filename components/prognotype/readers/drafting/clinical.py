@@ -1,13 +1,15 @@
 """Drafts the outcome and covariates. A value is written only where the table leaves no doubt."""
 
 import re
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from prognotype.core.errors import InputError
 from prognotype.core.study import DAYS_IN, OVERALL_SURVIVAL, ClinicalSpec
 from prognotype.readers.clinical.events import event_coding, named_endpoints
-from prognotype.readers.clinical.outcomes import LONGEST_YEARS, is_overall_survival, named_unit
+from prognotype.readers.clinical.outcomes import LONGEST_DAYS, LONGEST_YEARS, is_overall_survival, named_unit
 from prognotype.readers.clinical.times import looks_like_date, read_dates
 from prognotype.readers.drafting.document import Ask, Block, Noted, decide, only_or_decide
 from prognotype.readers.problems import listing, quoted
@@ -69,12 +71,11 @@ def draft_outcome(table: Table, ask: Ask | None, endpoint: str | None = None) ->
             "endpoint": OVERALL_SURVIVAL,
         }
     dates, numbers, coded = _column_types(table)
-    if len(dates) > 1 and not _candidates(TIME_WORDS, numbers, endpoint):
+    times = _candidates(TIME_WORDS, numbers, endpoint)
+    if len(dates) > 1 and not times:
         return _from_dates(table, dates, coded, endpoint, ask)
-    if wanted and seen and not _candidates(TIME_WORDS, numbers, endpoint):
-        raise InputError(
-            f"{table.address}: no column is named for {quoted(endpoint)}. It has {listing(seen, 8)}."
-        )
+    if wanted and seen and not times:
+        raise table.error(f"no column is named for {quoted(endpoint)}. It has {listing(seen, 8)}.")
     return _from_time(table, numbers, coded, endpoint, ask)
 
 
@@ -102,10 +103,15 @@ def draft_covariates(table: Table) -> Block:
 
 def _column_types(table: Table) -> tuple[list[str], list[str], list[str]]:
     """The columns of dates, of numbers, and of a few codes."""
-    filled = [name for name in table.distinct_names() if _is_filled(table, name)]
-    dates = [name for name in filled if _holds_dates(table, name)]
-    numbers = [name for name in filled if name not in dates and _holds_numbers(table, name)]
-    return dates, numbers, [name for name in filled if len(_levels(table, name)) <= MOST_STATUSES]
+    dates, numbers, coded = [], [], []
+    for name in filter(partial(_is_filled, table), table.distinct_names()):
+        if all(map(looks_like_date, [cell for cell in table.values(name) if cell][:20])):
+            dates.append(name)
+        elif pd.Series(table.parsed(name).values).nunique() > MOST_STATUSES:
+            numbers.append(name)
+        if len(_levels(table, name)) <= MOST_STATUSES:
+            coded.append(name)
+    return dates, numbers, coded
 
 
 def _provider_columns(table: Table) -> list[str]:
@@ -119,9 +125,7 @@ def _provider_columns(table: Table) -> list[str]:
 def _candidates(vocabulary: set[str], columns: list[str], endpoint: str | None) -> list[str]:
     """The columns that are named for the endpoint, or else those with a plain name that could be its."""
     wanted = named_endpoints(endpoint or "")
-    named = [
-        name for name in columns if wanted and named_endpoints(name) == wanted and not re.search(r"\d", name)
-    ]
+    named = [n for n in columns if wanted and named_endpoints(n) == wanted and not re.search(r"\d", n)]
     # PFI and PFS are of one kind, and a table may have both.
     same_word = [name for name in named if words(endpoint or "") <= words(name)]
     plain = _named_with(vocabulary, columns)
@@ -193,26 +197,22 @@ def _unit(table: Table, column: str, ask: Ask | None) -> Noted:
     if (unit := named_unit(column)) and not re.search(r"\d", column):
         return Noted(unit, "The column's name says so.")
     longest = np.fmax.reduce(table.parsed(column).values)
-    possible = [
-        unit for unit, days in DAYS_IN.items() if not longest * days > LONGEST_YEARS * DAYS_IN["years"]
-    ]
+    possible = [unit for unit, days in DAYS_IN.items() if not longest * days > LONGEST_DAYS]
     question = f"What is the unit of {column}, which reaches {longest:g}?"
     reason = f"In any other unit {longest:g} is over {LONGEST_YEARS} years."
     return only_or_decide(ask, question, possible, reason)
 
 
 def _coding(table: Table, column: str, endpoint: str, ask: Ask | None) -> Block:
+    block: Block = {}
     try:
         event_coding([table], ClinicalSpec.model_construct(path="", id="", event=column, endpoint=endpoint))
     except InputError:
         values = sorted(set(table.values(column)) - {""})
-        block = {
-            "event_value": decide(ask, f"Which values of {column} mean the event?", values, several=True)
-        }
+        block["event_value"] = decide(ask, f"Which values of {column} mean the event?", values, several=True)
         if len(values) > 2:
             block["censored_value"] = decide(ask, "Which values mean no event?", values, several=True)
-        return block
-    return {}
+    return block
 
 
 def _levels(table: Table, column: str) -> list[str]:
@@ -221,13 +221,3 @@ def _levels(table: Table, column: str) -> list[str]:
 
 def _is_filled(table: Table, column: str) -> bool:
     return bool((table.values(column) != "").any())
-
-
-def _holds_numbers(table: Table, column: str) -> bool:
-    values = table.parsed(column).values
-    return len(np.unique(values[~np.isnan(values)])) > MOST_STATUSES
-
-
-def _holds_dates(table: Table, column: str) -> bool:
-    cells = [cell for cell in table.values(column) if cell][:20]
-    return all(map(looks_like_date, cells))

@@ -28,9 +28,9 @@ from prognotype.readers.problems import NeedsKey
 from prognotype.readers.study import load_section
 from prognotype.readers.tabular.cells import name_key, words
 from prognotype.readers.tabular.files import File
-from prognotype.readers.tabular.sheets import TextSheet, first_full_row, open_sheet, require_columns
+from prognotype.readers.tabular.sheets import first_full_row, open_sheet, require_columns
 from prognotype.readers.tabular.tables import UNNAMED, Table, read_table
-from prognotype.readers.tabular.typed import ANNDATA, PARQUET, is_workbook, sheet_names
+from prognotype.readers.tabular.typed import is_workbook, sheet_names
 from prognotype.storage.addresses import is_remote, with_home
 
 ID_WORDS = {"id", "patient", "sample", "barcode", "case", "subject"}
@@ -169,7 +169,7 @@ def draft_file(file: File, separator: str | None, ask: Ask | None) -> tuple[Bloc
     if is_workbook(file):
         if len(names := sheet_names(file)) > 1:
             block["sheet"] = decide(ask, f"Which sheet of {file.path.name} holds the data?", names)
-    elif file.suffix not in (*PARQUET, ANNDATA):
+    elif not file.is_frame:
         try:
             require_columns(open_sheet(file))
         except NeedsKey as error:
@@ -187,11 +187,11 @@ def draft_layer(
     named = [kind for kind, traits in KINDS.items() if name_key(name) in traits.synonyms]
     question = f"What does {name} measure?"
     ask_kind = partial(only_or_decide, ask, question, named or get_args(Kind), "From the layer's name.")
-    any_scale = (f"What is the scale of {name}?", get_args(DeclaredScale))
+    ask_scale = partial(decide, ask, f"What is the scale of {name}?", get_args(DeclaredScale))
     if file.path.is_dir():
         kind = ask_kind()
         where = decide(ask, f"Where is the GDC sample sheet of {name}, from the study file?")
-        return {"kind": kind, "scale": decide(ask, *any_scale), "gdc_sample_sheet": where}, []
+        return {"kind": kind, "scale": ask_scale(), "gdc_sample_sheet": where}, []
 
     block, keys = draft_file(file, separator, ask)
     if keys and lists_variants(file, keys):
@@ -199,24 +199,22 @@ def draft_layer(
         return block, list(set(read_variants(file, keys)["sample"]))
     block["kind"] = kind = ask_kind()
     if keys is None:
-        return block | {"scale": decide(ask, *any_scale)}, []
-    opened = None if file.suffix in (*PARQUET, ANNDATA) else open_sheet(file, keys)
-    header = set(map(name_key, opened.head[first_full_row(opened.head)].cells)) if opened else set()
-    if all(header & set(map(name_key, names)) for names in (CHROMOSOME, START, END, MEAN)):
+        return block | {"scale": ask_scale()}, []
+    opened = None if file.is_frame else open_sheet(file, keys)
+    if opened and (header := opened.head[first_full_row(opened.head)]).has(CHROMOSOME, START, END, MEAN):
         genes = decide(ask, "Where are gene coordinates on the segments' genome build, from the study file?")
         table = read_table(file, SAMPLE, keys)
         ids = list(set(table.ids(table.find(*SAMPLE) or table.names[0])))
-        is_ratio = header & set(map(name_key, LOG_RATIO))
-        scale = Noted("log", "Segment means are log ratios.") if is_ratio else decide(ask, *any_scale)
+        scale = Noted("log", "Segment means are log ratios.") if header.has(LOG_RATIO) else ask_scale()
         return block | {"scale": scale, "to_genes": {"method": "segments", "genes": genes}}, ids
 
     matrix = _read(file, keys, block, recognise, ask)
     if matrix is None:
-        return block | {"scale": decide(ask, *any_scale)}, []
+        return block | {"scale": ask_scale()}, []
     if recognise(matrix.rows) > recognise(matrix.columns):
         matrix = matrix.turned()
     block["scale"] = draft_scale(name, matrix, kind.known, ask)
-    if isinstance(opened, TextSheet) and opened.geo_metadata:
+    if opened and opened.geo_metadata:
         advice = " The rows are probes. For genes, add to_genes: {method: probes, probes: GPL.annot.gz}."
         block["scale"] = Noted(block["scale"].value, block["scale"].comment + advice)
     return block, matrix.columns

@@ -98,7 +98,7 @@ def _feature_rows(
         masked = names.isin(read_feature_list(mask)).to_numpy(bool)
         if not masked.any():
             examples = listing(names[:3])
-            raise InputError(f"{mask.address}: lists none of the layer's features, such as {examples}.")
+            raise mask.error(f"lists none of the layer's features, such as {examples}.")
         notes.append(f"Left out {counted(masked.sum(), 'feature')} in the mask.")
         usable &= ~masked
     rules = dict(UNUSABLE)

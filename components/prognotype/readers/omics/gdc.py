@@ -1,18 +1,18 @@
 """A GDC download folder: one file per sample, and the sample sheet that says whose each is."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from prognotype.core.arrays import Floats
-from prognotype.core.errors import InputError
 from prognotype.core.kinds import KINDS
 from prognotype.core.study import LayerSpec
 from prognotype.readers.clinical.samples import Link, Tissue
 from prognotype.readers.ids import parse_barcode
 from prognotype.readers.omics.exports import choose_quantity
-from prognotype.readers.omics.gene_level import read_segments
+from prognotype.readers.omics.gene_level import read_gene_coordinates, read_segments, segments_to_genes
 from prognotype.readers.omics.matrices import Matrix
 from prognotype.readers.omics.mutations import count_variants, read_variants
 from prognotype.readers.omics.values import Layout, read_values
@@ -26,6 +26,31 @@ SHEET_COLUMNS = ["File ID", "File Name", "Case ID", "Sample ID"]
 SEGMENT_TYPES = ("Masked Copy Number Segment", "Copy Number Segment")
 
 
+def read_gdc_folder(sources: Sources, folder: File, spec: LayerSpec) -> Matrix:
+    """Features by samples. Of a sample's several files of segments or variants, the first by name counts."""
+    sheet = read_gdc_sheet(sources.file(str(spec.gdc_sample_sheet)), spec)
+    # TCGA's barcodes say by themselves whose a sample is.
+    rows = zip(sheet["sample"], sheet["patient"], sheet["tissue"], strict=True)
+    links = {sample: Link(patient, tissue) for sample, patient, tissue in rows if not parse_barcode(sample)}
+    if not (spec.holds_segments or spec.kind == "mutation"):
+        return replace(_read_matrix(sources, folder, sheet, spec), links=links)
+    sheet = sheet.sort_values("file").drop_duplicates("sample")
+    files = zip(sheet["sample"], _files(sources, folder, sheet), strict=True)
+    if spec.to_genes and spec.holds_segments:
+        loci = read_gene_coordinates(sources.file(str(spec.to_genes.genes)))
+        segments = pd.concat(read_segments(file, spec).assign(sample=sample) for sample, file in files)
+        return replace(segments_to_genes(folder.address, segments, loci), links=links)
+    # A file without rows is a sample without mutations.
+    variants = [
+        read_variants(file, spec).assign(sample=sample)
+        for sample, file in files
+        if sum(not row.is_comment for row in open_sheet(file).head) != 1
+    ]
+    if not variants:
+        raise folder.error("none of its files lists a variant.")
+    return replace(count_variants(folder.address, pd.concat(variants), sheet["sample"]), links=links)
+
+
 def read_gdc_sheet(file: File, spec: LayerSpec) -> pd.DataFrame:
     """``folder``, ``file``, ``sample``, ``patient`` and ``tissue`` of the files that belong to the layer."""
     table = read_table(file, SHEET_COLUMNS)
@@ -34,36 +59,19 @@ def read_gdc_sheet(file: File, spec: LayerSpec) -> pd.DataFrame:
         wanted = SEGMENT_TYPES if spec.holds_segments else (KINDS[spec.kind].gdc_data_type,)
         chosen = next((name for name in wanted if (types == name).any()), None)
         if chosen is None:
-            raise InputError(
-                f"{table.address}: lists no {spec.kind} files, only {listing(sorted(set(types)))}."
-            )
+            raise table.error(f"lists no {spec.kind} files, only {listing(sorted(set(types)))}.")
         table = table.take(types == chosen)
     tissues = _tissues(table)
     # A file made from a tumour and its normal lists both. It describes the tumour.
     parts = [pair.index("tumour") if "tumour" in pair else 0 for pair in tissues]
-
-    def part(cells: pd.Series) -> list[str]:
-        split = zip(cells.str.split(", ?"), parts, strict=True)
-        return [pair[min(place, len(pair) - 1)] for pair, place in split]
-
-    return pd.DataFrame(
-        {
-            "folder": table.text("File ID").tolist(),
-            "file": table.text("File Name").tolist(),
-            "sample": part(table.text("Sample ID")),
-            "patient": part(table.text("Case ID")),
-            "tissue": [pair[place] for pair, place in zip(tissues, parts, strict=True)],
-        }
-    ).drop_duplicates()
+    sheet = pd.DataFrame({"folder": table.text("File ID").tolist(), "file": table.text("File Name").tolist()})
+    samples, patients = (table.text(column).str.split(", ?") for column in ("Sample ID", "Case ID"))
+    for name, pairs in (("sample", samples), ("patient", patients), ("tissue", tissues)):
+        sheet[name] = [pair[min(place, len(pair) - 1)] for pair, place in zip(pairs, parts, strict=True)]
+    return sheet.drop_duplicates()
 
 
-def gdc_links(sheet: pd.DataFrame) -> dict[str, Link]:
-    """Links for the samples that are not TCGA's, whose barcodes say the same by themselves."""
-    rows = zip(sheet["sample"], sheet["patient"], sheet["tissue"], strict=True)
-    return {sample: Link(patient, tissue) for sample, patient, tissue in rows if not parse_barcode(sample)}
-
-
-def read_gdc_matrix(sources: Sources, folder: File, sheet: pd.DataFrame, spec: LayerSpec) -> Matrix:
+def _read_matrix(sources: Sources, folder: File, sheet: pd.DataFrame, spec: LayerSpec) -> Matrix:
     """Features by samples, from files that all list the same features."""
     features: list[str] = []
     for number, file in enumerate(_files(sources, folder, sheet)):
@@ -74,36 +82,13 @@ def read_gdc_matrix(sources: Sources, folder: File, sheet: pd.DataFrame, spec: L
             values = np.empty((len(sheet), len(features)), np.float32)
         if labels != features:
             if sorted(labels) != sorted(features):
-                raise InputError(
-                    f"{file.address}: its {len(labels):,} features are not the {len(features):,} of "
+                raise file.error(
+                    f"its {len(labels):,} features are not the {len(features):,} of "
                     f"{first.address}. It is cut off, or from another workflow or platform."
                 )
             column = column[np.argsort(labels)][np.argsort(np.argsort(features))]
         values[number] = column
     return Matrix(folder.address, features, sheet["sample"].tolist(), values.T, "a file per sample")
-
-
-def read_gdc_segments(sources: Sources, folder: File, sheet: pd.DataFrame, spec: LayerSpec) -> pd.DataFrame:
-    """The segments of every sample. Of a sample's several files, the first by name counts."""
-    sheet = sheet.sort_values("file").drop_duplicates("sample")
-    return pd.concat(
-        read_segments(file, spec).assign(sample=sample)
-        for sample, file in zip(sheet["sample"], _files(sources, folder, sheet), strict=True)
-    )
-
-
-def read_gdc_variants(sources: Sources, folder: File, sheet: pd.DataFrame, spec: LayerSpec) -> Matrix:
-    """Genes by samples, from a MAF each. A file without rows is a sample without mutations."""
-    sheet = sheet.sort_values("file").drop_duplicates("sample")
-    files = zip(sheet["sample"], _files(sources, folder, sheet), strict=True)
-    variants = [
-        read_variants(file, spec).assign(sample=sample)
-        for sample, file in files
-        if sum(not row.is_comment for row in open_sheet(file).head) != 1
-    ]
-    if not variants:
-        raise InputError(f"{folder.address}: none of its files lists a variant.")
-    return count_variants(folder.address, pd.concat(variants), sheet["sample"])
 
 
 def _tissues(table: Table) -> list[list[Tissue]]:
@@ -132,8 +117,8 @@ def _files(sources: Sources, folder: File, sheet: pd.DataFrame) -> Iterator[File
         for parent, name, alone in zip(sheet["folder"], names, unique, strict=True)
     ]
     if absent := [name for name, path in zip(sheet["file"], paths, strict=True) if path is None]:
-        raise InputError(
-            f"{folder.address}: lacks {len(absent):,} of the {len(sheet):,} files in the sample sheet, "
+        raise folder.error(
+            f"lacks {len(absent):,} of the {len(sheet):,} files in the sample sheet, "
             f"such as {quoted(absent[0])}. Finish the download, or give the sheet that belongs to it."
         )
     for path in filter(None, paths):

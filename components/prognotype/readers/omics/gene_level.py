@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from prognotype.core.arrays import Floats, Integers
+from prognotype.core.arrays import Floats, Integers, Names
 from prognotype.core.errors import InputError
 from prognotype.core.study import GeneLevelSpec, LayerSpec
 from prognotype.readers.omics.genes import GeneTable
@@ -39,38 +39,14 @@ UPSTREAM_BASES = (201, 1500)
 BLOCK_SAMPLES = 32
 
 
-def needed(table: Table, names: tuple[str, ...]) -> str:
-    """The table's column for something that providers name differently."""
-    if (column := table.find(*names)) is None:
-        raise InputError(f"{table.address}: needs a column named one of {listing(names, 12)}.")
-    return column
-
-
-def positions(table: Table, names: tuple[str, ...]) -> Integers:
-    """Each row's place on one number line. -1 where it is unknown, or off the chromosomes 1 to Y."""
-    written = table.text(needed(table, CHROMOSOME))
-    numbers = {name: CHROMOSOMES.get(value_key(name).removeprefix("chr")) for name in set(written)}
-    chromosome = written.map(numbers).to_numpy(float)
-    base = table.numbers(needed(table, names))
-    table.refuse(needed(table, names), base >= CHROMOSOME_SPAN, "lies past the end of any chromosome")
-    place = np.where(base >= 0, chromosome * CHROMOSOME_SPAN + base, np.nan)
-    return np.nan_to_num(place, nan=-1).astype(np.int64)
-
-
 def read_gene_coordinates(file: File) -> pd.DataFrame:
     """``gene``, ``start``, ``end`` and ``strand`` (empty if not given), a row for each locus."""
     table = read_table(file, (*LOCUS_GENE, *CHROMOSOME, *START, *END, "strand"), annotation=True)
-    loci = pd.DataFrame(
-        {
-            "gene": table.values(needed(table, LOCUS_GENE)),
-            "start": positions(table, START),
-            "end": positions(table, END),
-            "strand": table.text("strand") if table.find("strand") else "",
-        }
-    )
+    gene, strand = table.values(table.need(LOCUS_GENE)), table.text("strand") if table.find("strand") else ""
+    loci = _spans(table).assign(gene=gene, strand=strand)
     loci = loci[(loci["gene"] != "") & (loci["start"] >= 0) & (loci["end"] >= loci["start"])]
     if loci.empty:
-        raise InputError(f"{table.address}: places no gene on the chromosomes 1 to 22, X or Y.")
+        raise table.error("places no gene on the chromosomes 1 to 22, X or Y.")
     return loci.drop_duplicates().sort_values(["gene", "start", "end"], ignore_index=True)
 
 
@@ -79,19 +55,11 @@ def read_segments(file: File, spec: LayerSpec) -> pd.DataFrame:
     expected = [*SAMPLE, *CHROMOSOME, *START, *END, *MEAN, *filter(None, [spec.value])]
     table = read_table(file, expected, spec)
     if not (spec.value or table.find(*MEAN)):
-        raise InputError(
-            f"{table.address}: name the segments' values with `value:` from {listing(table.names, 12)}."
-        )
-    segments = pd.DataFrame(
-        {
-            "sample": table.text(spec.id_column or needed(table, SAMPLE)),
-            "start": positions(table, START),
-            "end": positions(table, END),
-            "value": table.numbers(spec.value or needed(table, MEAN)),
-        }
-    )
+        raise table.error(f"name the segments' values with `value:` from {listing(table.names, 12)}.")
+    segments = _spans(table).assign(sample=table.text(spec.id_column or table.need(SAMPLE)))
+    segments["value"] = table.numbers(spec.value or table.need(MEAN))
     placed = (segments["start"] >= 0) & (segments["end"] >= 0)
-    table.refuse(needed(table, END), placed & (segments["end"] < segments["start"]), "lies before the start")
+    table.refuse(table.need(END), placed & (segments["end"] < segments["start"]), "lies before the start")
     return segments[placed & segments["value"].notna()].sort_values(["sample", "start", "end", "value"])
 
 
@@ -107,26 +75,15 @@ def segments_to_genes(address: str, segments: pd.DataFrame, loci: pd.DataFrame) 
     values = np.full((len(genes), len(samples)), np.nan, np.float32)
     for column, (_, rows) in enumerate(samples):
         start, end = rows["start"].to_numpy(), rows["end"].to_numpy()
-        locus, segment = _touching(first, last, start, end)
+        # Pairs of a locus and a segment that may overlap it. Segments are sorted by start.
+        low, high = np.searchsorted(np.maximum.accumulate(end), first), np.searchsorted(start, last, "right")
+        locus, segment = _expand_ranges(low, high)
         overlap = np.minimum(last[locus], end[segment]) - np.maximum(first[locus], start[segment]) + 1
         overlap = np.maximum(overlap, 0)
         bases = np.bincount(gene_of_locus[locus], overlap, len(genes))
         total = np.bincount(gene_of_locus[locus], overlap * rows["value"].to_numpy()[segment], len(genes))
         values[bases > 0, column] = total[bases > 0] / bases[bases > 0]
     return Matrix(address, list(genes), [str(name) for name in samples.groups], values, "segments")
-
-
-def expand_ranges(low: Integers, high: Integers) -> tuple[Integers, Integers]:
-    """Every pair (i, j) with ``low[i] <= j < high[i]``."""
-    counts = np.maximum(high - low, 0).astype(int)
-    owner = np.repeat(np.arange(len(counts)), counts)
-    return owner, np.arange(counts.sum()) + np.repeat(low - (np.cumsum(counts) - counts), counts)
-
-
-def _touching(first: Integers, last: Integers, start: Integers, end: Integers) -> tuple[Integers, Integers]:
-    """Pairs of a locus and a segment that may overlap it. Segments are sorted by start."""
-    furthest_end = np.maximum.accumulate(end)
-    return expand_ranges(np.searchsorted(furthest_end, first), np.searchsorted(start, last, side="right"))
 
 
 def read_probe_genes(sources: Sources, spec: GeneLevelSpec) -> pd.DataFrame:
@@ -138,22 +95,21 @@ def read_probe_genes(sources: Sources, spec: GeneLevelSpec) -> pd.DataFrame:
         return _read_annotation(file, genes).drop_duplicates("probe", keep=False)
     table = read_table(file, PROBE + genes + REGION + CHROMOSOME + POSITION, annotation=True)
     if table.find(*REGION):
-        return _annotated_promoters(table, needed(table, genes))
+        return _annotated_promoters(table, table.need(genes))
     if spec.genes is None:
-        raise InputError(
-            f"{table.address}: does not say which probes are TSS1500. Add `genes:`, a table of gene "
+        raise table.error(
+            "does not say which probes are TSS1500. Add `genes:`, a table of gene "
             "coordinates on the same genome build."
         )
-    return _located_promoters(table, sources, spec.genes)
+    return _located_promoters(table, sources.file(spec.genes))
 
 
-def read_feature_genes(file: File, address: str, features: list[str], genes: GeneTable) -> pd.DataFrame:
+def read_feature_genes(file: File, address: str, features: Names, genes: GeneTable) -> pd.DataFrame:
     """Each pair of a ``feature`` of the layer at ``address`` and the key of a ``gene`` that it belongs to."""
     pairs = _read_annotation(file, GENE)
     pairs = pairs[_probe_columns(address, features, pairs) >= 0]
     codes, names = pd.factorize(pairs["gene"])
-    keys = genes.match(names).keys
-    keyed = pd.DataFrame({"feature": pairs["probe"].to_numpy(), "gene": keys[codes]})
+    keyed = pd.DataFrame({"feature": pairs["probe"].to_numpy(), "gene": genes.match(names).keys[codes]})
     return keyed.drop_duplicates().sort_values(["feature", "gene"], ignore_index=True)
 
 
@@ -176,7 +132,7 @@ def average_probes(
     return list(genes), means, len(set(columns))
 
 
-def _probe_columns(address: str, probes: list[str], pairs: pd.DataFrame) -> Integers:
+def _probe_columns(address: str, probes: list[str] | Names, pairs: pd.DataFrame) -> Integers:
     columns: Integers = pd.Index(probes).get_indexer(pairs["probe"])
     if (columns < 0).all():
         raise InputError(
@@ -196,12 +152,12 @@ def _read_annotation(file: File, genes: tuple[str, ...]) -> pd.DataFrame:
     table = read_table(file, PROBE + genes, annotation=True)
     if table.find(*genes) is None and len((whole := read_table(file)).names) == 2:
         return _all_genes(whole.text(whole.names[0]), whole.values(whole.names[1]))
-    return _all_genes(table.text(needed(table, PROBE)), table.values(needed(table, genes)))
+    return _all_genes(table.text(table.need(PROBE)), table.values(table.need(genes)))
 
 
 def _annotated_promoters(table: Table, gene_column: str) -> pd.DataFrame:
     """Illumina lists a probe's genes and regions in step. It counts for each gene that it is TSS1500 of."""
-    probes, regions = table.text(needed(table, PROBE)), table.values(needed(table, REGION))
+    probes, regions = table.text(table.need(PROBE)), table.values(table.need(REGION))
     rows = zip(probes, table.values(gene_column), regions, strict=True)
     pairs = [
         (probe, gene.removesuffix(".0"))
@@ -212,18 +168,39 @@ def _annotated_promoters(table: Table, gene_column: str) -> pd.DataFrame:
     return pd.DataFrame(pairs, columns=["probe", "gene"]).drop_duplicates()
 
 
-def _located_promoters(table: Table, sources: Sources, genes_path: str) -> pd.DataFrame:
-    file = sources.file(genes_path)
+def _located_promoters(table: Table, file: File) -> pd.DataFrame:
     loci = read_gene_coordinates(file)
     loci = loci[loci["strand"].isin(["+", "-"])]
     if loci.empty:
-        raise InputError(f"{file.address}: needs a column `strand`, with + or -, to place promoters.")
+        raise file.error("needs a column `strand`, with + or -, to place promoters.")
     near, far = UPSTREAM_BASES
     low = np.where(loci["strand"] == "+", loci["start"] - far, loci["end"] + near)
-    places = positions(table, POSITION)
+    places = _positions(table, POSITION)
     order = np.argsort(places)
     ordered, high = places[order], low + far - near
-    locus, probe = expand_ranges(np.searchsorted(ordered, low), np.searchsorted(ordered, high, side="right"))
-    probes = table.text(needed(table, PROBE)).to_numpy()
+    locus, probe = _expand_ranges(np.searchsorted(ordered, low), np.searchsorted(ordered, high, side="right"))
+    probes = table.text(table.need(PROBE)).to_numpy()
     pairs = pd.DataFrame({"probe": probes[order[probe]], "gene": loci["gene"].to_numpy()[locus]})
     return pairs.drop_duplicates()
+
+
+def _positions(table: Table, names: tuple[str, ...]) -> Integers:
+    """Each row's place on one number line. -1 where it is unknown, or off the chromosomes 1 to Y."""
+    written = table.text(table.need(CHROMOSOME))
+    numbers = {name: CHROMOSOMES.get(value_key(name).removeprefix("chr")) for name in set(written)}
+    chromosome = written.map(numbers).to_numpy(float)
+    base = table.numbers(table.need(names))
+    table.refuse(table.need(names), base >= CHROMOSOME_SPAN, "lies past the end of any chromosome")
+    place = np.where(base >= 0, chromosome * CHROMOSOME_SPAN + base, np.nan)
+    return np.nan_to_num(place, nan=-1).astype(np.int64)
+
+
+def _spans(table: Table) -> pd.DataFrame:
+    return pd.DataFrame({"start": _positions(table, START), "end": _positions(table, END)}, table.cells.index)
+
+
+def _expand_ranges(low: Integers, high: Integers) -> tuple[Integers, Integers]:
+    """Every pair (i, j) with ``low[i] <= j < high[i]``."""
+    counts = np.maximum(high - low, 0).astype(int)
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(counts.sum()) + np.repeat(low - (np.cumsum(counts) - counts), counts)

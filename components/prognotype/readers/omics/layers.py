@@ -5,25 +5,18 @@ layer with unique features. ``read_layer`` does both, and in between chooses eac
 """
 
 from collections.abc import Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Layer
-from prognotype.core.errors import InputError
 from prognotype.core.study import LayerSpec
 from prognotype.readers.clinical.samples import Link, Linker, Tissue
 from prognotype.readers.ids import loose_id
 from prognotype.readers.omics.exports import Recognise
 from prognotype.readers.omics.features import are_probes, refuse_clinical_names, unique_features
-from prognotype.readers.omics.gdc import (
-    gdc_links,
-    read_gdc_matrix,
-    read_gdc_segments,
-    read_gdc_sheet,
-    read_gdc_variants,
-)
+from prognotype.readers.omics.gdc import read_gdc_folder
 from prognotype.readers.omics.gene_level import (
     average_probes,
     read_gene_coordinates,
@@ -35,7 +28,7 @@ from prognotype.readers.omics.genes import GeneTable
 from prognotype.readers.omics.matrices import Matrix, read_matrix
 from prognotype.readers.omics.mutations import VARIANTS, count_variants, lists_variants, read_variants
 from prognotype.readers.omics.scales import Evidence, check_scale, gather_evidence, undo_log2p1
-from prognotype.readers.problems import NeedsKey, counted, listing
+from prognotype.readers.problems import Addressed, NeedsKey, counted, listing
 from prognotype.readers.tabular.files import MAX_SAMPLES, Sources, check_limit
 
 # One axis may match by chance, as a few Entrez ids do with numbered patients.
@@ -43,25 +36,24 @@ CHANCE_MATCHES = 0.1
 
 
 @dataclass(frozen=True)
-class LayerReading:
+class LayerReading(Addressed):
     """A cohort's layer, with a row for each of ``tumours`` and then one for each of ``normals``.
 
     ``samples`` counts those in the file. ``unmatched`` are the ids that no clinical row fits. For
     mutations, ``burden`` counts each tumour's.
     """
 
-    address: str
+    orientation: str
+    samples: int
     layer: Layer
     tumours: dict[str, Link]
     normals: list[str]
-    orientation: str
-    samples: int
     unmatched: list[str]
     missing_share: float
     mapped_share: float | None
     evidence: Evidence
     notes: list[str]
-    burden: Floats | None = None
+    burden: Floats | None
 
     @property
     def patients(self) -> set[str]:
@@ -80,11 +72,10 @@ def read_layer(
     links = [listed.get(label) or link for label, link in zip(matrix.columns, links, strict=True)]
     tumours, normals, notes = _choose_samples(matrix, links)
     if spec.long and not any(links):
-        raise NeedsKey(
-            f"{matrix.address}: no id, such as {listing(matrix.columns[:3])}, is a patient's.", "samples"
-        )
+        examples = listing(matrix.columns[:3])
+        raise NeedsKey(f"{matrix.address}: no id, such as {examples}, is a patient's.", "samples")
     if not tumours:
-        raise InputError(f"{matrix.address}: none of its samples is a primary tumour with values.")
+        raise matrix.error("none of its samples is a primary tumour with values.")
     columns = np.array([*tumours.values(), *normals.values()], int)
     layer, evidence, feature_notes = build_layer(sources, spec, matrix, columns, genes)
     notes += feature_notes
@@ -93,23 +84,15 @@ def read_layer(
     if unmatched := sorted(strangers | (tumours.keys() - (linker.patients or tumours.keys()))):
         count = counted(len(unmatched), "id")
         notes.append(f"Left out {count} of no patient in the clinical table: {listing(unmatched, 3)}.")
-    mapped_share = None
+    missing, mapped = float(np.mean([np.isnan(row).mean() for row in layer.values[: len(tumours)]])), None
     if genes.symbols and layer.kind_traits.names_genes and not are_probes(layer.features):
-        mapped_share = genes.match(layer.features).share
-        notes.append(f"The gene table knows {mapped_share:.0%} of the features.")
+        mapped = float(genes.match(layer.features).mapped.mean())
+        notes.append(f"The gene table knows {mapped:.0%} of the features.")
+    burden = np.nansum(matrix.values, axis=0)[columns[: len(tumours)]] if spec.kind == "mutation" else None
+    linked = {patient: link for patient, column in tumours.items() if (link := links[column])}
+    in_file = matrix.address, matrix.orientation, len(matrix.columns)
     return LayerReading(
-        matrix.address,
-        layer,
-        {patient: link for patient, column in tumours.items() if (link := links[column])},
-        list(normals),
-        matrix.orientation,
-        len(matrix.columns),
-        unmatched,
-        float(np.mean([np.isnan(row).mean() for row in layer.values[: len(tumours)]])),
-        mapped_share,
-        evidence,
-        notes,
-        np.nansum(matrix.values, axis=0)[columns[: len(tumours)]] if spec.kind == "mutation" else None,
+        *in_file, layer, linked, [*normals], unmatched, missing, mapped, evidence, notes, burden
     )
 
 
@@ -119,20 +102,12 @@ def read_samples(
     """Features by samples. ``recognise`` knows the samples' ids or, with ``by_features``, the features."""
     file = sources.file(spec.path)
     if file.path.is_dir() != (spec.gdc_sample_sheet is not None):
-        raise InputError(
-            f"{file.address}: `gdc_sample_sheet` goes with a download folder, and a folder needs it."
-        )
-    sheet = read_gdc_sheet(sources.file(spec.gdc_sample_sheet), spec) if spec.gdc_sample_sheet else None
-    links = {} if sheet is None else gdc_links(sheet)
+        raise file.error("`gdc_sample_sheet` goes with a download folder, and a folder needs it.")
+    if spec.gdc_sample_sheet:
+        return read_gdc_folder(sources, file, spec)
     if spec.to_genes and spec.holds_segments:
         loci = read_gene_coordinates(sources.file(str(spec.to_genes.genes)))
-        segments = (
-            read_segments(file, spec) if sheet is None else read_gdc_segments(sources, file, sheet, spec)
-        )
-        return replace(segments_to_genes(file.address, segments, loci), links=links)
-    if sheet is not None:
-        read = read_gdc_variants if spec.kind == "mutation" else read_gdc_matrix
-        return replace(read(sources, file, sheet, spec), links=links)
+        return segments_to_genes(file.address, read_segments(file, spec), loci)
     if spec.kind == "mutation" and not spec.long and lists_variants(file, spec):
         return count_variants(file.address, read_variants(file, spec, spec.id_column))
 
@@ -161,16 +136,12 @@ def build_layer(
     mask = sources.file(spec.mask) if spec.mask else None
     features, values, notes = unique_features(matrix, columns, spec, mask, model_features or set())
     if not values.size or np.isnan(np.fmax.reduce(values, axis=None)):
-        raise InputError(f"{matrix.address}: holds no named feature with a value.")
+        raise matrix.error("holds no named feature with a value.")
     is_list = matrix.orientation == VARIANTS
     if spec.scale == "binary":
-        if (
-            not is_list
-            and (others := matrix.values[(matrix.values % 1 > 0) | (abs(matrix.values - 0.5) > 1)]).size
-        ):
-            raise InputError(
-                f"{matrix.address}: a binary layer has only 0 and 1, and this has {others[0]:g}."
-            )
+        others = matrix.values[(matrix.values % 1 > 0) | (abs(matrix.values - 0.5) > 1)]
+        if others.size and not is_list:
+            raise matrix.error(f"a binary layer has only 0 and 1, and this has {others[0]:g}.")
         np.minimum(values, 1, out=values)
     evidence = gather_evidence(values, features)
     if model_features is None:
@@ -199,8 +170,8 @@ def _columns_are_known(matrix: Matrix, recognise: Recognise, known_from: str) ->
             "samples",
         )
     if min(in_rows, in_columns) > CHANCE_MATCHES * max(in_rows, in_columns):
-        raise InputError(
-            f"{matrix.address}: {in_rows:,} rows and {in_columns:,} columns are in {known_from}. "
+        raise matrix.error(
+            f"{in_rows:,} rows and {in_columns:,} columns are in {known_from}. "
             "Say which are the samples with `samples_in: rows` or `samples_in: columns`."
         )
     return in_columns > in_rows

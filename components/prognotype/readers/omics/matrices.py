@@ -15,13 +15,13 @@ from prognotype.readers.clinical.samples import Link
 from prognotype.readers.omics import exports
 from prognotype.readers.omics.exports import Recognise
 from prognotype.readers.omics.values import LONG_TABLE, Layout, annotation_columns, read_values
-from prognotype.readers.problems import NeedsKey, counted, listing, quoted
+from prognotype.readers.problems import Addressed, NeedsKey, counted, listing, quoted
 from prognotype.readers.tabular import sheets
 from prognotype.readers.tabular.cells import name_key, parse_numbers, tidy
-from prognotype.readers.tabular.files import MAX_SAMPLES, File, check_shape
+from prognotype.readers.tabular.files import ANNDATA, MAX_SAMPLES, PARQUET, File, check_shape
 from prognotype.readers.tabular.sheets import Row, Sheet, cell_text
 from prognotype.readers.tabular.tables import UNNAMED, read_table
-from prognotype.readers.tabular.typed import ANNDATA, PARQUET, read_anndata, read_parquet
+from prognotype.readers.tabular.typed import read_anndata, read_parquet
 
 # What providers put beside the values: cBioPortal, GISTIC, HCCDB, GCT and featureCounts.
 ANNOTATION_COLUMNS = frozenset(
@@ -35,14 +35,13 @@ GENOME_WIDE = 1000
 
 
 @dataclass(frozen=True)
-class Matrix:
+class Matrix(Addressed):
     """Float32 values, rows by columns. Labels may repeat.
 
     ``links`` is what a GDC sheet says of samples. ``marked`` holds the rows that the file itself calls no
     features, by the reason.
     """
 
-    address: str
     rows: list[str]
     columns: list[str]
     values: Floats
@@ -65,8 +64,12 @@ def read_matrix(file: File, spec: LayerSpec, recognise: Recognise) -> Matrix:
         matrix = _from_parquet(file, spec, recognise)
     else:
         matrix = _from_sheet(sheets.open_sheet(file, spec), spec, recognise)
+    if file.is_frame and (infinite := np.argwhere(np.isinf(matrix.values))).size:
+        row, column = quoted(matrix.rows[infinite[0, 0]]), quoted(matrix.columns[infinite[0, 1]])
+        problem = "the value is infinite. Correct it, or leave it missing."
+        raise InputError(f"{matrix.address}, row {row}, column {column}: {problem}")
     if not matrix.values.size or np.isnan(np.fmax.reduce(matrix.values, axis=None)):
-        raise InputError(f"{matrix.address}: holds no values.")
+        raise matrix.error("holds no values.")
     end = len(matrix.columns)
     while re.fullmatch(NO_NAME, matrix.columns[end - 1]) and np.isnan(matrix.values[:, end - 1]).all():
         end -= 1
@@ -98,8 +101,8 @@ def _from_long(file: File, spec: LayerSpec, long: LongSpec) -> Matrix:
     column, samples = pd.factorize(table.ids(long.sample))
     turn = labels.groupby([labels, column]).cumcount()
     if (turn > 0).mean() > 0.4 and not spec.merge_repeats:
-        raise InputError(
-            f"{table.address}: most pairs of {quoted(long.sample)} and {quoted(long.feature)} have several "
+        raise table.error(
+            f"most pairs of {quoted(long.sample)} and {quoted(long.feature)} have several "
             "rows. Under `long`, name the columns that tell them apart, or add `merge_repeats: true`."
         )
     row, features = pd.MultiIndex.from_arrays([labels, turn]).factorize()
@@ -247,27 +250,17 @@ def _from_parquet(file: File, spec: LayerSpec, recognise: Recognise) -> Matrix:
         raise annotation_columns(file.address, annotation)
     marked = _marked(names, lambda place: text(table.column(place)))
     rows, columns = text(table.column(label)), list(places.values())
-    return _finite(Matrix(file.address, rows, columns, values.T, marked=marked))
+    return Matrix(file.address, rows, columns, values.T, marked=marked)
 
 
 def _from_anndata(file: File, spec: LayerSpec) -> Matrix:
     data = read_anndata(file)
     values = data.layers.get(spec.value) if spec.value else data.X
     if values is None:
-        raise InputError(
-            f"{file.address}: has no matrix {quoted(spec.value or 'X')}. "
+        raise file.error(
+            f"has no matrix {quoted(spec.value or 'X')}. "
             f"Name one with `value:` from {listing(data.layers) or 'none'}."
         )
     dense = np.asarray(values if isinstance(values, np.ndarray) else values.toarray(), np.float32)
     rows, columns = ([tidy(str(name)) for name in axis] for axis in (data.obs_names, data.var_names))
-    return _finite(Matrix(file.address, rows, columns, dense))
-
-
-def _finite(matrix: Matrix) -> Matrix:
-    if (infinite := np.isinf(matrix.values)).any():
-        row, column = np.argwhere(infinite)[0]
-        raise InputError(
-            f"{matrix.address}, row {quoted(matrix.rows[row])}, column {quoted(matrix.columns[column])}: "
-            "the value is infinite. Correct it, or leave it missing."
-        )
-    return matrix
+    return Matrix(file.address, rows, columns, dense)

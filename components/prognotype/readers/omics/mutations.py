@@ -14,11 +14,9 @@ from prognotype.core.study import FileSpec
 from prognotype.readers.omics.genes import GeneTable, match_features
 from prognotype.readers.omics.matrices import Matrix
 from prognotype.readers.problems import listing
-from prognotype.readers.tabular.cells import name_key
 from prognotype.readers.tabular.files import File, check_shape
 from prognotype.readers.tabular.sheets import open_sheet
 from prognotype.readers.tabular.tables import read_table
-from prognotype.readers.tabular.typed import ANNDATA, PARQUET
 from prognotype.transforms.filters import LEAST_MUTATED_SHARE
 
 VARIANTS = "a list of variants"
@@ -41,9 +39,7 @@ PANEL_GENES_PER_SAMPLE = 15
 
 def lists_variants(file: File, spec: FileSpec) -> bool:
     """Whether a file has columns for a variant's gene and class."""
-    rows = [] if file.suffix in (*PARQUET, ANNDATA) else open_sheet(file, spec).head
-    headers = (set(map(name_key, row.cells)) for row in rows)
-    return any(all(keys & set(map(name_key, names)) for names in (GENE, CLASS)) for keys in headers)
+    return not file.is_frame and any(row.has(GENE, CLASS) for row in open_sheet(file, spec).head)
 
 
 def read_variants(file: File, spec: FileSpec, sample_column: str | None = None) -> pd.DataFrame:
@@ -51,14 +47,10 @@ def read_variants(file: File, spec: FileSpec, sample_column: str | None = None) 
     samples = [sample_column] if sample_column else SAMPLE
     table = read_table(file, [*samples, *GENE, *CLASS, *START, STATUS], spec, annotation=True)
     if not (sample_column or table.find(*SAMPLE)):
-        raise InputError(
-            f"{table.address}: has no Tumor_Sample_Barcode. Name the samples' column with `id_column:`."
-        )
-    needed = {"sample": samples, "gene": GENE, "class": CLASS}
-    variants = pd.DataFrame(
-        {key: table.text(table.find(*names) or names[0]) for key, names in needed.items()}
-    )
-    variants["counts"] = variants["class"].isin(list(filter(NON_SILENT.search, set(variants["class"]))))
+        raise table.error("has no Tumor_Sample_Barcode. Name the samples' column with `id_column:`.")
+    sample, gene, effect = (table.text(table.find(*names) or names[0]) for names in (samples, GENE, CLASS))
+    counts = effect.isin(list(filter(NON_SILENT.search, set(effect))))
+    variants = pd.DataFrame({"sample": sample, "gene": gene, "class": effect, "counts": counts})
     if table.find(STATUS):
         variants["counts"] &= ~table.text(STATUS).str.casefold().isin(["germline", "loh", "wildtype"])
     # A variant is listed again for each transcript or caller.

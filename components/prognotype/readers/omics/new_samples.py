@@ -9,7 +9,6 @@ import numpy as np
 
 from prognotype.core.arrays import Names
 from prognotype.core.cohort import Layer
-from prognotype.core.errors import InputError
 from prognotype.core.study import LayerSpec
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.readers.omics.layers import build_layer, read_samples
@@ -58,7 +57,7 @@ def read_new_samples(
     columns = np.array([place for place, name in enumerate(matrix.columns) if name], int)
     samples = [matrix.columns[place] for place in columns]
     if twice := [name for name, count in Counter(samples).items() if count > 1]:
-        raise InputError(f"{matrix.address}: several samples are named {listing(twice)}.")
+        raise matrix.error(f"several samples are named {listing(twice)}.")
     layer, evidence, notes = build_layer(sources, spec, matrix, columns, table, names)
     if layer.omits_wild_type and len(samples) < FEWEST_TO_BE_SURE:
         notes.append(

@@ -47,7 +47,7 @@ class Layout:
 def read_values(sheet: Sheet, layout: Layout, head: list[Row]) -> Part:
     """The labels and other text columns, and the float32 values. ``head`` is the first few rows."""
     if not layout.values:
-        raise InputError(f"{sheet.address}: has no column of values. Separate columns by tab, comma or ';'.")
+        raise sheet.error("has no column of values. Separate columns by tab, comma or ';'.")
     if layout.decimal is None:
         sample = [row.cells[n] for row in head for n in layout.values[:200] if n < len(row.cells)]
         layout = replace(layout, decimal=proven_mark(sample))
@@ -60,7 +60,7 @@ def read_values(sheet: Sheet, layout: Layout, head: list[Row]) -> Part:
         blocks.append(values)
         check_shape(sheet.address, len(labels), len(layout.values))
     if not labels:
-        raise InputError(f"{sheet.address}: has a header and no rows.")
+        raise sheet.error("has a header and no rows.")
     whole = np.empty((len(labels), len(layout.values)), np.float32)
     end = len(labels)
     while blocks:
@@ -144,19 +144,19 @@ def _bad_cell(sheet: Sheet, layout: Layout, rows: list[Row], parsed: Parsed) -> 
         return annotation_columns(sheet.address, columns)
     place, column = np.argwhere(bad)[0]
     row, column = rows[place], layout.values[column]
+    advice = " If the column is annotation, list it under `ignore_columns:`." * (
+        parsed.reason == NOT_A_NUMBER
+    )
     return InputError(
         f"{sheet.address}, line {row.line} ({quoted(row.cells[layout.label])}), column "
-        f"{quoted(layout.names[column])}: {quoted(row.cells[column])} {parsed.reason}."
-        + " If the column is annotation, list it under `ignore_columns:`."
-        * (parsed.reason == NOT_A_NUMBER)
+        f"{quoted(layout.names[column])}: {quoted(row.cells[column])} {parsed.reason}.{advice}"
     )
 
 
 def annotation_columns(address: str, columns: list[str]) -> NeedsKey:
     """The error for columns of text beside the values."""
     message = (
-        f"{address}: these columns hold text, not values: {listing(columns, 30)}. List them "
-        "under `ignore_columns:`, or name the one that identifies the rows with `id_column:`."
-        f" {LONG_TABLE}"
+        f"{address}: these columns hold text, not values: {listing(columns, 30)}. List them under "
+        f"`ignore_columns:`, or name the one that identifies the rows with `id_column:`. {LONG_TABLE}"
     )
     return NeedsKey(message, "ignore_columns", columns)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from prognotype.core.errors import InputError
-from prognotype.core.kinds import KINDS, DeclaredScale
+from prognotype.core.kinds import KINDS
 from prognotype.core.study import LayerSpec
 from prognotype.readers.drafting.clinical import draft_covariates, draft_outcome
 from prognotype.readers.drafting.document import Block, Noted, decide
@@ -14,65 +14,44 @@ from prognotype.readers.omics.matrices import read_matrix
 from prognotype.readers.problems import listing
 from prognotype.readers.public.downloads import Downloader, NotFound
 from prognotype.readers.tabular.files import File
-from prognotype.readers.tabular.sheets import TextSheet, open_sheet
+from prognotype.readers.tabular.sheets import open_sheet
 from prognotype.readers.tabular.tables import read_table
 
-LAYERS = ("mrna", "mirna", "methylation", "cnv", "mutation")
-
-GEO = "https://ftp.ncbi.nlm.nih.gov/geo"
-GEO_QUERY = "https://www.ncbi.nlm.nih.gov/geo/query/acc.cgi?targ=self&acc={}&form=text&view=full"
-HCCDB = "http://lifeome.net/database/hccdb/download"
-
-
-class Hub(NamedTuple):
-    """In a dataset's name, {0} is the cohort."""
-
-    address: str
-    layers: dict[str, tuple[str, DeclaredScale]]
-    survival: str
-    clinical: str
-    clinical_id: str
-    methylation27: str
-    probes27: str
-    probes450: str
-    genes: str
-
-
+# Each layer's scale. The GDC hub has absolute copy numbers in place of log ratios.
+LAYERS = {"mrna": "log2p1", "mirna": "log2p1", "methylation": "beta", "cnv": "log", "mutation": "binary"}
+OTHER_SCALES = {("gdc", "cnv"): "linear"}
+# In a dataset's name, {0} is the cohort.
 HUBS = {
-    "tcga": Hub(
-        address="https://tcga.xenahubs.net/download",
-        layers={
-            "mrna": ("TCGA.{0}.sampleMap/HiSeqV2", "log2p1"),
-            "mirna": ("TCGA.{0}.sampleMap/miRNA_HiSeq_gene", "log2p1"),
-            "methylation": ("TCGA.{0}.sampleMap/HumanMethylation450", "beta"),
-            "cnv": ("TCGA.{0}.sampleMap/Gistic2_CopyNumber_Gistic2_all_data_by_genes", "log"),
-            "mutation": ("mc3/{0}_mc3.txt", "binary"),
-        },
-        survival="survival/{0}_survival.txt",
-        clinical="TCGA.{0}.sampleMap/{0}_clinicalMatrix",
-        clinical_id="sampleID",
-        methylation27="TCGA.{0}.sampleMap/HumanMethylation27",
-        probes27="probeMap/illuminaMethyl27K_hg18_gpl8490_TCGAlegacy",
-        probes450="probeMap/illuminaMethyl450_hg19_GPL16304_TCGAlegacy",
-        genes="probeMap/hugo_gencode_good_hg19_V24lift37_probemap",
-    ),
-    "gdc": Hub(
-        address="https://gdc.xenahubs.net/download",
-        layers={
-            "mrna": ("TCGA-{0}.star_counts.tsv", "log2p1"),
-            "mirna": ("TCGA-{0}.mirna.tsv", "log2p1"),
-            "methylation": ("TCGA-{0}.methylation450.tsv", "beta"),
-            "cnv": ("TCGA-{0}.gene-level_ascat3.tsv", "linear"),
-            "mutation": ("TCGA-{0}.somaticmutation_wxs.tsv", "binary"),
-        },
-        survival="TCGA-{0}.survival.tsv",
-        clinical="TCGA-{0}.clinical.tsv",
-        clinical_id="sample",
-        methylation27="TCGA-{0}.methylation27.tsv",
-        probes27="HM27.hg38.manifest.gencode.v36.probeMap",
-        probes450="HM450.hg38.manifest.gencode.v36.probeMap",
-        genes="gencode.v36.annotation.gtf.gene.probemap",
-    ),
+    "tcga": {
+        "address": "https://tcga.xenahubs.net/download",
+        "mrna": "TCGA.{0}.sampleMap/HiSeqV2",
+        "mirna": "TCGA.{0}.sampleMap/miRNA_HiSeq_gene",
+        "methylation": "TCGA.{0}.sampleMap/HumanMethylation450",
+        "cnv": "TCGA.{0}.sampleMap/Gistic2_CopyNumber_Gistic2_all_data_by_genes",
+        "mutation": "mc3/{0}_mc3.txt",
+        "survival": "survival/{0}_survival.txt",
+        "clinical": "TCGA.{0}.sampleMap/{0}_clinicalMatrix",
+        "clinical_id": "sampleID",
+        "methylation27": "TCGA.{0}.sampleMap/HumanMethylation27",
+        "probes27": "probeMap/illuminaMethyl27K_hg18_gpl8490_TCGAlegacy",
+        "probes450": "probeMap/illuminaMethyl450_hg19_GPL16304_TCGAlegacy",
+        "genes": "probeMap/hugo_gencode_good_hg19_V24lift37_probemap",
+    },
+    "gdc": {
+        "address": "https://gdc.xenahubs.net/download",
+        "mrna": "TCGA-{0}.star_counts.tsv",
+        "mirna": "TCGA-{0}.mirna.tsv",
+        "methylation": "TCGA-{0}.methylation450.tsv",
+        "cnv": "TCGA-{0}.gene-level_ascat3.tsv",
+        "mutation": "TCGA-{0}.somaticmutation_wxs.tsv",
+        "survival": "TCGA-{0}.survival.tsv",
+        "clinical": "TCGA-{0}.clinical.tsv",
+        "clinical_id": "sample",
+        "methylation27": "TCGA-{0}.methylation27.tsv",
+        "probes27": "HM27.hg38.manifest.gencode.v36.probeMap",
+        "probes450": "HM450.hg38.manifest.gencode.v36.probeMap",
+        "genes": "gencode.v36.annotation.gtf.gene.probemap",
+    },
 }
 # Only ten ovarian samples were run on the 450K array.
 ONLY_27K = ("OV",)
@@ -82,6 +61,10 @@ OTHER_DATASETS = {("tcga", "LAML", "mirna"): "TCGA.{0}.sampleMap/miRNA_GA_gene"}
 WITHOUT_MIRNA = ("COADREAD", "GBM", "GBMLGG", "LUNG")
 # Most melanoma samples are metastases.
 SAMPLE_TYPES = {"SKCM": ["01", "06"]}
+
+GEO = "https://ftp.ncbi.nlm.nih.gov/geo"
+GEO_QUERY = "https://www.ncbi.nlm.nih.gov/geo/query/acc.cgi?targ=self&acc={}&form=text&view=full"
+HCCDB = "http://lifeome.net/database/hccdb/download"
 
 
 def fetch_tcga(
@@ -102,25 +85,25 @@ def fetch_tcga(
     hub = HUBS[hub_name]
 
     def get(dataset: str) -> File:
-        address = f"{hub.address}/{dataset.format(cohort)}"
+        address = f"{hub['address']}/{dataset.format(cohort)}"
         return downloader.get(address, f"{address}.gz")
 
-    survival, clinical = get(hub.survival), get(hub.clinical)
+    survival, clinical = get(hub["survival"]), get(hub["clinical"])
     blocks: Block = {}
     for layer in layers:
-        dataset, scale = hub.layers[layer]
-        dataset = OTHER_DATASETS.get((hub_name, cohort, layer), dataset)
+        dataset = OTHER_DATASETS.get((hub_name, cohort, layer), hub[layer])
+        scale = OTHER_SCALES.get((hub_name, layer), LAYERS[layer])
         is_27k = layer == "methylation" and cohort in ONLY_27K
-        file = get(hub.methylation27 if is_27k else dataset)
+        file = get(hub["methylation27"] if is_27k else dataset)
         blocks[layer] = {"path": file.path.name, "kind": layer, "scale": scale}
         if is_27k and not probes:
-            blocks[layer]["to_genes"] = {"method": "probes", "probes": get(hub.probes27).path.name}
+            blocks[layer]["to_genes"] = {"method": "probes", "probes": get(hub["probes27"]).path.name}
         elif layer == "methylation" and not probes:
-            annotation = {"probes": get(hub.probes450).path.name, "genes": get(hub.genes).path.name}
+            annotation = {"probes": get(hub["probes450"]).path.name, "genes": get(hub["genes"]).path.name}
             blocks[layer]["to_genes"] = {"method": "promoter"} | annotation
     outcome = {"id": "sample", "time": "OS.time", "time_unit": "days", "event": "OS"}
-    extra = {"extra_tables": [{"path": clinical.path.name, "id": hub.clinical_id, "outcome": False}]}
-    covariates = draft_covariates(read_table(clinical, [hub.clinical_id]))
+    extra = {"extra_tables": [{"path": clinical.path.name, "id": hub["clinical_id"], "outcome": False}]}
+    covariates = draft_covariates(read_table(clinical, [hub["clinical_id"]]))
     table = {"path": survival.path.name} | outcome | extra | covariates
     study = {"layers": describe_mutations(blocks), "clinical": table}
     return study | ({"tcga_sample_types": SAMPLE_TYPES[cohort]} if cohort in SAMPLE_TYPES else {})
@@ -159,11 +142,16 @@ def fetch_series(downloader: Downloader, series: str, platform: str | None = Non
     """The layer and clinical block of a GEO series. For one that is not known, they are a draft."""
     known = KNOWN.get(series)
     folder = f"{GEO}/series/{_stub(series)}/{series}"
-    matrix = _matrix(downloader, folder, series, platform or (known.platform if known else None))
+    platform = platform or (known.platform if known else None)
+    stems = [f"{series}-{platform}", series] if platform else [series]
+    try:
+        matrix = downloader.get(*(f"{folder}/matrix/{stem}_series_matrix.txt.gz" for stem in stems))
+    except NotFound as error:
+        raise InputError(f"{error} If the series has several platforms, name one with --platform.") from error
     samples = read_table(matrix)
     platforms = sorted(set(samples.text("platform")))
     if len(platforms) != 1 or not re.fullmatch(r"GPL\d+", platforms[0]):
-        raise InputError(f"{matrix.address}: does not name one platform.")
+        raise matrix.error("does not name one platform.")
     annotation = _annotation(downloader, platforms[0])
     to_genes = {"method": "probes", "probes": annotation.path.name}
     if known:
@@ -172,7 +160,7 @@ def fetch_series(downloader: Downloader, series: str, platform: str | None = Non
         return {"layers": {"mrna": layer}, "clinical": {"path": table.path.name} | known.clinical}
 
     kind = decide(None, "What was measured?", list(KINDS))
-    if any(line.startswith("!Series_type") and "Expression profiling" in line for line in _metadata(matrix)):
+    if any(re.match("!Series_type.*Expression profiling", line) for line in open_sheet(matrix).geo_metadata):
         kind = Noted("mrna", "GEO calls the series expression profiling.")
     values = read_matrix(matrix, LayerSpec(path=matrix.address, kind="other", scale="log"), lambda labels: 0)
     layer = {"path": matrix.path.name, "kind": kind, "scale": draft_scale(series, values, kind.known, None)}
@@ -201,21 +189,8 @@ def _stub(accession: str) -> str:
     return re.sub(r"\d{1,3}$", "nnn", accession)
 
 
-def _matrix(downloader: Downloader, folder: str, series: str, platform: str | None) -> File:
-    stems = [f"{series}-{platform}", series] if platform else [series]
-    try:
-        return downloader.get(*(f"{folder}/matrix/{stem}_series_matrix.txt.gz" for stem in stems))
-    except NotFound as error:
-        raise InputError(f"{error} If the series has several platforms, name one with --platform.") from error
-
-
 def _annotation(downloader: Downloader, platform: str) -> File:
     """Not every platform has an annotation file. Its own record holds the submitter's."""
     curated = f"{GEO}/platforms/{_stub(platform)}/{platform}/annot/{platform}.annot.gz"
     names = (f"{platform}.annot.gz", f"{platform}.soft.txt")
     return downloader.get(curated, GEO_QUERY.format(platform), names=names)
-
-
-def _metadata(file: File) -> list[str]:
-    sheet = open_sheet(file)
-    return sheet.geo_metadata if isinstance(sheet, TextSheet) else []

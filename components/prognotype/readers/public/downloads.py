@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import platformdirs
@@ -33,8 +36,7 @@ class NotFound(InputError):
     """The server has no file at any of the addresses."""
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     """Where and when a file was downloaded, with its checksum and size."""
 
     address: str
@@ -59,20 +61,19 @@ class Downloader:
         A file that does not have the given ``sha256`` is refused.
         """
         names = names or [address.rpartition("/")[2] for address in addresses]
-        tried = dict(zip(map(self._mirrored, addresses), names, strict=True))
+        if self.mirror:
+            addresses = tuple(
+                f"{self.mirror.rstrip('/')}/{public.partition('://')[2]}" for public in addresses
+            )
+        tried = dict(zip(addresses, names, strict=True))
         for address, name in tried.items():
             if record := _cached(self._entry(address), name):
                 self.progress(name, record.bytes, record.bytes)
                 return self._deliver(name, record)
         for address, name in tried.items():
-            try:
+            with suppress(NotFound):
                 return self._deliver(name, self._download(address, name, sha256))
-            except NotFound:
-                continue
         raise NotFound(f"{' and '.join(map(_shown, tried))}: not found on the server.")
-
-    def _mirrored(self, address: str) -> str:
-        return f"{self.mirror.rstrip('/')}/{address.partition('://')[2]}" if self.mirror else address
 
     def _entry(self, address: str) -> Path:
         cache = self.cache or platformdirs.user_cache_path("prognotype") / "downloads"
@@ -93,7 +94,7 @@ class Downloader:
             record = Record(shown, now, file_digest(path), path.stat().st_size)
             if sha256 not in (None, record.sha256):
                 raise InputError(f"{shown}: not the published file, whose SHA-256 is {sha256}.")
-            (path.parent / RECORDS).write_text(json.dumps(asdict(record)), encoding="utf-8")
+            (path.parent / RECORDS).write_text(json.dumps(record._asdict()), encoding="utf-8")
             entry.mkdir(exist_ok=True)
             for part in (name, RECORDS):
                 (path.parent / part).replace(entry / part)
@@ -123,7 +124,7 @@ class Downloader:
             raise InputError(
                 f"{path}: exists, and is not a list of sources. Choose another --out."
             ) from error
-        records = earlier | {name: asdict(record) for name, record in self.records.items()}
+        records = earlier | {name: record._asdict() for name, record in self.records.items()}
         path.write_text(json.dumps(records, indent=2) + "\n", encoding="utf-8")
 
 
@@ -133,7 +134,7 @@ def verify(file: File) -> None:
     assert isinstance(sheet, TextSheet)
     header = sheet.head[first_full_row(sheet.head)]
     if len(header.cells) < 2:
-        raise InputError(f"{file.address}: not a table. It starts with {header.cells[0][:60]!r}.")
+        raise file.error(f"not a table. It starts with {header.cells[0][:60]!r}.")
     last = ""
     for block in sheet.blocks(header.line):
         last = block.text or last
@@ -141,7 +142,7 @@ def verify(file: File) -> None:
     if last and not last.endswith("\n") and file.suffix not in (".gz", ".zip"):
         cells = last.rpartition("\n")[2].split(sheet.separator)
         if len(cells) < len(header.cells):
-            raise InputError(f"{file.address}: cut off in the middle of a line. Try again.")
+            raise file.error("cut off in the middle of a line. Try again.")
 
 
 def _cached(entry: Path, name: str) -> Record | None:
@@ -184,9 +185,7 @@ def _chunks(address: str, name: str) -> Iterator[tuple[bytes, int | None]]:
 
 def _shown(address: str) -> str:
     """Without the password that a mirror's address may hold."""
-    scheme, slashes, rest = address.partition("://")
-    host, slash, path = rest.partition("/")
-    return scheme + slashes + host.rpartition("@")[2] + slash + path
+    return re.sub(r"^([^/]*://)[^/]*@", r"\1", address)
 
 
 def _make_folder(folder: Path) -> None:

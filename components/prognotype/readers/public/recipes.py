@@ -1,7 +1,6 @@
 """What ``prognotype fetch`` can download, and the study file that it writes for each."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
@@ -49,15 +48,6 @@ class Fetched(NamedTuple):
     remarks: list[str]
 
 
-class Recipe(NamedTuple):
-    """A paper's selection of data. ``differences`` says where it is not the paper's own."""
-
-    name: str
-    fetch: Callable[[Downloader], Block]
-    cancer: str
-    differences: tuple[str, ...]
-
-
 def _owens(downloader: Downloader) -> Block:
     study = fetch_tcga(downloader, "LIHC", ("methylation", "mrna", "mirna"))
     study["clinical"]["keep"] = {"histological_type": ["Hepatocellular Carcinoma"]}
@@ -74,39 +64,30 @@ def _dong(downloader: Downloader) -> Block:
     return fetch_tcga(downloader, "LIHC", ("methylation",), probes=True)
 
 
+# Each paper's selection of data: its TCGA cancer, the study's name, and how it is fetched.
 RECIPES = {
-    "owens2021": Recipe(
-        "TCGA-LIHC, selected as by Owens et al. 2021",
-        _owens,
-        "LIHC",
-        (
-            "The files are Xena's, so the count may differ from the paper's 352 patients.",
-            "miRNA is reads per million of mature miRNAs. The paper used raw counts of stem-loops.",
-            "TSS1500 is 201 to 1,500 bases before each gene. The paper used Illumina's annotation.",
-            "LIRI-JP has one tumour per patient here. The paper used 212 samples from 203 patients.",
-        ),
+    "owens2021": ("LIHC", "TCGA-LIHC, selected as by Owens et al. 2021", _owens),
+    "guo2020": ("OV", "TCGA-OV, selected as by Guo et al. 2020", _guo),
+    "dong2019": ("LIHC", "TCGA-LIHC methylation, selected as by Dong et al. 2019", _dong),
+}
+DIFFERENCES = {
+    "owens2021": (
+        "The files are Xena's, so the count may differ from the paper's 352 patients.",
+        "miRNA is reads per million of mature miRNAs. The paper used raw counts of stem-loops.",
+        "TSS1500 is 201 to 1,500 bases before each gene. The paper used Illumina's annotation.",
+        "LIRI-JP has one tumour per patient here. The paper used 212 samples from 203 patients.",
     ),
-    "guo2020": Recipe(
-        "TCGA-OV, selected as by Guo et al. 2020",
-        _guo,
-        "OV",
-        (
-            "The files are Xena's, so the count may differ from the paper's 298 patients.",
-            "miRNA is reads per million of mature miRNAs, where the paper has 1,870 features.",
-            "Copy number is GISTIC2's value per gene. The paper averaged segments over each gene.",
-            "GSE53963 is without its patients who are in TCGA too. The paper kept all 174.",
-            "In GSE26712 the event is death from the disease.",
-        ),
+    "guo2020": (
+        "The files are Xena's, so the count may differ from the paper's 298 patients.",
+        "miRNA is reads per million of mature miRNAs, where the paper has 1,870 features.",
+        "Copy number is GISTIC2's value per gene. The paper averaged segments over each gene.",
+        "GSE53963 is without its patients who are in TCGA too. The paper kept all 174.",
+        "In GSE26712 the event is death from the disease.",
     ),
-    "dong2019": Recipe(
-        "TCGA-LIHC methylation, selected as by Dong et al. 2019",
-        _dong,
-        "LIHC",
-        (
-            "The betas are TCGA's own. The paper filtered probes and normalised them with ChAMP.",
-            "Only patients with a known time are analysed. The paper starts from 377 tumours and 50 normals.",
-            "GSE77269, in which the paper called tumours and normals, is not fetched.",
-        ),
+    "dong2019": (
+        "The betas are TCGA's own. The paper filtered probes and normalised them with ChAMP.",
+        "Only patients with a known time are analysed. The paper starts from 377 tumours and 50 normals.",
+        "GSE77269, in which the paper called tumours and normals, is not fetched.",
     ),
 }
 
@@ -131,23 +112,26 @@ def fetch_source(request: Request, downloader: Downloader) -> Fetched:
         )
     path = downloader.folder / STUDY_FILE
     require_unused(path)
-    remarks = []
+    name, cancer, remarks = source.upper(), source[5:].upper() if is_tcga else "", []
     if recipe:
-        study = recipe.fetch(downloader)
-        remarks = ["How these data differ from the paper's:", *(f"- {d}" for d in recipe.differences)]
+        cancer, name, fetch = recipe
+        study = fetch(downloader)
+        remarks = [
+            "How these data differ from the paper's:",
+            *(f"- {d}" for d in DIFFERENCES[source.lower()]),
+        ]
     elif is_tcga:
-        cohort, layers = source[5:].upper(), request.layers or DEFAULT_LAYERS
-        if cohort in WITHOUT_MIRNA and not request.layers:
+        layers = request.layers or DEFAULT_LAYERS
+        if cancer in WITHOUT_MIRNA and not request.layers:
             layers = tuple(layer for layer in layers if layer != "mirna")
             remarks = ["miRNA is left out, because Xena has it for few or none of these patients."]
-        study = fetch_tcga(downloader, cohort, layers, request.hub or "tcga")
+        study = fetch_tcga(downloader, cancer, layers, request.hub or "tcga")
     else:
-        study = fetch_series(downloader, source.upper(), request.platform and request.platform.upper())
-    study = {"name": recipe.name if recipe else source.upper()} | study | _annotation(downloader)
+        study = fetch_series(downloader, name, request.platform and request.platform.upper())
+    study = {"name": name} | study | _annotation(downloader)
     if any(layer["kind"] == "mrna" for layer in plain(study)["layers"].values()):
-        cancers = [recipe.cancer] if recipe else [source[5:].upper()] * is_tcga
         try:
-            study |= fetch_atlas(downloader, "atlas", cancers)
+            study |= fetch_atlas(downloader, "atlas", [cancer] if cancer else [])
         except (NotFound, ConnectionError) as error:
             remarks.append(f"The study has no atlas. {error} `prognotype fetch atlas` can try again.")
     downloader.write_records()

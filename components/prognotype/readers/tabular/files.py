@@ -13,8 +13,10 @@ import pyarrow as pa
 
 from prognotype.artifacts.folder import file_digest
 from prognotype.core.errors import InputError
+from prognotype.readers.problems import Addressed
 from prognotype.storage.addresses import local_copy, resolve, with_home
 
+PARQUET, ANNDATA = (".parquet", ".pq"), ".h5ad"
 CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 BLOCK_CHARACTERS = 2**22
 LINES_IN_A_CELL = 100
@@ -44,10 +46,9 @@ FREE_EXPANSION_BYTES = 32_000_000
 
 
 @dataclass(frozen=True)
-class File:
-    """``address`` is what messages call it, and ``path`` is where it lies on this machine."""
+class File(Addressed):
+    """A user's file, and the ``path`` where it lies on this machine."""
 
-    address: str
     path: Path
 
     @classmethod
@@ -59,6 +60,11 @@ class File:
     def suffix(self) -> str:
         """The last extension, in lower case."""
         return self.path.suffix.lower()
+
+    @property
+    def is_frame(self) -> bool:
+        """Whether it is a Parquet or AnnData file."""
+        return self.suffix in (*PARQUET, ANNDATA)
 
 
 @dataclass
@@ -101,17 +107,17 @@ def readable(file: File) -> Iterator[None]:
         yield
     except UnicodeDecodeError as error:
         near = error.object[max(0, error.start - 15) : error.end + 15]
-        raise InputError(
-            f"{file.address}: not UTF-8 text, near {near!r}. Save it as UTF-8 text or as .xlsx. "
+        raise file.error(
+            f"not UTF-8 text, near {near!r}. Save it as UTF-8 text or as .xlsx. "
             "A compressed file or a workbook needs its usual extension."
         ) from error
     except IsADirectoryError as error:
-        raise InputError(f"{file.address}: a folder, where a file is needed. Name a file in it.") from error
+        raise file.error("a folder, where a file is needed. Name a file in it.") from error
     except PermissionError as error:
-        raise InputError(f"{file.address}: no permission to read it.") from error
+        raise file.error("no permission to read it.") from error
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         refuse_stand_in(file)
-        raise InputError(f"{file.address}: cut off or damaged ({error}). Copy it again.") from error
+        raise file.error(f"cut off or damaged ({error}). Copy it again.") from error
 
 
 def refuse_stand_in(file: File) -> None:
@@ -120,9 +126,9 @@ def refuse_stand_in(file: File) -> None:
         start = stream.read(256).lstrip(b"\xef\xbb\xbf \t\r\n").lower()
     for opening, what in NOT_DATA.items():
         if start.startswith(opening.encode()):
-            raise InputError(f"{file.address}: {what}.")
+            raise file.error(f"{what}.")
     if not file.path.stat().st_size:
-        raise InputError(f"{file.address}: the file is empty.")
+        raise file.error("the file is empty.")
 
 
 def text_blocks(file: File, skip: int = 0, size: int = BLOCK_CHARACTERS) -> Iterator[Block]:
@@ -156,19 +162,17 @@ def _unpacked(file: File, stack: ExitStack) -> IO[bytes]:
         archive = stack.enter_context(zipfile.ZipFile(file.path))
         members = [m for m in archive.infolist() if not (m.is_dir() or m.filename.startswith("__MACOSX"))]
         if len(members) != 1:
-            raise InputError(f"{file.address}: holds {len(members)} files. Unpack it and name one of them.")
+            raise file.error(f"holds {len(members)} files. Unpack it and name one of them.")
         check_expansion(file.address, members[0].compress_size, members[0].file_size)
         try:
             return archive.open(members[0])
         except RuntimeError as error:
-            raise InputError(
-                f"{file.address}: needs a password, or is packed in a way that cannot be read. "
+            raise file.error(
+                "needs a password, or is packed in a way that cannot be read. "
                 "Unpack it and name the file inside."
             ) from error
     packed = stack.enter_context(file.path.open("rb"))
-    if file.suffix in CODECS:
-        return io.BufferedReader(_Unpacking(file, packed))
-    return packed
+    return io.BufferedReader(_Unpacking(file, packed)) if file.suffix in CODECS else packed
 
 
 class _Unpacking(io.RawIOBase):

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from prognotype.core.errors import InputError
 from prognotype.core.study import FileSpec
-from prognotype.readers.problems import NeedsKey, quoted
+from prognotype.readers.problems import Addressed, NeedsKey, quoted
+from prognotype.readers.tabular.cells import name_key
 from prognotype.readers.tabular.files import MAX_LINE_CHARACTERS, Block, File, text_blocks
 from prognotype.readers.tabular.typed import is_workbook, read_worksheet
 
@@ -42,14 +43,19 @@ class Row(NamedTuple):
         """The number of cells that are not blank."""
         return len(self.cells) - list(map(str.strip, self.cells)).count("")
 
+    def has(self, *spellings: Iterable[str]) -> bool:
+        """Whether the row names these columns, each in any of its spellings."""
+        keys = set(map(name_key, self.cells))
+        return not any(keys.isdisjoint(map(name_key, names)) for names in spellings)
+
 
 @dataclass(frozen=True)
-class CellSheet:
+class CellSheet(Addressed):
     """Rows held in memory, such as a sheet of a workbook."""
 
-    address: str
     cells: list[Row]
     separator: str = ""
+    geo_metadata = ()
 
     @property
     def head(self) -> list[Row]:
@@ -62,18 +68,13 @@ class CellSheet:
 
 
 @dataclass(frozen=True)
-class TextSheet:
+class TextSheet(Addressed):
     """Delimited text, read as a stream. ``geo_metadata`` holds the lines above a GEO file's table."""
 
     file: File
     separator: str
     head: list[Row]
     geo_metadata: list[str]
-
-    @property
-    def address(self) -> str:
-        """What messages call the file."""
-        return self.file.address
 
     def rows(self, after: int) -> Iterator[Row]:
         """The rows with content below line ``after``."""
@@ -83,12 +84,14 @@ class TextSheet:
     def blocks(self, after: int) -> Iterator[Block]:
         """The table's text below line ``after``, in blocks of whole rows."""
         for block in text_blocks(self.file, after):
-            if self.geo_metadata and (end := _geo_end(block.text)) is not None:
-                yield Block(block.before, block.text[:end])
+            if self.geo_metadata and (
+                ends := [block.text.index(end) for end in GEO_END if end in block.text]
+            ):
+                yield Block(block.before, block.text[: ends[0]])
                 return
             yield block
         if self.geo_metadata:
-            raise InputError(f"{self.address}: cut off before the line that ends its table. Copy it again.")
+            raise self.error("cut off before the line that ends its table. Copy it again.")
 
     def split(self, block: Block) -> Iterator[Row]:
         """The rows with content in one block."""
@@ -123,7 +126,7 @@ def open_sheet(file: File, spec: FileSpec | None = None) -> Sheet:
     separators = NAMED_SEPARATORS.get(separator, separator) if separator else SEPARATORS
     sheet = _workbook_sheet(file, name) if is_workbook(file) else _text_sheet(file, separators)
     if not sheet.head:
-        raise InputError(f"{sheet.address}: holds no table.")
+        raise sheet.error("holds no table.")
     return sheet
 
 
@@ -185,7 +188,7 @@ def _text_sheet(file: File, separators: str) -> TextSheet:
 
     heads = {separator: parsed(separator) for separator in separators}
     separator = max(separators, key=lambda candidate: _rows_that_agree(heads[candidate]))
-    return TextSheet(file, separator, heads[separator], metadata)
+    return TextSheet(file.address, file, separator, heads[separator], metadata)
 
 
 def _rows_that_agree(rows: Iterable[Row]) -> int:
@@ -213,11 +216,7 @@ def _opening_lines(file: File) -> tuple[list[str], list[str]]:
     return metadata, lines
 
 
-def _geo_end(text: str) -> int | None:
-    return next((text.index(marker) for marker in GEO_END if marker in text), None)
-
-
 def _workbook_sheet(file: File, name: str | None) -> CellSheet:
-    title, top, values = read_worksheet(file, name)
-    rows = [Row(line, [cell_text(value) for value in cells]) for line, cells in enumerate(values, top)]
+    title, values = read_worksheet(file, name)
+    rows = [Row(line, [cell_text(value) for value in cells]) for line, cells in values]
     return CellSheet(f"{file.address}, sheet {quoted(title)}", rows)

@@ -14,12 +14,12 @@ import pandas as pd
 from prognotype.core.arrays import Floats, Mask
 from prognotype.core.errors import InputError
 from prognotype.core.study import DecimalMark, FileSpec
-from prognotype.readers.problems import listing, quoted
+from prognotype.readers.problems import Addressed, listing, quoted
 from prognotype.readers.tabular import sheets
 from prognotype.readers.tabular.cells import MISSING, Parsed, name_key, parse_numbers, tidy, value_key
 from prognotype.readers.tabular.files import MAX_TABLE_CELLS, File, check_limit
-from prognotype.readers.tabular.sheets import Row, Sheet, TextSheet, cell_text
-from prognotype.readers.tabular.typed import ANNDATA, PARQUET, read_frame
+from prognotype.readers.tabular.sheets import Row, Sheet, cell_text
+from prognotype.readers.tabular.typed import read_frame
 
 ROW_NAMES = "row.names"
 # What R and pandas call a first column without a name.
@@ -34,10 +34,9 @@ GEO_FIELDS = {
 
 
 @dataclass(frozen=True)
-class Table:
+class Table(Addressed):
     """``cells`` has a column for each of ``names``. Its index is the file's ``unit``, such as the line."""
 
-    address: str
     names: list[str]
     cells: pd.DataFrame
     unit: str = "line"
@@ -54,6 +53,12 @@ class Table:
     def find(self, *names: str) -> str | None:
         """The table's own spelling of the first of these columns that it has."""
         return next((self.names[places[0]] for name in names if (places := self._places(name))), None)
+
+    def need(self, names: Sequence[str]) -> str:
+        """The table's column for something that providers name differently."""
+        if (column := self.find(*names)) is None:
+            raise self.error(f"needs a column named one of {listing(names, 12)}.")
+        return column
 
     def text(self, name: str) -> pd.Series:
         """A column as written. ``NA`` is text like any other, as an id must be."""
@@ -103,10 +108,10 @@ class Table:
         if not places:
             close = difflib.get_close_matches(name, self.names, 3)
             hint = f"Did you mean {listing(close)}?" if close else f"It has {listing(self.names, 12)}."
-            raise InputError(f"{self.address}: no column {quoted(name)}. {hint}")
+            raise self.error(f"no column {quoted(name)}. {hint}")
         if any(not self.cells[place].equals(self.cells[places[0]]) for place in places[1:]):
-            raise InputError(
-                f"{self.address}: {len(places)} different columns are named {quoted(name)}. They start with "
+            raise self.error(
+                f"{len(places)} different columns are named {quoted(name)}. They start with "
                 f"{listing(self.cells[places].head(1).to_numpy().ravel())}. Choose one by its turn: "
                 f"{quoted(f'{name} (1)')} or {quoted(f'{name} (2)')}."
             )
@@ -127,30 +132,25 @@ class Table:
 
 
 def read_table(
-    file: File,
-    expected: Iterable[str] = (),
-    spec: FileSpec | None = None,
-    *,
-    annotation: bool = False,
+    file: File, expected: Iterable[str] = (), spec: FileSpec | None = None, *, annotation: bool = False
 ) -> Table:
     """Read a table in any supported format.
 
     The ``expected`` column names locate the header, even where it runs down the first column. Of
     ``annotation``, which is large and may have ragged rows, only the expected columns are kept.
     """
-    if file.suffix in (*PARQUET, ANNDATA):
+    if file.is_frame:
         frame = read_frame(file)
         check_limit(file.address, frame.size, MAX_TABLE_CELLS, "cells in a table")
         cells = frame.astype(object).where(frame.notna(), None).to_numpy()
-        rows = [Row(number, [cell_text(value) for value in row]) for number, row in enumerate(cells, 1)]
-        return _table(file.address, [str(name) for name in frame.columns], rows, "row")
+        rows = {number: list(map(cell_text, row)) for number, row in enumerate(cells, 1)}
+        return _table(file.address, map(str, frame.columns), rows, "row")
 
     opened, decimal = sheets.open_sheet(file, spec), spec.decimal if spec else None
-    if isinstance(opened, TextSheet) and opened.geo_metadata[-1:] == [sheets.GEO_BEGIN[0]]:
+    if opened.geo_metadata[-1:] == [sheets.GEO_BEGIN[0]]:
         columns = _geo_samples(opened.geo_metadata)
-        samples = zip(*(cells for _, cells in columns), strict=True)
-        rows = [Row(number, list(row)) for number, row in enumerate(samples, 1)]
-        return replace(_table(file.address, [name for name, _ in columns], rows, "sample"), decimal=decimal)
+        rows = dict(enumerate(map(list, zip(*columns.values(), strict=True)), 1))
+        return replace(_table(file.address, (name for name, _ in columns), rows, "sample"), decimal=decimal)
     if not annotation:
         sheets.require_columns(opened)
     table = _from_sheet(opened, {name_key(name) for name in expected} - {""}, annotation)
@@ -172,19 +172,19 @@ def _from_sheet(sheet: Sheet, expected: set[str], annotation: bool) -> Table:
         kept = [place for place, name in enumerate(names) if name_key(name) in expected]
         names, rows = [names[n] for n in kept], (Row(row.line, [row.cells[n] for n in kept]) for row in rows)
 
-    body = []
-    for row in rows:
-        body.append(row)
+    body: dict[int, list[str]] = {}
+    for number, (line, cells) in enumerate(rows):
+        body[line] = cells
         check_limit(sheet.address, len(body) * len(names), MAX_TABLE_CELLS, "cells in a table")
-    body = _without_extra_headers(body)
+        # Biotab tables have two more header rows, and Firehose tables one.
+        if number < 2 and (cells[0].startswith("CDE_ID:") or cells[0] == "Composite Element REF"):
+            body.clear()
     if not body:
-        raise InputError(f"{sheet.address}: has a header and no rows.")
+        raise sheet.error("has a header and no rows.")
     if hits(names) < len(expected) and not annotation:
-        down = [names[0], *(row.cells[0] for row in body)]
+        down, *turned = zip(names, *body.values(), strict=True)
         if hits(down) > max(hits(names), 1):
-            columns = list(zip(names, *(row.cells for row in body), strict=True))[1:]
-            turned = [Row(number, list(cells)) for number, cells in enumerate(columns, 2)]
-            return _table(sheet.address, down, turned, "column")
+            return _table(sheet.address, down, dict(enumerate(turned, 2)), "column")
     return _table(sheet.address, names, body, "line" if sheet.separator else "row")
 
 
@@ -215,26 +215,20 @@ def uneven_row(address: str, row: Row, width: int) -> InputError:
     )
 
 
-def _without_extra_headers(body: list[Row]) -> list[Row]:
-    """Biotab tables have two more header rows, and Firehose tables one."""
-    for place, row in enumerate(body[:2]):
-        if row.cells[0].startswith("CDE_ID:") or row.cells[0] == "Composite Element REF":
-            return body[place + 1 :]
-    return body
-
-
 def _each_distinct(cells: pd.Series, change: Callable[[str], str]) -> pd.Series:
     codes, distinct = pd.factorize(cells.to_numpy())
     return pd.Series(np.array([change(cell) for cell in distinct], object)[codes], cells.index, object)
 
 
-def _table(address: str, names: Sequence[str], rows: list[Row], unit: str) -> Table:
-    cells = pd.DataFrame([row.cells for row in rows], [row.line for row in rows], range(len(names)), object)
-    return Table(address, [tidy(name) or ROW_NAMES * (n == 0) for n, name in enumerate(names)], cells, unit)
+def _table(address: str, names: Iterable[str], rows: Mapping[int, Sequence[str]], unit: str) -> Table:
+    names = [tidy(name) or ROW_NAMES * (n == 0) for n, name in enumerate(names)]
+    return Table(
+        address, names, pd.DataFrame(list(rows.values()), list(rows), range(len(names)), object), unit
+    )
 
 
-def _geo_samples(metadata: list[str]) -> list[tuple[str, list[str]]]:
-    """Named columns of a series matrix: fixed fields, then each ``key: value`` characteristic of a channel.
+def _geo_samples(metadata: Iterable[str]) -> dict[tuple[str, int], list[str]]:
+    """A series matrix's columns by name and turn: fixed fields, then each ``key: value`` characteristic.
 
     Characteristics are gathered by key, because their lines do not line up across samples. GEO's own
     ``status`` field is a release date and is left out. A key that a sample repeats gives repeated columns.
@@ -257,4 +251,4 @@ def _geo_samples(metadata: list[str]) -> list[tuple[str, list[str]]]:
                 name = key if channels.setdefault(key, match[1]) == match[1] else f"{key} ({match[1]})"
                 columns.setdefault((name, seen[name, sample]), [""] * samples)[sample] = value
                 seen[name, sample] += 1
-    return [(name, cells) for (name, _), cells in columns.items()]
+    return columns

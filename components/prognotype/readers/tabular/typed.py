@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
 
-from prognotype.core.errors import InputError
 from prognotype.readers.problems import listing, quoted
 from prognotype.readers.tabular.cells import name_key
 from prognotype.readers.tabular.files import (
+    ANNDATA,
     MAX_SHEET_CELLS,
     MAX_WORKBOOK_BYTES,
     File,
@@ -28,8 +28,6 @@ from prognotype.readers.tabular.files import (
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
-PARQUET = (".parquet", ".pq")
-ANNDATA = ".h5ad"
 # A footer describes every column, so a wide matrix passes the library's default bounds.
 FOOTER_LIMITS = {"thrift_string_size_limit": 2**31 - 1, "thrift_container_size_limit": 2**31 - 1}
 
@@ -48,17 +46,17 @@ def sheet_names(file: File) -> list[str]:
         return _filled_sheets(workbook)
 
 
-def read_worksheet(file: File, name: str | None) -> tuple[str, int, Sequence[Sequence[object]]]:
-    """The sheet of that name, or else the only one with content: its name, first row's number, and rows."""
+def read_worksheet(file: File, name: str | None) -> tuple[str, Iterator[tuple[int, Sequence[object]]]]:
+    """The name and numbered rows of the sheet of that name, or else of the only one with content."""
     with _opened(file) as workbook:
         names = workbook.sheet_names if name else _filled_sheets(workbook)
         wanted = [n for n in names if n == name]
         wanted = wanted or [n for n in names if not name or name_key(n) == name_key(name)]
         if len(wanted) != 1:
             lack = f"has no sheet {quoted(name)}" if name else f"has {len(names)} sheets with content"
-            raise InputError(f"{file.address}: {lack}. Name one with `sheet:` from {listing(names, 20)}.")
+            raise file.error(f"{lack}. Name one with `sheet:` from {listing(names, 20)}.")
         sheet = workbook.get_sheet_by_name(wanted[0], load_merged_cells=False)
-        return wanted[0], (sheet.start or (0, 0))[0] + 1, sheet.to_python()
+        return wanted[0], enumerate(sheet.to_python(), (sheet.start or (0, 0))[0] + 1)
 
 
 @contextmanager
@@ -71,7 +69,7 @@ def _opened(file: File) -> Iterator[CalamineWorkbook]:
         with CalamineWorkbook.from_path(file.path) as workbook:
             yield workbook
     except CalamineError as error:
-        raise InputError(f"{file.address}: not a readable workbook ({error}).") from error
+        raise file.error(f"not a readable workbook ({error}).") from error
 
 
 def _is_compound(file: File) -> bool:
@@ -83,9 +81,8 @@ def _is_compound(file: File) -> bool:
 def _check_archive(file: File) -> None:
     """A sheet is loaded as a full grid, so one cell in its far corner would take all the memory."""
     if _is_compound(file):
-        raise InputError(
-            f"{file.address}: has a password, or is an .xls file under another name. "
-            "Save a copy as .xlsx, without a password."
+        raise file.error(
+            "has a password, or is an .xls file under another name. Save a copy as .xlsx, without a password."
         )
     with zipfile.ZipFile(file.path) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
@@ -115,7 +112,7 @@ def read_parquet(file: File) -> pa.Table:
                 check_shape(file.address, parquet.metadata.num_rows, parquet.metadata.num_columns - 1)
                 table = parquet.read()
     except pa.ArrowException as error:
-        raise InputError(f"{file.address}: not a readable Parquet file ({error}).") from error
+        raise file.error(f"not a readable Parquet file ({error}).") from error
     stored = (table.schema.pandas_metadata or {}).get("index_columns", [])
     index = [name for name in stored if isinstance(name, str)]
     # An unnamed index of integers is left over from filtering rows. It names nothing.
@@ -129,8 +126,8 @@ def read_anndata(file: File) -> Any:
     try:
         import anndata
     except ImportError as error:
-        raise InputError(
-            f"{file.address}: reading AnnData needs an extra. Run `pip install 'prognotype[anndata]'`."
+        raise file.error(
+            "reading AnnData needs an extra. Run `pip install 'prognotype[anndata]'`."
         ) from error
     try:
         with readable(file):
@@ -141,7 +138,7 @@ def read_anndata(file: File) -> Any:
             finally:
                 stored.file.close()
     except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{file.address}: not a readable AnnData file ({error}).") from error
+        raise file.error(f"not a readable AnnData file ({error}).") from error
 
 
 def read_frame(file: File) -> pd.DataFrame:
