@@ -18,8 +18,8 @@ from prognotype.artifacts.findings import ALPHA
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import BATCH, Cohort, Outcome
 from prognotype.core.splits import Split, assign_folds, draw_shuffles, make_splits, make_strata
-from prognotype.evaluation.calls import one_label
 from prognotype.evaluation.hazards import adjusters, hazard_ratios
+from prognotype.evaluation.run import one_label
 from prognotype.evaluation.shuffle_tests import HeldOut
 from prognotype.evaluation.verdict import permutation_test
 from prognotype.methods.subtypers import risk_group_count

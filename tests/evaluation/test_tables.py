@@ -7,13 +7,13 @@ import pytest
 from prognotype.artifacts.schemas import SUBTYPE_TABLES, conform
 from prognotype.core.cohort import Outcome
 from prognotype.core.plan import Plan, PlannedMethod, Replicate
-from prognotype.evaluation.accuracy import calibration, horizon_accuracy, horizons
-from prognotype.evaluation.calls import with_rows
+from prognotype.core.splits import Split
+from prognotype.evaluation.accuracy import calibration_groups, held_out_chances, horizon_accuracy, horizons
 from prognotype.evaluation.clinical import confounding
-from prognotype.evaluation.failures import failed_fits, replicate_outcomes
 from prognotype.evaluation.hazards import hazard_ratios
+from prognotype.evaluation.run import with_rows
 from prognotype.evaluation.shuffle_tests import HeldOut
-from prognotype.evaluation.stability import stability
+from prognotype.evaluation.stability import failed_fits, replicate_outcomes, stability
 
 N = 1500
 PLAN = Plan(
@@ -32,7 +32,7 @@ PLAN = Plan(
 
 @pytest.fixture(scope="module")
 def oracle():
-    """Held-out calls whose risk is the true log hazard, the training rows of their folds, and the outcome."""
+    """Held-out calls whose risk is the true log hazard, their folds, and the outcome."""
     random = np.random.default_rng(0)
     risk = random.normal(size=N)
     time, follow_up = random.exponential(np.exp(-risk)), random.uniform(0, 3, N)
@@ -40,11 +40,12 @@ def oracle():
         {"method": "m", "repeat": 0, "fold": np.arange(N) % 2, "row": range(N), "risk": risk}
     )
     calls["subtype"] = (risk > 0).astype(int)
-    return (
-        calls,
-        calls.assign(fold=1 - calls["fold"]),
-        Outcome(np.minimum(time, follow_up), time <= follow_up),
-    )
+    folds = [(Split(0, fold, np.arange(1 - fold, N, 2), np.arange(fold, N, 2)), risk) for fold in (0, 1)]
+    return calls, folds, Outcome(np.minimum(time, follow_up), time <= follow_up)
+
+
+def calibration(folds, outcome, day):
+    return calibration_groups(held_out_chances(folds, outcome, day), outcome, day)
 
 
 def unshuffled(calls, outcome):
@@ -52,19 +53,19 @@ def unshuffled(calls, outcome):
 
 
 def test_the_true_model_is_calibrated_and_beats_no_model(oracle):
-    groups = calibration(*oracle, [0.7])
+    _, folds, outcome = oracle
+    groups = calibration(folds, outcome, 0.7)
     assert groups["patients"].to_list() == [N // 5] * 5
     assert (groups["predicted"] - groups["observed"]).abs().max() < 0.06
-    accuracy = horizon_accuracy(*oracle, [0.7]).iloc[0]
-    assert accuracy["brier"] < 0.19 < 0.24 < accuracy["brier_without_model"]
-    assert 0.7 < accuracy["uno_c"] < accuracy["auc"]
+    uno_c, auc, brier, brier_without_model = horizon_accuracy(folds, outcome, 0.7)
+    assert brier < 0.19 < 0.24 < brier_without_model
+    assert 0.7 < uno_c < auc
 
 
 def test_predicted_survival_ignores_the_held_out_outcomes(oracle):
-    held_out, training, outcome = oracle
-    held_out = held_out[held_out["fold"] == 0]
+    _, folds, outcome = oracle
     changed = Outcome(np.where(np.arange(N) % 2, outcome.time, outcome.time / 2), outcome.event)
-    before, after = (calibration(held_out, training, own, [0.7]) for own in (outcome, changed))
+    before, after = (calibration(folds[:1], own, 0.7) for own in (outcome, changed))
     assert before["predicted"].equals(after["predicted"])
     assert (after["observed"] < before["observed"]).all()
 

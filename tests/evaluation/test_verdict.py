@@ -7,8 +7,8 @@ import pytest
 from prognotype.artifacts.findings import Verdict
 from prognotype.core.cohort import Layer, Outcome, Profiles
 from prognotype.core.splits import assign_folds, draw_shuffles, make_splits, make_strata
-from prognotype.evaluation.calls import one_label
 from prognotype.evaluation.hazards import adjusters, hazard_ratios
+from prognotype.evaluation.run import one_label
 from prognotype.evaluation.shuffle_tests import HeldOut, ShuffleTest
 from prognotype.evaluation.verdict import detectable_hazard_ratio, permutation_test
 from prognotype.transforms.technical import followed_variables

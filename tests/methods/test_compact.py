@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from prognotype.evaluation.calls import with_rows
 from prognotype.evaluation.discrimination import fold_c
-from prognotype.evaluation.run import Run
+from prognotype.evaluation.run import Run, with_rows
 from prognotype.simulation import Scenario, simulate
 from prognotype.statistics.concordance import harrell_c
 from stage_runs import find_subtypes

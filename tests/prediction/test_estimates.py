@@ -12,7 +12,7 @@ from prognotype.evaluation.external import Z, fixed_model_c
 from prognotype.prediction.calibration import RiskScale, Survival
 from prognotype.prediction.portable import Portable
 from prognotype.statistics.concordance import harrell_c
-from prognotype.statistics.pooling import random_effects
+from prognotype.statistics.regression import random_effects
 
 DATA = Path(__file__).parent / "data"
 

@@ -16,10 +16,8 @@ from new_cohorts import POPULATION, external_entry, frames, on_another_platform,
 from prognotype.artifacts.folder import read_table
 from prognotype.core.cohort import Cohort, Outcome
 from prognotype.core.errors import InputError
-from prognotype.evaluation.external import judge_cohorts
-from prognotype.evaluation.other_cohorts import follow_up
-from prognotype.prediction.other_cohorts import call_other_cohorts
-from prognotype.prediction.signatures import choose_signatures
+from prognotype.evaluation.external import follow_up, judge_cohorts
+from prognotype.prediction.other_cohorts import call_other_cohorts, choose_signatures
 from prognotype.transforms.feature_scores import within_cohort
 from stage_runs import find_subtypes, find_subtypes_of
 

@@ -12,8 +12,7 @@ from prognotype.core.cohort import Outcome
 from prognotype.core.errors import InputError
 from prognotype.core.plan import RunOptions
 from prognotype.core.splits import assign_folds
-from prognotype.prediction.panels import panel_table
-from prognotype.prediction.saved import open_model
+from prognotype.prediction.saved import open_model, panel_table
 from prognotype.simulation import Scenario, simulate, write_study
 from prognotype.stages.ingest import ingest
 from runs import prognotype as command

@@ -7,7 +7,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 import prognotype
 from new_cohorts import external_entry, frames, part, with_layer
-from prognotype.evaluation.other_cohorts import validate_in_other_cohorts
+from prognotype.evaluation.external import validate_in_other_cohorts
 from prognotype.prediction.portable import RIDGE_PENALTY, ridge
 from prognotype.prediction.saved import read_card
 from stage_runs import find_subtypes

@@ -1,8 +1,14 @@
 import numpy as np
 import pytest
 from scipy.stats import fisher_exact
+from sklearn.metrics import adjusted_rand_score, cohen_kappa_score
 
-from prognotype.statistics.association import categorical_association, numeric_association
+from prognotype.statistics.association import (
+    adjusted_rand_index,
+    categorical_association,
+    cohen_kappa,
+    numeric_association,
+)
 
 GROUPS = np.repeat([0, 1], 50)
 
@@ -43,3 +49,11 @@ def test_constants_and_identifiers_are_not_tested():
         numeric_association(0 * GROUPS, np.arange(100.0)),
     ]
     assert np.isnan([association.p for association in untested]).all()
+
+
+@pytest.mark.parametrize("levels", [1, 2, 5, 100])
+def test_the_rand_index_and_kappa_equal_scikit_learn_s(levels):
+    other = np.arange(100) * 7 % 100 * levels // 100
+    for one in (GROUPS, other):
+        assert adjusted_rand_index(one, other) == pytest.approx(adjusted_rand_score(one, other))
+    assert cohen_kappa(GROUPS > 0, other > 0) == pytest.approx(cohen_kappa_score(GROUPS > 0, other > 0))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from prognotype.core.cohort import Outcome
-from prognotype.statistics.net_benefit import net_benefit
+from prognotype.statistics.horizons import net_benefit
 
 
 def test_a_worked_case_with_censoring():

@@ -9,9 +9,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from prognotype.core.cohort import Outcome
-from prognotype.evaluation.clinical import survival_curves
+from prognotype.evaluation.clinical import survival_curves, survival_tables
 from prognotype.evaluation.hazards import univariable
-from prognotype.evaluation.survival_summary import survival_tables
 from prognotype.statistics.horizons import dynamic_auc, roc_curve
 from prognotype.statistics.ssgsea import ssgsea
 

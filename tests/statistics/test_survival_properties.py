@@ -171,3 +171,18 @@ def test_crossing_hazards_fail_the_proportional_hazards_test():
     design = 1.0 * group[:, None]
     fit = fit_cox(design, outcome, strata)
     assert proportional_hazards_p(design, fit, outcome, strata, [np.array([True])]) < 1e-6
+
+
+def test_a_perfect_order_has_no_hazard_ratio():
+    time = np.arange(1.0, 81)
+    fit = fit_cox(-time[:, None], Outcome(time, time % 3 > 0), np.zeros(80, dtype=int))
+    assert np.isnan(fit.coefficients).all()
+
+
+def test_an_extreme_value_in_the_longest_survivor_changes_no_hazard_ratio():
+    random = np.random.default_rng(0)
+    x, strata = random.normal(size=(120, 1)), np.arange(120) % 3
+    outcome = Outcome(random.exponential(np.exp(-x[:, 0])), np.arange(120) > 0)
+    x[0], outcome.time[0] = -300, outcome.time.max() + 1
+    without = fit_cox(x[1:], outcome.take(np.arange(1, 120)), strata[1:])
+    np.testing.assert_allclose(fit_cox(x, outcome, strata).table(), without.table(), rtol=1e-5)

@@ -8,9 +8,8 @@ from prognotype.artifacts.folder import Tables
 from prognotype.artifacts.schemas import conform, schema
 from prognotype.core.cohort import Outcome
 from prognotype.core.plan import Plan
-from prognotype.evaluation.calls import of_method, one_label
 from prognotype.evaluation.clinical import survival_curves
-from prognotype.evaluation.run import Run
+from prognotype.evaluation.run import Run, of_method, one_label
 from prognotype.statistics.concordance import harrell_c
 from prognotype.statistics.cox import univariate_cox
 from prognotype.statistics.logrank import logrank_p
@@ -25,37 +24,43 @@ METHODS |= schema(float64="lowest_silhouette highest_silhouette", Int64="units s
 
 def apparent_tables(run: Run) -> Tables:
     """Every method's in-sample results, and the curves of the primary's first seed, observed and shuffled."""
-    study, fits = run.study, run.table("fits")
-    observed = run.predictions, study.outcome
-    shuffled = run.table("shuffled"), study.shuffled_outcome(1, across_cohort=True)
-    runs = apparent_runs(*observed, fits)
-    units = unit_cox(runs, run.table("codes"), study.outcome)
+    study, fits, history = run.study, run.table("fits"), run.table("history")
+    observed = _full_cohort(run.predictions), study.outcome
+    shuffled = _full_cohort(run.table("shuffled")), study.shuffled_outcome(1, across_cohort=True)
+    runs = _runs(*observed, fits)
+    units = _unit_cox(runs, run.table("codes"), study.outcome)
     curves = []
     for name, (calls, outcome) in {"observed": observed, "shuffled": shuffled}.items():
-        fit = of_method(calls[(calls["role"] == "apparent") & calls["seed"].isin([0])], study.plan.primary)
+        fit = of_method(calls[calls["seed"].isin([0])], study.plan.primary)
         curves.append(survival_curves(one_label(fit), outcome).assign(outcomes=name))
-    return {
-        "apparent": apparent_methods(study.plan, runs, apparent_runs(*shuffled, fits), units),
+    terms = _full_cohort(history).groupby(["method", "term", "epoch"], sort=False)["value"]
+    codes = _first_seed(of_method(run.table("codes"), study.plan.primary))
+    tables = _embedding(codes.merge(run.labels[["patient", "subtype"]], on="patient"))
+    if "cluster_scores" in run.extra:
+        scores = _first_seed(_full_cohort(run.extra["cluster_scores"]))
+        tables["scores_by_k"] = scores.drop(columns=["repeat", "fold", "shuffle"])
+    return tables | {
+        "training_curves": terms.agg(median="median", lowest="min", highest="max").reset_index(),
+        "apparent": _methods(study.plan, runs, _runs(*shuffled, fits), units),
         "apparent_runs": runs,
         "apparent_units": units,
         "apparent_curves": pd.concat([curve for curve in curves if len(curve)] or curves, ignore_index=True),
     }
 
 
-def apparent_runs(calls: pd.DataFrame, outcome: Outcome, fits: pd.DataFrame) -> pd.DataFrame:
+def _runs(calls: pd.DataFrame, outcome: Outcome, fits: pd.DataFrame) -> pd.DataFrame:
     """A row per method and seed, the consensus included. ``sizes`` runs from the lowest risk up."""
     rows = []
-    for (method, seed), fit in calls[calls["role"] == "apparent"].groupby(list(_FIT), dropna=False):
+    for (method, seed), fit in calls.groupby(list(_FIT), dropna=False):
         subtype, fitted = fit["subtype"].to_numpy(), outcome.take(fit["row"].to_numpy())
         k, c_index = fit["k"].iloc[0], harrell_c(fit["risk"].to_numpy(), fitted)
         sizes = " / ".join(map(str, np.bincount(subtype, minlength=k)))
         rows.append((method, seed, logrank_p(subtype, fitted), c_index, k, sizes))
-    runs = conform(RUNS, [pd.DataFrame(rows, columns=list(RUNS))])
-    full = fits[fits["repeat"].isna() & (fits["shuffle"] == 0)]
-    return runs.merge(full[[*_FIT, "silhouette"]], on=list(_FIT), how="left")
+    full = _full_cohort(fits[fits["shuffle"] == 0])[[*_FIT, "silhouette"]]
+    return pd.DataFrame(rows, columns=list(RUNS)).astype(RUNS).merge(full, on=list(_FIT), how="left")
 
 
-def unit_cox(runs: pd.DataFrame, codes: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
+def _unit_cox(runs: pd.DataFrame, codes: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
     """A Cox model for each bottleneck unit of each method's best run. Ratios are per standard deviation."""
     parts = []
     for best in _best(runs).itertuples():
@@ -68,33 +73,57 @@ def unit_cox(runs: pd.DataFrame, codes: pd.DataFrame, outcome: Outcome) -> pd.Da
     return conform(UNITS, parts)
 
 
-def apparent_methods(
-    plan: Plan, runs: pd.DataFrame, shuffled_runs: pd.DataFrame, units: pd.DataFrame
-) -> pd.DataFrame:
+def _methods(plan: Plan, runs: pd.DataFrame, shuffled: pd.DataFrame, units: pd.DataFrame) -> pd.DataFrame:
     """A row per method: its consensus, its seeds from best to worst, and its fit to shuffled outcomes."""
-    rows = []
-    for method in plan.methods:
-        fits, tested = of_method(runs, method.name), of_method(units, method.name)
-        seeds, agreed = fits[fits["seed"].notna()], fits[fits["seed"].isna()]
-        row = {
-            "method": method.name,
-            "runs": len(seeds),
-            "logrank_p": agreed["logrank_p"].min(),
-            "c_index": agreed["c_index"].min(),
-            "best_p": seeds["logrank_p"].min(),
-            "worst_p": seeds["logrank_p"].max(),
-            "first_seed_p": seeds.loc[seeds["seed"] == 0, "logrank_p"].min(),
-            "shuffled_p": of_method(shuffled_runs, method.name)["logrank_p"].min(),
-            "lowest_silhouette": seeds["silhouette"].min(),
-            "highest_silhouette": seeds["silhouette"].max(),
-        }
-        for best in _best(fits).itertuples():
-            row |= {"best_seed": best.seed, "best_sizes": best.sizes}
-        if len(tested):
-            row |= {"units": len(tested), "significant_units": int((tested["score_p"] < ALPHA).sum())}
-        rows.append(row)
-    return conform(METHODS, [pd.DataFrame(rows)])
+    agreed, best = runs[runs["seed"].isna()].set_index("method"), _best(runs).set_index("method")
+    seeds = runs.dropna(subset="seed").groupby("method")
+    significant = (units["score_p"] < ALPHA).groupby(units["method"])
+    columns = {
+        "runs": seeds.size(),
+        "logrank_p": agreed["logrank_p"],
+        "c_index": agreed["c_index"],
+        "best_seed": best["seed"],
+        "best_sizes": best["sizes"],
+        "best_p": best["logrank_p"],
+        "worst_p": seeds["logrank_p"].max(),
+        "first_seed_p": runs[runs["seed"].isin([0])].set_index("method")["logrank_p"],
+        "shuffled_p": shuffled.groupby("method")["logrank_p"].min(),
+        "lowest_silhouette": seeds["silhouette"].min(),
+        "highest_silhouette": seeds["silhouette"].max(),
+        "units": significant.size(),
+        "significant_units": significant.sum(),
+    }
+    table = pd.DataFrame(columns, pd.Index([method.name for method in plan.methods], name="method"))
+    return conform(METHODS, [table.fillna({"runs": 0}).reset_index()])
 
 
 def _best(runs: pd.DataFrame) -> pd.DataFrame:
     return runs.dropna(subset="seed").sort_values(["logrank_p", "seed"]).drop_duplicates("method")
+
+
+def _full_cohort(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["repeat"].isna()]
+
+
+def _first_seed(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of each method's first seed that has any."""
+    return table[table["seed"] == table.groupby("method")["seed"].transform("min")]
+
+
+def _embedding(calls: pd.DataFrame) -> Tables:
+    """One fit's codes in two dimensions, if it has two and its subtypes differ in them.
+
+    The leading principal components often miss the subtypes, so the first axis joins the end subtypes' means
+    and the second is the leading component of what remains.
+    """
+    if calls.empty or len(calls["code"].iloc[0]) < 2:
+        return {}
+    x = np.stack(calls["code"].to_list()).astype(float)
+    x -= x.mean(axis=0)
+    means = pd.DataFrame(x).groupby(calls["subtype"]).mean().to_numpy()
+    if not (axis := means[-1] - means[0]).any():
+        return {}
+    axis /= np.linalg.norm(axis)
+    directions, lengths, _ = np.linalg.svd(x - np.outer(x @ axis, axis), full_matrices=False)
+    points = {"between": x @ axis, "across": directions[:, 0] * lengths[0]}
+    return {"embedding": calls[["patient", "seed", "subtype"]].assign(**points)}

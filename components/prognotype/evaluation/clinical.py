@@ -1,22 +1,30 @@
-"""The subtypes against the clinical table: who is in them, and what else might explain them."""
-
-from dataclasses import astuple
+"""The subtypes against the clinical table: who is in them, how long they live, and what confounds them."""
 
 import numpy as np
 import pandas as pd
 
 from prognotype.artifacts.findings import ALPHA
 from prognotype.artifacts.folder import Tables
+from prognotype.artifacts.schemas import conform, schema
 from prognotype.core.cohort import Outcome
 from prognotype.evaluation.run import Run
 from prognotype.statistics.association import categorical_association, numeric_association
-from prognotype.statistics.kaplan_meier import kaplan_meier
+from prognotype.statistics.kaplan_meier import kaplan_meier, median_time, survival_at
 from prognotype.statistics.multiplicity import q_values
 from prognotype.transforms.technical import technical_variables
 
 STRONG_EFFECT = 0.3
-CURVE = ["subtype", "day", "at_risk", "events", "censored", "survival", "lower", "upper"]
-CHARACTERISTICS = ["variable", "level", "subtype", "patients", "median", "lower_quartile", "upper_quartile"]
+CURVE = schema(int64="subtype", float64="day") | schema(int64="at_risk events censored")
+CURVE |= schema(float64="survival lower upper")
+CHARACTERISTICS = schema(object="variable level", Int64="subtype", int64="patients")
+CHARACTERISTICS |= schema(float64="median lower_quartile upper_quartile")
+CONFOUNDING = schema(object="variable", int64="patients") | schema(object="test", float64="effect p q")
+CONFOUNDING |= schema(bool="strong")
+_GROUP = schema(object="source cohort", Int64="subtype")
+SUMMARY = _GROUP | schema(int64="patients events", float64="median lower upper")
+SUMMARY |= schema(float64="follow_up follow_up_lower follow_up_upper")
+RATES = _GROUP | schema(object="horizon", float64="day", int64="at_risk")
+RATES |= schema(float64="survival lower upper")
 
 
 def label_tables(run: Run) -> Tables:
@@ -44,11 +52,10 @@ def clinical_variables(covariates: pd.DataFrame, descriptors: pd.DataFrame) -> p
 
 def survival_curves(labels: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
     """The Kaplan-Meier curve of each subtype, as a row per subtype and day."""
-    curves = [
-        kaplan_meier(outcome.take(members["row"].to_numpy())).assign(subtype=subtype)[CURVE]
-        for subtype, members in labels.groupby("subtype")
-    ]
-    return pd.concat(curves, ignore_index=True) if curves else pd.DataFrame(columns=CURVE)
+    groups = labels.groupby("subtype")["row"]
+    return conform(
+        CURVE, (kaplan_meier(outcome.take(np.array(rows))).assign(subtype=n) for n, rows in groups)
+    )
 
 
 def characteristics(labels: pd.DataFrame, variables: pd.DataFrame) -> pd.DataFrame:
@@ -57,7 +64,7 @@ def characteristics(labels: pd.DataFrame, variables: pd.DataFrame) -> pd.DataFra
     Patients without a value are in no row.
     """
     groups = [(None, variables)]
-    groups += [(subtype, variables.iloc[members["row"]]) for subtype, members in labels.groupby("subtype")]
+    groups += [(subtype, variables.loc[members["row"]]) for subtype, members in labels.groupby("subtype")]
     rows: list[tuple[object, ...]] = []
     for name in variables:
         for subtype, group in groups:
@@ -67,7 +74,7 @@ def characteristics(labels: pd.DataFrame, variables: pd.DataFrame) -> pd.DataFra
                 rows += [(name, str(level), subtype, count, *[np.nan] * 3) for level, count in counts]
             else:
                 rows.append((name, None, subtype, len(values), *values.quantile([0.5, 0.25, 0.75])))
-    return pd.DataFrame(rows, columns=CHARACTERISTICS).astype({"subtype": "Int64"})
+    return pd.DataFrame(rows, columns=list(CHARACTERISTICS)).astype(CHARACTERISTICS)
 
 
 def confounding(labels: pd.DataFrame, variables: pd.DataFrame) -> pd.DataFrame:
@@ -80,7 +87,37 @@ def confounding(labels: pd.DataFrame, variables: pd.DataFrame) -> pd.DataFrame:
             association = categorical_association(groups, values.cat.codes.to_numpy())
         else:
             association = numeric_association(groups, values.to_numpy(dtype=float))
-        rows.append((name, len(values), *astuple(association)))
+        rows.append((name, len(values), *association))
     table = pd.DataFrame(rows, columns=["variable", "patients", "test", "effect", "p"])
     table = table.astype({"effect": float, "p": float}).assign(q=q_values(table["p"]))
     return table.assign(strong=(table["q"] < ALPHA) & (table["effect"] >= STRONG_EFFECT))
+
+
+def survival_tables(tables: Tables, outcome: Outcome, primary: str) -> Tables:
+    """Medians, follow-up and rates, of everybody (subtype null) and each group with a curve in ``tables``."""
+    summary, rates, cohorts = [], [], [("study", None, tables["survival_curves"])]
+    if len(tables.get("molecular_curves", ())):
+        cohorts.append(("molecular", None, tables["molecular_curves"]))
+    if "external_curves" in tables:
+        external = tables["external_curves"].query("source == 'external' and method == @primary")
+        cohorts += [("external", name, curves) for name, curves in external.groupby("cohort", sort=False)]
+    for source, cohort, curves in cohorts:
+        everybody = outcome if source in ("study", "molecular") else _outcomes(curves)
+        groups = {subtype: _outcomes(curve) for subtype, curve in curves.groupby("subtype")}
+        for subtype, group in ({None: everybody} | groups).items():
+            key, curve = (source, cohort, subtype), kaplan_meier(group)
+            # The reverse Kaplan-Meier estimate: follow-up ends in a censoring, and an event hides its end.
+            follow_up = median_time(kaplan_meier(Outcome(group.time, ~group.event)))
+            summary.append((*key, len(group), group.event.sum(), *median_time(curve), *follow_up))
+            for horizon, day in tables["horizons"][["horizon", "day"]].to_numpy():
+                rates.append((*key, horizon, day, np.sum(group.time >= day), *survival_at(curve, day)))
+    return {
+        "survival_summary": pd.DataFrame(summary, columns=list(SUMMARY)).astype(SUMMARY),
+        "survival_rates": pd.DataFrame(rates, columns=list(RATES)).astype(RATES),
+    }
+
+
+def _outcomes(curves: pd.DataFrame) -> Outcome:
+    """The outcomes that Kaplan-Meier tables count."""
+    events, censored = (curves["day"].repeat(curves[count]) for count in ("events", "censored"))
+    return Outcome(np.append(events, censored), np.repeat([True, False], [len(events), len(censored)]))

@@ -6,22 +6,26 @@ of the others, which makes the folds' errors move together. This adds at most th
 that comes from noise in the models, so the variance is multiplied by one plus that part.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
-from scipy.special import expit, logit
+from scipy.special import expit, logit, stdtrit
 
+from prognotype.artifacts.embeddings import SITE_RISKS
+from prognotype.artifacts.folder import Tables
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
+from prognotype.core.splits import Split
+from prognotype.evaluation.run import FOLD, Run, of_method
 from prognotype.statistics.concordance import harrell_c, patient_weights, weighted_c
+from prognotype.transforms.imputation import observed_mean
 
-FOLD = ["repeat", "fold"]
+C_INDEX = ["c_index", "lower", "upper"]
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(NamedTuple):
     """A value with its 95% interval. All are NaN where no fold has a comparable pair."""
 
     value: float = np.nan
@@ -29,75 +33,94 @@ class Estimate:
     upper: float = np.nan
 
 
+def concordance_tables(run: Run) -> Tables:
+    """Held-out C by method, with its paired difference from the primary's, by fold, by layer and by site.
+
+    A layer's own risk is judged among the patients who have that layer. The folds of whole sites keep each
+    batch, or each source site, whole.
+    """
+    plan, outcome, shares = run.study.plan, run.study.outcome, run.table("layer_risks")
+    primary, methods, layers, sites = of_method(run.held_out, plan.primary), [], [], []
+    for method in plan.methods:
+        calls = of_method(run.held_out, method.name)
+        difference = Estimate() if method.name == plan.primary else gain_interval(calls, primary, outcome)
+        methods.append((method.name, len(run.folds(method.name)), *c_interval(calls, outcome), *difference))
+    for key, calls in shares[shares["seed"].isna()].groupby(["method", "layer"]):
+        layers.append((*key, calls["row"].nunique(), *c_interval(calls, outcome)))
+    for name, seeds in run.extra[SITE_RISKS].groupby("kept_whole") if SITE_RISKS in run.extra else ():
+        calls = seeds.groupby(["fold", "row"], as_index=False)["risk"].mean().assign(repeat=0)
+        counts = run.study.descriptors[name].nunique(), calls["fold"].nunique()
+        sites.append((name, *counts, *c_interval(calls, outcome)))
+    differences = ["difference", "difference_lower", "difference_upper"]
+    return {
+        "c_index": pd.DataFrame(methods, columns=["method", "folds", *C_INDEX, *differences]),
+        "fold_c_index": fold_c(run.held_out, outcome, ["method"]),
+        "layer_c_index": pd.DataFrame(layers, columns=["method", "layer", "patients", *C_INDEX]),
+        "site_c_index": pd.DataFrame(sites, columns=["kept_whole", "levels", "folds", *C_INDEX]).dropna(),
+    }
+
+
 def c_interval(calls: pd.DataFrame, outcome: Outcome) -> Estimate:
     """The mean C of the folds. The interval is for those folds' models on new patients."""
-    draws = _mean_c(calls, "risk", outcome)
-    if np.isnan(draws[0]):
+    draws, ranks = _mean_c(calls, "risk", outcome)
+    if np.isnan(value := float(draws[0])):
         return Estimate()
-    value, margin = float(draws[0]), _margin(draws, calls, _ranks(calls, "risk"), outcome)
     if value in (0, 1):
         # No weighting moves a perfect order, so bound it as a run of successes, one for each event.
-        reach = 1 - 0.025 ** (1 / _events(calls, outcome))
+        reach = 1 - 0.025 ** (1 / outcome.event[calls["row"].unique()].sum())
         return Estimate(value, max(0, value - reach), min(1, value + reach))
-    lower, upper = expit(logit(value) + np.array([-margin, margin]) / (value * (1 - value)))
-    return Estimate(value, float(lower), float(upper))
+    margin = _margin(draws, calls, ranks, outcome) / (value * (1 - value))
+    return Estimate(value, *expit(logit(value) + np.array([-margin, margin])).tolist())
 
 
 def gain_interval(calls: pd.DataFrame, baseline: pd.DataFrame, outcome: Outcome) -> Estimate:
     """The mean C of ``calls`` less that of ``baseline``, paired on the folds and patients that both have."""
-    keys = [*FOLD, "row"]
+    keys, scores = [*FOLD, "row"], ["risk", "risk_baseline"]
     both = calls[[*keys, "risk"]].merge(baseline[[*keys, "risk"]], on=keys, suffixes=("", "_baseline"))
-    draws = _mean_c(both, "risk", outcome) - _mean_c(both, "risk_baseline", outcome)
-    if np.isnan(draws[0]):
+    (draws, ranks), (their_draws, their_ranks) = (_mean_c(both, name, outcome) for name in scores)
+    if np.isnan(gain := float(draws[0] - their_draws[0])):
         return Estimate()
-    margin = _margin(draws, both, _ranks(both, "risk") - _ranks(both, "risk_baseline"), outcome)
-    return Estimate(float(draws[0]), float(draws[0] - margin), float(draws[0] + margin))
+    margin = _margin(draws - their_draws, both, ranks - their_ranks, outcome)
+    return Estimate(gain, gain - margin, gain + margin)
 
 
 def fold_c(calls: pd.DataFrame, outcome: Outcome, by: list[str]) -> pd.DataFrame:
     """The C of each fold, within each group of the columns ``by``."""
-    rows = [
-        (*key, harrell_c(fold["risk"].to_numpy(), outcome.take(fold["row"].to_numpy())))
-        for key, fold in calls.groupby([*by, *FOLD], sort=False)
-    ]
+    risk, row = calls["risk"].to_numpy(), calls["row"].to_numpy()
+    folds = sorted(calls.groupby([*by, *FOLD]).indices.items(), key=lambda fold: fold[1][0])
+    rows = [(*key, harrell_c(risk[fold], outcome.take(row[fold]))) for key, fold in folds]
     return pd.DataFrame(rows, columns=[*by, *FOLD, "c_index"]).astype({"c_index": float})
 
 
-def _mean_c(calls: pd.DataFrame, score: str, outcome: Outcome) -> Floats:
-    """The mean C unweighted, then under each draw. Folds without a comparable pair are left out."""
-    weights = patient_weights(len(outcome))
-    folds = []
-    for _, fold in calls.groupby(FOLD):
-        rows = fold["row"].to_numpy()
-        folds.append(weighted_c(fold[score].to_numpy(), outcome.take(rows), weights[:, rows]))
-    usable = [draws for draws in folds if not np.isnan(draws[0])]
-    return np.mean(usable, axis=0) if usable else np.full(len(weights), np.nan)
+def held_out_risks(folds: Iterable[tuple[Split, Floats]]) -> pd.DataFrame:
+    """A table of calls from each fold's risks of the whole cohort."""
+    rows = [(split.repeat, split.fold, row, risk[row]) for split, risk in folds for row in split.held_out]
+    return pd.DataFrame(rows, columns=[*FOLD, "row", "risk"])
 
 
-def _margin(draws: Floats, calls: pd.DataFrame, scores: pd.Series, outcome: Outcome) -> float:
-    # Weights understate the variance of a mean of m events by m / (m + 1), and a fold has few.
-    per_fold = max(2.0, _events(calls, outcome) / calls["fold"].nunique())
-    variance = draws[1:].var() * (per_fold + 1) / per_fold * (1 + _noise_share(calls, scores))
-    return float(stats.t.ppf(0.975, max(1, _events(calls, outcome) - 1)) * np.sqrt(variance))
+def _mean_c(calls: pd.DataFrame, score: str, outcome: Outcome) -> tuple[Floats, pd.Series]:
+    """The mean C unweighted, then under each draw. Folds without a comparable pair are left out.
+
+    Also returns the centred ranks within each fold, which are all that C sees of a score.
+    """
+    weights, folds = patient_weights(len(outcome)), calls.groupby(FOLD)[score]
+    risk, rows, draws = calls[score].to_numpy(), calls["row"].to_numpy(), []
+    for fold in folds.indices.values():
+        draws.append(weighted_c(risk[fold], outcome.take(rows[fold]), weights[:, rows[fold]]))
+    mean = observed_mean(np.reshape(draws, (-1, len(weights))), axis=0)
+    return mean, (folds.rank() - 0.5) / folds.transform("size") - 0.5
 
 
-def _events(calls: pd.DataFrame, outcome: Outcome) -> int:
-    return int(outcome.event[calls["row"].unique()].sum())
-
-
-def _ranks(calls: pd.DataFrame, score: str) -> pd.Series:
-    """Centred ranks within each fold, which are all that C sees of a score."""
-    folds = calls.groupby(FOLD)[score]
-    return (folds.rank() - 0.5) / folds.transform("size") - 0.5
-
-
-def _noise_share(calls: pd.DataFrame, scores: pd.Series) -> float:
-    """How much of the scores' variance is noise from training, judged by how far the repeats disagree.
+def _margin(draws: Floats, calls: pd.DataFrame, ranks: pd.Series, outcome: Outcome) -> float:
+    """Half the interval. How far the repeats disagree shows how much of the ranks is noise from training.
 
     Two repeats' models of a patient differ in one fold's worth of their training patients, so they
     disagree by that fraction of the noise. With a single repeat, all of it is taken for noise.
     """
-    disagreement = scores.groupby(calls["row"]).var().mean()
-    if np.isnan(disagreement) or not scores.var() > 0:
-        return 1.0
-    return min(1.0, float(calls["fold"].nunique() * disagreement / scores.var()))
+    events, folds = int(outcome.event[calls["row"].unique()].sum()), calls["fold"].nunique()
+    disagreement = ranks.groupby(calls["row"]).var().mean()
+    noise = np.fmin(1, folds * disagreement / ranks.var()) if ranks.var() > 0 else 1
+    # Weights understate the variance of a mean of m events by m / (m + 1), and a fold has few.
+    per_fold = max(2.0, events / folds)
+    variance = draws[1:].var() * (per_fold + 1) / per_fold * (1 + noise)
+    return float(stdtrit(max(1, events - 1), 0.975) * np.sqrt(variance))

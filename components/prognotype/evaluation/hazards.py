@@ -4,36 +4,31 @@ The models have the verdict's strata, so that patients are compared only with th
 The subtypes' errors are widened by as much as the same contrasts scatter under the shuffles.
 """
 
-from dataclasses import dataclass, replace
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtrit
 
 from prognotype.artifacts.schemas import conform, schema
 from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import BATCH, SITE, Outcome
 from prognotype.evaluation.shuffle_tests import WIDEST_NULL, HeldOut
+from prognotype.statistics.kaplan_meier import Z
 from prognotype.statistics.regression import fit_cox, proportional_hazards_p
 
 RARE_LEVEL = 5
 MOST_LEVELS = 8
 FEWEST_SHUFFLES = 10
-HAZARD_RATIOS = (
-    schema(object="model covariate", Int64="subtype")
-    | schema(object="contrast", int64="patients events")
-    | schema(float64="hazard_ratio lower upper p widening proportional_p model_proportional_p")
-)
-FIXED_RATIOS = {"predictor": "object"} | {
-    name: kind for name, kind in HAZARD_RATIOS.items() if name != "widening"
-}
-UNIVARIABLE = schema(object="covariate contrast", int64="patients events")
-UNIVARIABLE |= schema(float64="hazard_ratio lower upper p proportional_p")
+_RATIO = schema(object="contrast", int64="patients events", float64="hazard_ratio lower upper p")
+_TERM = schema(object="model covariate", Int64="subtype") | _RATIO
+HAZARD_RATIOS = _TERM | schema(float64="widening proportional_p model_proportional_p")
+FIXED_RATIOS = schema(object="predictor") | _TERM | schema(float64="proportional_p model_proportional_p")
+UNIVARIABLE = schema(object="covariate") | _RATIO | schema(float64="proportional_p")
 
 
-@dataclass(frozen=True)
-class _Column:
+class _Column(NamedTuple):
     """A column of the design: part of a covariate, or else the subtype ``subtype``."""
 
     values: Floats
@@ -54,9 +49,7 @@ def hazard_ratios(labels: pd.DataFrame, covariates: pd.DataFrame, calls: HeldOut
         if complete["subtype"].nunique() > 1:
             subtype, rows = complete["subtype"].to_numpy(), complete["row"].to_numpy()
             widening = _widening(calls, variables, np.unique(subtype)[1:].tolist())
-            table = _fit(
-                _groups(subtype), variables.iloc[rows], calls.outcome.take(rows), calls.strata[rows], widening
-            )
+            table = _fit(_groups(subtype), variables, calls.outcome, rows, calls.strata[rows], widening)
             parts.append(table.assign(model=model))
     return conform(HAZARD_RATIOS, parts)
 
@@ -73,7 +66,7 @@ def fixed_hazard_ratios(
         rows = np.flatnonzero(variables.notna().all(axis=1))
         terms = [_Column(risk[rows], "per standard deviation", "Risk score")]
         if len(rows) > 1 and (terms := _groups(subtype[rows]) if predictor == "groups" else terms):
-            table = _fit(terms, variables.iloc[rows], outcome.take(rows), 0 * rows, np.ones(len(terms)))
+            table = _fit(terms, variables, outcome, rows, 0 * rows)
             parts.append(table.assign(predictor=predictor, model=model))
     return conform(FIXED_RATIOS, parts)
 
@@ -88,27 +81,25 @@ def _groups(subtype: Integers) -> list[_Column]:
 
 
 def _fit(
-    called: list[_Column], variables: pd.DataFrame, outcome: Outcome, strata: Integers, widening: Floats
+    called: list[_Column],
+    variables: pd.DataFrame,
+    everyone: Outcome,
+    rows: Integers,
+    strata: Integers,
+    widening: Floats | float = 1.0,
 ) -> pd.DataFrame:
+    """A Cox model of the patients in ``rows``. The ``called`` columns, and the strata, have only those."""
     # The calls come last, so that one which only repeats a covariate is the column left without an estimate.
-    columns = [column for name in variables for column in _encode(name, variables[name])] + called
-    design = np.column_stack([column.values for column in columns])
+    columns = [column for name in variables for column in _encode(name, variables[name].iloc[rows])] + called
+    design, outcome = np.column_stack([column.values for column in columns]), everyone.take(rows)
     terms = [np.array([other.covariate == column.covariate for other in columns]) for column in columns]
-    fit = fit_cox(design, outcome, strata)
-    all_terms = np.ones(len(columns), bool)
-    *by_term, overall = proportional_hazards_p(design, fit, outcome, strata, [*terms, all_terms])
-    widening = np.append(np.ones(len(columns) - len(called)), widening)
-    widened = replace(fit, errors=fit.errors * widening)
-    table = widened.table().assign(
-        covariate=[column.covariate for column in columns],
-        subtype=[column.subtype for column in columns],
-        contrast=[column.contrast for column in columns],
-        widening=widening,
-        patients=len(outcome),
-        events=outcome.event.sum(),
-        proportional_p=by_term,
-        model_proportional_p=overall,
-    )
+    fit, factors = fit_cox(design, outcome, strata), np.ones(len(columns))
+    terms.append(np.ones(len(columns), bool))
+    *by_term, overall = proportional_hazards_p(design, fit, outcome, strata, terms)
+    factors[-len(called) :] = widening
+    table = pd.DataFrame(columns).join(fit.table(factors))
+    table = table.assign(widening=factors, patients=len(outcome), events=outcome.event.sum())
+    table = table.assign(proportional_p=by_term, model_proportional_p=overall)
     return table.iloc[np.roll(np.arange(len(columns)), len(called))]
 
 
@@ -121,7 +112,7 @@ def _widening(calls: HeldOut, variables: pd.DataFrame, subtypes: list[int]) -> F
     if len(z) < FEWEST_SHUFFLES:
         return np.full(len(subtypes), WIDEST_NULL)
     # Student's t allows for a spread that is itself estimated.
-    allowance = float(stats.t.ppf(0.975, len(z)) / stats.norm.ppf(0.975))
+    allowance = float(stdtrit(len(z), 0.975) / Z)
     return np.maximum(1, np.sqrt(np.mean(z**2, axis=0))) * allowance
 
 
@@ -134,20 +125,15 @@ def univariable(covariates: pd.DataFrame, descriptors: pd.DataFrame, outcome: Ou
     many = [name for name in described.select_dtypes("category") if described[name].nunique() > MOST_LEVELS]
     parts = []
     for name, values in covariates.join(described.drop(columns=many)).items():
-        known = values.notna().to_numpy()
+        rows = np.flatnonzero(values.notna())
         if values.nunique() > 1:
-            columns, theirs = _encode(name, values[known]), outcome.take(known)
+            columns = _encode(name, values.iloc[rows])
             # Per unit, the ratio of a number in the hundreds reads as 1.00. A covariate keeps its unit, so
             # that it can be compared with the adjusted model.
             is_free = name not in covariates and values.dtype != "category"
             if is_free and (unit := 10 ** np.floor(np.log10(3 * values.std()))) != 1:
                 columns = [_Column(columns[0].values / unit, f"per {unit:g}", name)]
-            design = np.column_stack([column.values for column in columns])
-            counts = {"patients": len(theirs), "events": theirs.event.sum()}
-            fit = fit_cox(design, theirs, strata := np.zeros(len(theirs), int))
-            (drift,) = proportional_hazards_p(design, fit, theirs, strata, [np.ones(len(columns), bool)])
-            table = fit.table().assign(proportional_p=drift)
-            parts.append(table.assign(covariate=name, contrast=[one.contrast for one in columns], **counts))
+            parts.append(_fit(columns, covariates[[]], outcome, rows, 0 * rows))
     return conform(UNIVARIABLE, parts)
 
 

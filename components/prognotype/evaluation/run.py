@@ -1,17 +1,79 @@
 """A run's predictions, in the forms that its evaluation needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from prognotype.artifacts.cohort import CohortArtifact
-from prognotype.artifacts.folder import read_table
-from prognotype.evaluation.calls import consensus, first_repeat, of_method, one_label, with_rows
-from prognotype.evaluation.confidence import with_confidence
-from prognotype.evaluation.shuffle_tests import HeldOut
+from prognotype.artifacts.embeddings import EXTRA
+from prognotype.artifacts.folder import Tables, read_table
+from prognotype.core.arrays import Mask, Names
+from prognotype.core.fitted import Calls
+from prognotype.core.splits import Split
+from prognotype.evaluation.shuffle_tests import HeldOut, position
+from prognotype.prediction.calibration import Confidence, FoldCalls
 from prognotype.transforms.technical import followed_variables
+
+FOLD = ["repeat", "fold"]
+
+
+class Fit(NamedTuple):
+    """One fit's calls of the whole cohort, and who has too many gaps. ``seed`` is None for the consensus."""
+
+    method: str
+    seed: int | None
+    split: Split
+    calls: Calls
+    flagged: Mask
+
+
+def fits_in(predictions: pd.DataFrame, splits: list[Split], fits: pd.DataFrame) -> list[Fit]:
+    """The predictions hold each fit as a block of rows in the cohort's order. ``fits`` has their cuts."""
+    patients, keys = len(splits[0].training), ["method", "seed", *FOLD]
+    about = predictions.iloc[::patients].merge(fits.loc[fits["shuffle"] == 0, [*keys, "cuts"]], "left", keys)
+    columns = (predictions[name].to_numpy() for name in ("subtype", "risk", "margin", "flagged"))
+    blocks = zip(*(column.reshape(-1, patients) for column in columns), strict=True)
+    split = {(split.repeat, split.fold): split for split in splits}
+    rows = zip(about[[*keys, "k", "cuts"]].to_numpy(object, na_value=None), blocks, strict=True)
+    return [
+        Fit(method, seed, split[repeat, fold], Calls(subtype, risk, k, margin=margin, cuts=cuts), flagged)
+        for (method, seed, repeat, fold, k, cuts), (subtype, risk, margin, flagged) in rows
+    ]
+
+
+def with_rows(table: pd.DataFrame, patients: Names) -> pd.DataFrame:
+    """Add each patient's row in the cohort."""
+    rows = pd.Index(patients).get_indexer(table["patient"])
+    if (rows < 0).any():
+        raise ValueError("The predictions name patients who are not in the cohort.")
+    return table.assign(row=rows)
+
+
+def of_method(table: pd.DataFrame, method: str) -> pd.DataFrame:
+    """One method's rows."""
+    return table[table["method"].to_numpy() == method]
+
+
+def first_repeat(calls: pd.DataFrame) -> pd.DataFrame:
+    """The rows of repeat 0, in which each patient is held out once."""
+    return calls[calls["repeat"].isin([0])]
+
+
+def one_label(calls: pd.DataFrame) -> pd.DataFrame:
+    """Put the calls of one repeat, or of one fit, on a common k. The column ``k`` stays each fold's own.
+
+    That k is the one that most folds chose, the smaller of a tie. A subtype of any other fold joins the
+    one nearest to its place in the order of risk, the lower of a tie.
+    """
+    if calls.empty:
+        return calls
+    k = calls.drop_duplicates("fold")["k"].mode().min()
+    subtype = np.ceil(position(calls) * (k - 1) - 0.5 - 1e-9).astype(int)
+    return calls.assign(subtype=subtype).sort_values("row", ignore_index=True)
 
 
 @dataclass(frozen=True)
@@ -20,57 +82,84 @@ class Run:
 
     study: CohortArtifact
     subtypes: Path
+    _tables: Tables = field(default_factory=dict)
+    _first_calls: dict[str, HeldOut] = field(default_factory=dict)
 
     def table(self, name: str) -> pd.DataFrame:
         """A table of the cluster stage. One of patients gains their ``row`` in the cohort."""
-        table = read_table(self.subtypes, name)
-        return with_rows(table, self.study.patients) if "patient" in table else table
+        if name not in self._tables:
+            table = read_table(self.subtypes, name)
+            self._tables[name] = with_rows(table, self.study.patients) if "patient" in table else table
+        return self._tables[name]
+
+    @cached_property
+    def extra(self) -> Tables:
+        """The further tables that the methods' fits brought, if any."""
+        files = sorted((self.subtypes / EXTRA).glob("*.parquet"))
+        return {file.stem: self.table(f"{EXTRA}/{file.stem}") for file in files}
+
+    @cached_property
+    def _agreed(self) -> list[Fit]:
+        table = self.table("predictions")
+        return fits_in(table[table["seed"].isna()], self.study.splits, self.table("fits"))
+
+    def folds(self, method: str) -> FoldCalls:
+        """A method's consensus in each fold that it could fit."""
+        fits = (fit for fit in self._agreed if fit.method == method)
+        return [(fit.split, fit.calls) for fit in fits if not fit.split.is_full]
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        """Every call of the fits to the observed outcomes."""
-        return with_confidence(self.table("predictions"))
+        """The calls of the fits to the observed outcomes, less those that single seeds made in training.
+
+        The consensus gets its confidence here. That compares the folds, so no single fit can supply it.
+        """
+        table = self.table("predictions")
+        table = table[table["seed"].isna() | (table["role"].to_numpy() != "training")].reset_index(drop=True)
+        models = {m.name: Confidence.between_folds(self.folds(m.name)) for m in self.study.plan.methods}
+        confidence = np.full((len(self._agreed), len(self.study.patients)), np.nan)
+        for row, fit in enumerate(self._agreed):
+            if model := models[fit.method]:
+                confidence[row] = model.apply(fit.calls)
+        table.loc[table["seed"].isna(), "confidence"] = confidence.ravel()
+        return table
 
     @cached_property
     def held_out(self) -> pd.DataFrame:
         """Every method's consensus calls of held-out patients."""
-        return consensus(self.predictions, "held_out")
+        return self.predictions[self.predictions["seed"].isna() & self.predictions["role"].isin(["held_out"])]
 
     @cached_property
-    def training(self) -> pd.DataFrame:
-        """Every method's consensus calls of each fold's training patients."""
-        return consensus(self.predictions, "training")
+    def apparent(self) -> pd.DataFrame:
+        """Every method's consensus calls by its fit to the whole cohort."""
+        return self.predictions[self.predictions["seed"].isna() & self.predictions["repeat"].isna()]
 
     def labels_of(self, method: str) -> pd.DataFrame:
         """A row per patient: a method's held-out call in the first repeat."""
         return one_label(first_repeat(of_method(self.held_out, method)))
 
     @cached_property
-    def held_out_labels(self) -> pd.DataFrame:
-        """A row per patient: the primary method's held-out call in the first repeat."""
-        return self.labels_of(self.study.plan.primary)
-
-    @cached_property
-    def primary_calls(self) -> HeldOut:
-        """The primary method's first seed and repeat, as observed and under each shuffle."""
-        return self.first_calls(self.study.plan.primary)
+    def labels(self) -> pd.DataFrame:
+        """Each patient's one label by the primary method: held out, or apparent if nobody was."""
+        held_out = self.labels_of(self.study.plan.primary)
+        return held_out if len(held_out) else one_label(of_method(self.apparent, self.study.plan.primary))
 
     def first_calls(self, method: str) -> HeldOut:
         """A method's held-out calls of the first seed and repeat. Only the primary method has shuffles."""
-        study, shuffled = self.study, self.table("shuffled")
-        observed = self.predictions[self.predictions["seed"].isin([0])].assign(shuffle=0)[shuffled.columns]
-        calls = first_repeat(of_method(pd.concat([observed, shuffled]), method)).query("role == 'held_out'")
-        donors = study.shuffles.within_folds[: None if method == study.plan.primary else 0]
-        return HeldOut.of(calls.reset_index(drop=True), study.outcome, donors, study.strata)
+        if method not in self._first_calls:
+            study, shuffled = self.study, first_repeat(self.table("shuffled"))
+            observed = first_repeat(self.predictions[self.predictions["seed"].isin([0])]).assign(shuffle=0)
+            calls = of_method(pd.concat([observed[shuffled.columns], shuffled], ignore_index=True), method)
+            donors = study.shuffles.within_folds[: None if method == study.plan.primary else 0]
+            self._first_calls[method] = HeldOut.of(calls, study.outcome, donors, study.strata)
+        return self._first_calls[method]
+
+    @property
+    def primary_calls(self) -> HeldOut:
+        """The primary method's first seed and repeat, as observed and under each shuffle."""
+        return self.first_calls(self.study.plan.primary)
 
     @cached_property
     def followed(self) -> pd.DataFrame:
         """The technical variables that the primary method's held-out calls follow."""
         return followed_variables(self.study.profiles, self.primary_calls.observed)
-
-    @cached_property
-    def labels(self) -> pd.DataFrame:
-        """Each patient's one label: held out, or from the fit to the whole cohort if nobody was."""
-        if len(self.held_out_labels):
-            return self.held_out_labels
-        return one_label(of_method(consensus(self.predictions, "apparent"), self.study.plan.primary))

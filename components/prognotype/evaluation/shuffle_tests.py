@@ -10,11 +10,10 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
+from scipy.special import ndtr
 
 from prognotype.core.arrays import Floats, Integers, Mask
 from prognotype.core.cohort import Outcome
-from prognotype.evaluation.calls import position
 from prognotype.statistics.adjusted_score import NullModel
 
 # The dependence between folds at most doubles a statistic's variance. That bound stands in for shuffles.
@@ -34,7 +33,7 @@ class ShuffleTest:
     def p(self) -> float:
         """(b + 1) / (m + 1): the observed statistic counts itself, and ties count against it."""
         if len(self.z) == 1:
-            return float(norm.sf(self.z[0] / WIDEST_NULL))
+            return float(ndtr(-self.z[0] / WIDEST_NULL))
         return float(np.mean(self.z >= self.z[0] - 1e-9))
 
 
@@ -80,12 +79,17 @@ class HeldOut:
         sizes = np.bincount(strata)
         is_pooled = (sizes[strata] < POOLED_BELOW) & (len(sizes) > MOST_FOLDS)
         model = NullModel.fit(adjusters, self.outcome.take(rows), np.where(is_pooled, -1, strata))
-        return ShuffleTest(np.array([model.z(score) for score in scores.T]))
+        return ShuffleTest(model.z(scores))
 
     def null_model(self, adjusters: Floats) -> tuple[NullModel, Mask]:
         """The stratified Cox model of the adjusters, and the patients who have them all."""
         rows = np.asarray(~np.isnan(adjusters).any(axis=1))
         return NullModel.fit(adjusters[rows], self.outcome.take(rows), self.strata[rows]), rows
+
+
+def position(calls: pd.DataFrame) -> pd.Series:
+    """A subtype's place from 0, the lowest risk, to 1, which makes fits of different k comparable."""
+    return calls["subtype"] / np.maximum(calls["k"].to_numpy() - 1, 1)
 
 
 def _centred(columns: Floats, strata: Integers) -> Floats:

@@ -13,8 +13,7 @@ from prognotype.core.study import Study
 from prognotype.evaluation.clinical import clinical_variables
 from prognotype.evaluation.external import FollowUp, judge_cohorts
 from prognotype.prediction.new_patients import read_references
-from prognotype.prediction.panels import panel_table
-from prognotype.prediction.saved import SavedModel, open_model
+from prognotype.prediction.saved import SavedModel, open_model, panel_table
 from prognotype.prediction.scorer import describe_use, require_layers, score_cohort
 from prognotype.readers.atlas.leaks import refuse_leaks
 from prognotype.readers.cohort.assembly import Reading, read_cohort, read_new_cohort

@@ -1,25 +1,40 @@
-"""The verdict: do held-out subtypes order survival better than those of fits to shuffled survival?
+"""Do held-out calls predict survival, and do they add to what is known of a patient?
 
-They must do so within batches, and beyond any technical variable that they follow.
+For the verdict, the subtypes must order survival better than those of fits to shuffled survival, within
+batches and beyond any technical variable that they follow. Score tests then decide whether the omics add to
+the covariates, and to the labels under ``clinical.compare``. The gain in C says by how much.
 """
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
+from scipy.special import ndtri
 
-from prognotype.artifacts.findings import ALPHA, Verdict
+from prognotype.artifacts.findings import ALPHA, MOLECULAR, AddedValue, Verdict
+from prognotype.artifacts.folder import Tables
 from prognotype.core.arrays import Floats
-from prognotype.core.cohort import BATCH
+from prognotype.core.cohort import BATCH, SMALLEST_COHORT
 from prognotype.evaluation.clinical import STRONG_EFFECT
-from prognotype.evaluation.run import Run
+from prognotype.evaluation.discrimination import C_INDEX, Estimate, c_interval, gain_interval, held_out_risks
+from prognotype.evaluation.hazards import adjusters
+from prognotype.evaluation.run import Run, of_method
 from prognotype.evaluation.shuffle_tests import HeldOut, ShuffleTest
+from prognotype.methods.linear_cox import ClinicalSettings
+from prognotype.methods.registry import method_types
 from prognotype.statistics.adjusted_score import NullModel
-from prognotype.statistics.association import numeric_association
+from prognotype.statistics.association import adjusted_rand_index, numeric_association
+from prognotype.statistics.ridge import ridge_cox
 from prognotype.transforms.technical import stand_ins
 
 POWER = 0.8
 # A variable explains a result if adjusting for it leaves under this share of the z.
 EXPLAINED = 0.5
+# The model of the covariates alone.
+BASELINE = "clinical-cox"
+LABELS = ["label", "patients", *C_INDEX, "risk_adds_p"]
+AGREEMENT = ["label", "method", "patients", "adjusted_rand_index", "groups_add_p"]
+COUNTS = ["label", "method", "level", "subtype", "patients"]
 
 
 def judge(run: Run) -> tuple[Verdict, pd.DataFrame]:
@@ -44,8 +59,8 @@ def permutation_test(
         if _explains(adjusted := calls.test(calls.position, technical), test):
             artefact, unadjusted_p, test, adjusters = list(followed), test.p, adjusted, technical
     elif batch is not None and numeric_association(pd.factorize(batch)[0], observed).effect >= STRONG_EFFECT:
-        whole_cohort = NullModel.fit(np.empty((len(batch), 0)), calls.outcome, 0 * calls.strata)
-        across_batches = ShuffleTest(np.array([whole_cohort.z(observed)]))
+        whole_cohort = NullModel.fit(np.empty((len(batch), 0)), calls.outcome)
+        across_batches = ShuffleTest(whole_cohort.z(observed))
         if across_batches.p < ALPHA <= test.p and _explains(test, across_batches):
             artefact, unadjusted_p = [BATCH], across_batches.p
     risk_test = calls.test(calls.risk, adjusters)
@@ -71,20 +86,111 @@ def detectable_hazard_ratio(events: int, null: Floats) -> float:
 
     The bar is the shuffles' own where that is higher than the normal one, as it usually is.
     """
-    bar = max(norm.isf(ALPHA), np.quantile(null, 1 - ALPHA))
-    return float(np.exp(2 * (bar + norm.ppf(POWER)) / np.sqrt(events)))
+    bar = max(ndtri(1 - ALPHA), np.quantile(null, 1 - ALPHA))
+    return float(np.exp(2 * (bar + ndtri(POWER)) / np.sqrt(events)))
 
 
 def _why_untested(run: Run) -> str | None:
-    plan, failed = run.study.plan, np.asarray(np.isnan(run.primary_calls.position).all(axis=1))
+    plan, name = run.study.plan, run.study.plan.primary
+    failed = np.asarray(np.isnan(run.primary_calls.position).all(axis=1))
     if not plan.repeats:
         return "The run held no patients out (--repeats 0)."
     if failed[0]:
-        return f"The first seed of {plan.primary} failed in every fold of the first repeat."
+        return f"The first seed of {name} failed in every fold of the first repeat."
     if not plan.permutations:
         return "The run had no permutation test; --permutations 199 adds one."
     if failed[1:].all():
-        return (
-            f"Every fit of {plan.primary} to shuffled outcomes failed, so there is nothing to compare with."
-        )
+        return f"Every fit of {name} to shuffled outcomes failed, so there is nothing to compare with."
     return None
+
+
+def added_value(run: Run) -> AddedValue:
+    """The test of the omics' held-out risk beyond the covariates, with the gain in C where it was run."""
+    if run.study.covariates.columns.empty:
+        reason = "The study has no covariates to compare with; list them under clinical.covariates."
+        return AddedValue(conclusion="not_tested", reason=reason)
+    test = risk_beyond(run, run.study.covariates)
+    kinds, ran = method_types(), [method.name for method in run.study.plan.methods]
+    partners = (kinds[name].with_covariates for name in (*ran, *kinds))
+    combined = next((partner for partner in partners if partner in ran), "")
+    calls, baseline = (of_method(run.held_out, name) for name in (combined, BASELINE))
+    gain = gain_interval(calls, baseline, run.study.outcome)
+    if np.isnan(gain.value):
+        return test
+    effect = {"gain": gain.value, "lower": gain.lower, "upper": gain.upper}
+    return test.model_copy(update={"combined": combined, "baseline": BASELINE} | effect)
+
+
+def risk_beyond(run: Run, variables: pd.DataFrame) -> AddedValue:
+    """Whether the first method of omics alone predicts beyond ``variables``, in patients who have them all.
+
+    The test is also within batches, and beyond any technical variable that the primary method follows.
+    """
+    plan, complete = run.study.plan, variables.notna().all(axis=1).to_numpy()
+    method = next((m.name for m in plan.methods if not method_types()[m.name].needs_covariates), None)
+    if not plan.repeats:
+        reason = "The run held no patients out (--repeats 0)."
+    elif method is None:
+        reason = "The test needs a method that uses the omics alone."
+    elif run.study.outcome.event[complete].sum() < SMALLEST_COHORT.events:
+        reason = f"The patients who have every covariate have fewer than {SMALLEST_COHORT.events} events."
+    else:
+        calls = run.first_calls(method)
+        if not np.isnan(calls.risk[0]).all():
+            columns = np.hstack([adjusters(variables), stand_ins(run.followed, calls.observed)])
+            p = calls.test(calls.risk, columns).p
+            conclusion = "adds" if p < ALPHA else "not_shown"
+            return AddedValue(conclusion=conclusion, method=method, patients=int(complete.sum()), p=p)
+        reason = f"The first seed of {method} failed in every fold of the first repeat."
+    return AddedValue(conclusion="not_tested", reason=reason)
+
+
+def published_tables(run: Run) -> Tables:
+    """Each label's own C, its agreement with the run's groups, and whether those and the risk add to it.
+
+    Only the patients who have the label count. The tests adjust for it and for the covariates.
+    """
+    study, labels, agreement, counts = run.study, [], [], []
+    groups = {MOLECULAR: run.labels_of(MOLECULAR), study.plan.primary: run.labels}
+    for name in study.plan.compared:
+        published = study.descriptors[name]
+        known = study.covariates.join(published, rsuffix=" (compared)")
+        labels.append((name, published.count(), *_label_c(run, published), risk_beyond(run, known).p))
+        for method, calls in groups.items():
+            pairs = calls.assign(level=published.to_numpy()[calls["row"]]).dropna(subset="level")
+            if pairs["subtype"].nunique() > 1:
+                rand_index = adjusted_rand_index(pairs["level"].astype(str), pairs["subtype"])
+                agreement.append((name, method, len(pairs), rand_index, _groups_p(run, method, calls, known)))
+                cells = pairs.groupby(["level", "subtype"]).size()
+                counts += [(name, method, str(level), subtype, n) for (level, subtype), n in cells.items()]
+    tables = {
+        "published_labels": pd.DataFrame(labels, columns=LABELS).astype({"risk_adds_p": float}),
+        "published_agreement": pd.DataFrame(agreement, columns=AGREEMENT),
+        "published_counts": pd.DataFrame(counts, columns=COUNTS),
+    }
+    return tables if labels else {}
+
+
+def _label_c(run: Run, published: pd.Series) -> Estimate:
+    """The held-out C of a Cox model of the label's levels, on the run's folds."""
+    levels, has_label = pd.get_dummies(published).to_numpy(dtype=float), published.notna().to_numpy()
+    outcome, folds = run.study.outcome, []
+    for split in run.study.splits[1:]:
+        training, rows = (part[has_label[part]] for part in (split.training, split.held_out))
+        if outcome.event[training].any():
+            weights = ridge_cox(levels[training], outcome.take(training), ClinicalSettings().penalty)
+            folds.append((replace(split, held_out=rows), levels @ weights))
+    return c_interval(held_out_risks(folds), outcome)
+
+
+def _groups_p(run: Run, method: str, labels: pd.DataFrame, known: pd.DataFrame) -> float:
+    """The p that a method's held-out groups say nothing of survival beyond ``known``."""
+    calls, events = run.primary_calls, run.study.outcome.event[known.notna().all(axis=1)].sum()
+    if not run.study.plan.repeats or events < SMALLEST_COHORT.events:
+        return np.nan
+    if method != MOLECULAR:
+        return calls.test(calls.position, adjusters(known)).p
+    # Survival made none of these groups, so the textbook test of any difference holds.
+    known = known.where(pd.Series(known.index.isin(labels["row"])), axis=0)
+    model, rows = calls.null_model(adjusters(known))
+    return model.p(pd.get_dummies(labels.set_index("row")["subtype"].loc[np.flatnonzero(rows)]).to_numpy())

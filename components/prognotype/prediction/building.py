@@ -1,6 +1,6 @@
 """The one builder of saved models: a fitted model, plus what scoring must know of its training cohort."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import combinations
@@ -18,10 +18,9 @@ from prognotype.core.study import OVERALL_SURVIVAL
 from prognotype.methods.base import Method
 from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.fitting import FEWEST_FITTING_PATIENTS
-from prognotype.prediction.calibration import RiskScale, Survival
-from prognotype.prediction.confidence import Confidence, FoldFit
+from prognotype.prediction.calibration import Confidence, FoldCalls, RiskScale, Survival
 from prognotype.prediction.portable import Portable
-from prognotype.prediction.reference import Reference
+from prognotype.prediction.reference import NO_LIMITS, Reference
 from prognotype.prediction.saved import Card, SavedModel, Training
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.transforms.clipped_scores import ClippedScores, panel_step
@@ -51,12 +50,16 @@ class TrainingCohort:
     genes: GeneTable = field(default_factory=GeneTable)
     horizons: dict[str, float] = field(default_factory=dict)
     _references: dict[tuple[str, ...], Reference] = field(default_factory=dict)
-    _features: dict[str, tuple[Features, Mask]] = field(default_factory=dict)
+    _applied: dict[str, tuple[Recipe[Any], Features, Mask]] = field(default_factory=dict)
+
+    def recipe(self, key: str) -> Recipe[Any] | None:
+        """The recipe with this key, if its features were kept."""
+        return self._applied[key][0] if key in self._applied else None
 
     def features(self, key: str, recipe: Recipe[Any]) -> tuple[Features, Mask]:
         """``recipe.apply`` of the cohort. Reduced features are kept for other methods with this key."""
-        applied = self._features.get(key) or recipe.apply(self.profiles)
-        return self._features.setdefault(key, applied) if recipe.reduces else applied
+        applied = self._applied.get(key) or (recipe, *recipe.apply(self.profiles))
+        return (self._applied.setdefault(key, applied) if recipe.reduces else applied)[1:]
 
     def reference(self, layer: str, features: Names, panel: ClippedScores | None) -> Reference:
         """Fitted once for all the models that use these features, unless they are a ``panel`` of counts."""
@@ -76,7 +79,7 @@ def build_model(
     method: Method[Any],
     model: Ensemble,
     cohort: TrainingCohort,
-    folds: Sequence[FoldFit] = (),
+    folds: FoldCalls = (),
     layer_risks: pd.DataFrame | None = None,
 ) -> SavedModel:
     """All that is needed to call a new patient, from a method's fit to the whole cohort.
@@ -89,17 +92,17 @@ def build_model(
     left_out = model.recipe.leave_one_out(features, np.flatnonzero(~flagged))
     calls, saved = model.call(left_out)[0], method.for_saving(model)
     calls = replace(calls, risk=calls.risk * model.members[0].encoder.encode(left_out).shrinkage)
-    layers, confidence = tuple(_used_features(saved)), Confidence.between_folds(folds)
-    held_out = [(np.flatnonzero(fold.held_out), fold.calls.risk[fold.held_out]) for fold in folds]
+    layers = tuple(_used_features(saved))
+    held_out = [(split.held_out, fold.risk[split.held_out]) for split, fold in folds]
     scales = _risk_scale(layers, calls, held_out, cohort)
-    for subset in _subsets(layers) if method.scores_any_layers else ():
+    sizes = range(1, len(layers) if len(layers) <= MOST_LAYERS_TO_COMBINE else 2)
+    for subset in (some for size in sizes if method.scores_any_layers for some in combinations(layers, size)):
         # One layer's score spreads wider than the mean of several, so each subset has its own scale.
         partial = model.call(left_out.only(subset))[0]
         agreement = Confidence.between_calls(partial, calls, cohort.having(subset))
-        scales += _risk_scale(subset, partial, _held_out_from(subset, layer_risks), cohort, agreement)
-    about = {"subtypes": calls.k, "horizons": cohort.horizons}
-    about["needs_every_layer"] = not method.scores_any_layers
-    return _assemble(method, saved, cohort, scales, confidence, about)
+        for scale in _risk_scale(subset, partial, _held_out_from(subset, layer_risks), cohort):
+            scales.append(scale.model_copy(update={"agreement": agreement}))
+    return _assemble(method, saved, cohort, scales, folds, calls.k)
 
 
 def build_portable(
@@ -107,7 +110,7 @@ def build_portable(
     training: Profiles,
     apparent: Calls,
     cohort: TrainingCohort,
-    folds: Sequence[FoldFit],
+    folds: FoldCalls,
     fit: Callable[[Profiles, Calls], tuple[Portable, Calls]] = Portable.fit,
 ) -> SavedModel:
     """A model that repeats the method's ``apparent`` calls from the few features of ``training``.
@@ -117,17 +120,16 @@ def build_portable(
     """
     portable, left_out = fit(training, apparent)
     copies, agrees = [], []
-    for fold in (fold for fold in folds if fold.repeat == 0):
+    for split, calls in (fold for fold in folds if fold[0].repeat == 0):
         with suppress(FitFailure):
-            copy, _ = fit(training.take(~fold.held_out), fold.calls.take(~fold.held_out))
+            copy, _ = fit(training.take(split.training), calls.take(split.training))
             # A patient without its layers would get no call from it.
-            called = fold.held_out & cohort.having(tuple(_used_features(copy)))
-            copies.append(replace(fold, held_out=called, calls=copy.assign(training)[0]))
-            agrees += list((copies[-1].calls.subtype == fold.calls.subtype)[called])
-    about = {"subtypes": portable.k, "horizons": {}, "needs_every_layer": True}
-    about["agreement"] = float(np.mean(agrees)) if agrees else None
+            called = split.held_out[cohort.having(tuple(_used_features(copy)))[split.held_out]]
+            copies.append((replace(split, held_out=called), copied := copy.assign(training)[0]))
+            agrees += list((copied.subtype == calls.subtype)[called])
     scales = _risk_scale(tuple(_used_features(portable)), left_out, [], cohort)
-    return _assemble(method, portable, cohort, scales, Confidence.between_folds(copies), about)
+    agreement = float(np.mean(agrees)) if agrees else None
+    return _assemble(method, portable, cohort, scales, copies, portable.k, agreement)
 
 
 def _assemble(
@@ -135,16 +137,18 @@ def _assemble(
     model: Ensemble | Portable,
     cohort: TrainingCohort,
     scales: list[RiskScale],
-    confidence: Confidence | None,
-    about: dict[str, Any],
+    folds: FoldCalls,
+    subtypes: int,
+    agreement: float | None = None,
 ) -> SavedModel:
-    used, panel = _used_features(model), panel_step(model.recipe)
+    used, panel, is_portable = _used_features(model), panel_step(model.recipe), isinstance(model, Portable)
     references = {name: cohort.reference(name, features, panel) for name, features in used.items()}
     if method.transfers_as_is:
-        references = {name: reference.without_outlier_limits() for name, reference in references.items()}
+        # Its values mean the same in any cohort, where an unusual sample is news and no mistake.
+        references = {name: old.model_copy(update={"limits": NO_LIMITS}) for name, old in references.items()}
     card = Card(
         method=method.name,
-        portable=isinstance(model, Portable),
+        portable=is_portable,
         study=cohort.study,
         endpoint=cohort.endpoint,
         cohort=cohort.digest,
@@ -153,8 +157,12 @@ def _assemble(
         features={name: len(features) for name, features in used.items()},
         covariates=tuple(cohort.profiles.covariates) if method.needs_covariates else (),
         layout=cohort.layout,
-        **about,
+        subtypes=subtypes,
+        horizons={} if is_portable else cohort.horizons,
+        needs_every_layer=is_portable or not method.scores_any_layers,
+        agreement=agreement,
     )
+    confidence = Confidence.between_folds(folds)
     training = Training(references=references, risk_scales=scales, is_calibrated=True, confidence=confidence)
     keys = {key for name, features in used.items() for key in cohort.profiles.layers[name].genes(features)}
     genes = GeneTable({name: symbol for name, symbol in cohort.genes.symbols.items() if symbol in keys})
@@ -165,25 +173,17 @@ def _used_features(model: Ensemble | Portable) -> dict[str, Names]:
     return {name: kept.features for name, kept in model.recipe.filters.items() if len(kept.features)}
 
 
-def _subsets(layers: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-    for size in range(1, len(layers) if len(layers) <= MOST_LAYERS_TO_COMBINE else 2):
-        yield from combinations(layers, size)
-
-
 def _held_out_from(layers: tuple[str, ...], layer_risks: pd.DataFrame | None) -> HeldOutRisks:
     if layer_risks is None:
         return []
-    folds = layer_risks[layer_risks["layer"].isin(layers)].groupby(["repeat", "fold"])
-    means = (fold.groupby("row")["risk"].mean() for _, fold in folds)
-    return [(risk.index.to_numpy(), risk.to_numpy()) for risk in means]
+    shares = layer_risks[layer_risks["layer"].isin(layers)].groupby(["repeat", "fold", "row"])["risk"]
+    means = shares.mean().reset_index()
+    rows, risk = means["row"].to_numpy(), means["risk"].to_numpy()
+    return [(rows[fold], risk[fold]) for fold in means.groupby(["repeat", "fold"]).indices.values()]
 
 
 def _risk_scale(
-    layers: tuple[str, ...],
-    left_out: Calls,
-    held_out: HeldOutRisks,
-    cohort: TrainingCohort,
-    agreement: Confidence | None = None,
+    layers: tuple[str, ...], left_out: Calls, held_out: HeldOutRisks, cohort: TrainingCohort
 ) -> list[RiskScale]:
     """The scale of scores made from these layers, unless too few training patients have them."""
     having, survival = cohort.having(layers), None
@@ -195,4 +195,4 @@ def _risk_scale(
         # A Cox loss leaves each fit's zero open, so every fold is centred.
         centred = np.concatenate([risk - risk.mean() for _, risk in held_out])
         survival = Survival.fit(centred, cohort.outcome.take(scored), list(cohort.horizons.values()))
-    return [RiskScale.fit(layers, left_out.risk[having], survival, agreement)]
+    return [RiskScale.fit(layers, left_out.risk[having], survival)]

@@ -1,4 +1,4 @@
-"""Reads new samples and scores them with a saved model."""
+"""Reads new samples and their covariates as the model's training patients' were, and scores them."""
 
 import posixpath
 from collections import Counter
@@ -14,23 +14,27 @@ from prognotype.artifacts.findings import MOLECULAR
 from prognotype.core.arrays import Names
 from prognotype.core.cohort import Layer, Profiles
 from prognotype.core.errors import InputError
-from prognotype.core.study import LayerSpec
-from prognotype.prediction.clinical import read_covariates
+from prognotype.core.study import LayerSpec, TableSpec
 from prognotype.prediction.saved import SavedModel, has_model, open_model
 from prognotype.prediction.scorer import require_layers, score_samples, ways_forward
+from prognotype.readers.clinical.covariates import per_patient, stage_of
 from prognotype.readers.ids import KnownIds, parse_barcode, patient_id
 from prognotype.readers.omics.new_samples import NewSamples, read_new_samples
 from prognotype.readers.omics.scales import check_scale
 from prognotype.readers.problems import counted, listing, quoted
 from prognotype.readers.study import load_section
-from prognotype.readers.tabular.files import Sources
+from prognotype.readers.tabular.cells import value_key
+from prognotype.readers.tabular.files import File, Sources
+from prognotype.readers.tabular.tables import ROW_NAMES, Table, read_table
 from prognotype.storage.addresses import is_remote, with_home
+from prognotype.transforms.covariates import Covariate
 
 Options = Mapping[str, Any]
 TCGA_TUMOUR = "01"
 TCGA_NORMALS = range(10, 20)
 # Each may stand for the other: log2p1 is undone on reading.
 ABUNDANCES = ("counts", "linear", "log2p1")
+ID_COLUMNS = ("sample", "patient", "sample_id", "patient_id", "id", ROW_NAMES)
 
 
 @dataclass(frozen=True)
@@ -56,17 +60,12 @@ def predict_files(
     """
     saved = _for_request(saved, with_covariates=clinical is not None)
     if not saved.card.features and not saved.card.covariates:
-        why = (
-            "no gap was found"
-            if saved.card.method == MOLECULAR
-            else "no feature survived this model's screens"
-        )
+        is_molecular = saved.card.method == MOLECULAR
+        why = "no gap was found" if is_molecular else "no feature survived this model's screens"
         raise InputError(f"{saved.address}: {why}, so it can call nobody.")
     require_layers(saved, list(layers))
-    notes = [
-        f"Layer {name}: the model does not use it." for name in layers if name not in saved.card.features
-    ]
     specs = {name: _spec(saved, name, layers[name]) for name in saved.card.features if name in layers}
+    notes = [f"Layer {name}: the model does not use it." for name in layers if name not in specs]
     against = read_references(saved, specs, references or {}, Sources("."))
     read = {name: _read(saved, name, spec) for name, spec in specs.items()}
     for name, spec in specs.items():
@@ -81,7 +80,7 @@ def predict_files(
         notes.append(f"{counted(partial, 'sample')} of {len(samples):,} had no values in some of the files.")
     covariates = pd.DataFrame(index=range(len(samples)))
     if clinical is not None:
-        samples, covariates = read_covariates(saved, clinical, samples if read else None, notes)
+        samples, covariates = _read_covariates(saved, clinical, samples if read else None, notes)
 
     refused = np.array([_tissue_reason(sample) for sample in samples], dtype=object)
     profiles = Profiles(samples, joined, covariates)
@@ -99,18 +98,16 @@ def predict_files(
 
 def _for_request(saved: SavedModel, *, with_covariates: bool) -> SavedModel:
     """The model itself or, for a request with covariates, the one that its run fitted with them."""
-    card = saved.card
+    address, card = saved.address, saved.card
     if card.covariates and not with_covariates:
-        raise InputError(
-            f"{saved.address}: {card.method} needs a clinical table with {listing(card.covariates)}."
-        )
+        raise InputError(f"{address}: {card.method} needs a clinical table with {listing(card.covariates)}.")
     if card.covariates or not with_covariates:
         return saved
-    beside = f"{posixpath.dirname(saved.address)}/{card.method}+clinical"
+    beside = f"{posixpath.dirname(address)}/{card.method}+clinical"
     if has_model(beside) and (other := open_model(beside)).card.cohort == card.cohort:
         return other
     raise InputError(
-        f"{saved.address}: {card.method} takes no covariates, and there is no model of the same run at "
+        f"{address}: {card.method} takes no covariates, and there is no model of the same run at "
         f"{beside}. Leave out the clinical table, or use a model that was fitted with covariates."
     )
 
@@ -160,9 +157,8 @@ def _join(read: Mapping[str, NewSamples]) -> tuple[Names, dict[str, Layer]]:
     keys = {}
     for name, new in read.items():
         sample_keys = _sample_keys(new.samples.tolist())
-        keys[name] = [
-            known or key for known, key in zip(KnownIds(labels).match(sample_keys), sample_keys, strict=True)
-        ]
+        matched = KnownIds(labels).match(sample_keys)
+        keys[name] = [known or key for known, key in zip(matched, sample_keys, strict=True)]
         if labels and labels.keys().isdisjoint(keys[name]):
             raise InputError(
                 f"Layer {name}: none of its samples, such as {listing(new.samples[:3])}, is in the other "
@@ -196,3 +192,56 @@ def _tissue_reason(sample: str) -> str | None:
     barcode = parse_barcode(sample)
     is_normal = barcode and barcode.sample_type and int(barcode.sample_type) in TCGA_NORMALS
     return "the barcode is of normal tissue" if is_normal else None
+
+
+def _read_covariates(
+    saved: SavedModel, options: Options, samples: Names | None, notes: list[str]
+) -> tuple[Names, pd.DataFrame]:
+    """A row for each of ``samples``, or without them for each patient of the table.
+
+    A covariate is found under its column in training, or under its own name.
+    """
+    layout = saved.card.layout
+    spec = load_section(TableSpec, {"id": layout.id_column} | dict(options), "The clinical table")
+    ids = (spec.id,) if "id" in options else (spec.id, *ID_COLUMNS)
+    expected = [spec.id, *layout.covariate_columns.values()]
+    table = read_table(File.at(spec.path), expected, spec).without_codes(spec.missing_values)
+    patients = table.ids(_column(table, "the ids", *ids)).map(patient_id)
+    table, patients = table.take(patients != ""), patients[patients != ""]
+    if samples is None:
+        samples = np.array(patients.unique(), dtype=object)
+    owners = KnownIds(patients).match([patient_id(sample) for sample in samples])
+    if not any(owners):
+        raise InputError(
+            f"{table.address}: none of its patients, such as {listing(patients[:3])}, is among the samples, "
+            f"such as {listing(samples[:3])}."
+        )
+    columns = {}
+    for name, covariate in saved.model.recipe.covariates.covariates.items():
+        column = _column(table, f"the covariate {quoted(name)}", layout.covariate_columns[name], name)
+        values = _typed(table, patients, column, covariate)
+        if unread := sorted(set(table.values(column)[patients.isin(values.index[values.isna()])]) - {""}):
+            notes.append(f"In {quoted(column)}, unclear values count as missing: {listing(unread)}.")
+        columns[name] = values.reindex(owners).reset_index(drop=True)
+    return samples, pd.DataFrame(columns)
+
+
+def _column(table: Table, what: str, *names: str) -> str:
+    if (column := table.find(*names)) is None:
+        raise InputError(
+            f"{table.address}: no column for {what}. Name it one of {listing(dict.fromkeys(names), 6)}; "
+            f"the table has {listing(table.names, 12)}."
+        )
+    return column
+
+
+def _typed(table: Table, patients: pd.Series, column: str, covariate: Covariate) -> pd.Series:
+    """The type is training's, never guessed from these rows, so that a patient reads the same alone."""
+    if covariate.levels is None:
+        values = pd.Series(table.numbers(column), patients.index)
+    elif covariate.ordered:
+        values = table.values(column).map(stage_of)
+    else:
+        levels = {value_key(level): level for level in covariate.levels}
+        values = table.values(column).map(lambda cell: levels.get(value_key(cell), cell or None))
+    return per_patient(values, patients)[0]

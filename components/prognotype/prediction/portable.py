@@ -5,8 +5,10 @@ and their shares. Other subtypes go through the L1 logistic classifier of Guo et
 the method's calls of its training patients, and see no outcome.
 """
 
+from dataclasses import replace
 from itertools import combinations
-from typing import Self
+from math import comb
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,10 +18,12 @@ from prognotype.core.cohort import Profiles, has_layer
 from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Calls, Features, Fitted
 from prognotype.methods.fitting import FEWEST_FITTING_PATIENTS
+from prognotype.methods.panel import Candidates, Panel, PanelSettings
 from prognotype.methods.subtypers import equal_cuts
 from prognotype.transforms.clipped_scores import PanelScaling
 from prognotype.transforms.feature_scores import EveryFeature
 
+SUBTYPE_PANEL = "subtype-panel"
 RIDGE_PENALTY = 1.0
 FOLDS = 5
 # The L1 fit only meets the features that differ most between the two subtypes, chosen inside each fold.
@@ -66,19 +70,19 @@ class Portable(Fitted):
         if usable.sum() < FEWEST_FITTING_PATIENTS:
             raise FitFailure("too few training patients have the signature's features")
         x, parent = _side_by_side(features)[usable], parent.take(usable)
-        score, left_out = ridge(x, parent.risk, _input_scales(recipe))
+        # Each layer gets a total variance of about 1, so that one penalty suits any number of features.
+        scales = [np.full(len(kept.features), len(kept.features) ** -0.5) for kept in recipe.filters.values()]
+        scales.append(np.ones(len(recipe.covariates.centre)))
+        score, left_out = ridge(x, parent.risk, np.concatenate(scales))
         has_score = parent.cuts is not None or len(np.unique(parent.risk)) > parent.k
         cuts = None if parent.cuts is None else equal_cuts(left_out, parent.k)
         subtypes = np.unique(parent.subtype) if cuts is None else np.arange(0)
-        portable = cls(
-            recipe=recipe,
-            k=parent.k if cuts is None else len(cuts) + 1,
-            subtypes=subtypes,
-            subtype_risks=np.array([parent.risk[parent.subtype == subtype].mean() for subtype in subtypes]),
-            contests=_contests(x, parent.subtype, subtypes),
-            score=score if has_score else None,
-            cuts=cuts,
-        )
+        terms = np.zeros((1 + x.shape[1], comb(len(subtypes), 2)))
+        for column, (lower, higher) in enumerate(combinations(subtypes, 2)):
+            rows = np.isin(parent.subtype, (lower, higher))
+            terms[1:, column], terms[0, column] = _l1_logistic(x[rows], parent.subtype[rows] == higher)
+        k, kept = parent.k if cuts is None else len(cuts) + 1, score if has_score else None
+        portable = cls(recipe=recipe, k=k, score=kept, cuts=cuts, **_contests(parent, subtypes, terms))
         calls, _ = portable.call(features)
         if has_score:
             calls.risk[usable] = left_out
@@ -122,6 +126,46 @@ class Portable(Fitted):
         return table
 
 
+def fit_subtype_panel(
+    settings: PanelSettings, showing: list[str], training: Profiles, parent: Calls
+) -> tuple[Portable, Calls]:
+    """Multinomial logistic regression on the features that best tell the ``parent``'s subtypes apart.
+
+    Also returns its calls of the training patients. ``showing`` names the layers that show the subtypes.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    if showing and settings.layer is None and settings.allowed is None:
+        training = replace(training, layers={name: training.layers[name] for name in showing})
+    recipe = Panel(settings).fit_recipe(training, {})
+    features, flagged = recipe.apply(training)
+    usable = ~flagged & np.any([training.layers[name].present for name in recipe.steps], axis=0)
+    subtypes, labels = np.unique(parent.subtype[usable], return_inverse=True)
+    if len(subtypes) < 2:
+        raise FitFailure("the patients who have the panel's layer are of one subtype")
+    members = labels[:, None] == np.arange(len(subtypes))
+    candidates = Candidates.of(recipe, features.take(usable))
+    # Standardised, so that a small subtype gets its share of the features.
+    (chosen,) = candidates.select(members / members.std(axis=0), labels >= 0, [settings.size])
+    if not chosen.columns.size:
+        raise FitFailure("no feature varies")
+    recipe, places = recipe.narrowed(chosen.columns)
+    fit = LogisticRegression(max_iter=1000).fit(candidates.scores[chosen.columns].T.astype(float), labels)
+    terms = np.zeros((1 + len(places) + len(candidates.references), len(subtypes)))
+    terms[[0, *(1 + places)], -len(fit.coef_) :] = np.vstack([fit.intercept_, fit.coef_.T])
+    lower, higher = np.triu_indices(len(subtypes), 1)
+    contests = _contests(parent, subtypes, terms[:, higher] - terms[:, lower])
+    model = Portable(recipe=recipe, k=parent.k, score=None, **contests)
+    return model, model.assign(training)[0]
+
+
+def _contests(parent: Calls, subtypes: Integers, terms: Floats) -> dict[str, Any]:
+    """The fields that choose a subtype. ``terms`` has a column per pair: its intercept, then its weights."""
+    risks = np.array([parent.risk[parent.subtype == subtype].mean() for subtype in subtypes])
+    contests = Linear(weights=terms[1:], intercepts=terms[0])
+    return {"subtypes": subtypes, "subtype_risks": risks, "contests": contests}
+
+
 def ridge(x: Floats, target: Floats, scales: Floats) -> tuple[Linear, Floats]:
     """Ridge regression on the columns times ``scales``, and its leave-one-out predictions, (patients,)."""
     centre, patients = x.mean(axis=0), len(x)
@@ -134,16 +178,7 @@ def ridge(x: Floats, target: Floats, scales: Floats) -> tuple[Linear, Floats]:
     return Linear(weights=weights[:, None], intercepts=np.array([target.mean() - centre @ weights])), left_out
 
 
-def _contests(x: Floats, labels: Integers, subtypes: Integers) -> Linear:
-    pairs = list(combinations(subtypes, 2))
-    weights, intercepts = np.zeros((x.shape[1], len(pairs))), np.zeros(len(pairs))
-    for column, (lower, higher) in enumerate(pairs):
-        rows = np.isin(labels, (lower, higher))
-        weights[:, column], intercepts[column] = l1_logistic(x[rows], labels[rows] == higher)
-    return Linear(weights=weights, intercepts=intercepts)
-
-
-def l1_logistic(x: Floats, high: Mask) -> tuple[Floats, float]:
+def _l1_logistic(x: Floats, high: Mask) -> tuple[Floats, float]:
     """Weights and intercept, at the C with the best stratified, cross-validated log-loss."""
     from sklearn.model_selection import StratifiedKFold
 
@@ -176,24 +211,11 @@ def _l1_fit(x: Floats, high: Mask, strength: float) -> tuple[Floats, float]:
     centre = x.mean(axis=0)
     steepest = max(float(np.abs((high - high.mean()) @ x).max()), 1e-6)
     # liblinear penalises the intercept like any weight, unless its column is large.
-    model = LogisticRegression(
-        C=strength / steepest,
-        l1_ratio=1,
-        solver="liblinear",
-        intercept_scaling=100,
-        tol=1e-3,
-        max_iter=1000,
-        random_state=0,
-    ).fit(x - centre, high)
+    solver = {"solver": "liblinear", "intercept_scaling": 100, "tol": 1e-3, "max_iter": 1000}
+    model = LogisticRegression(C=strength / steepest, l1_ratio=1, random_state=0, **solver)
+    model.fit(x - centre, high)
     return model.coef_[0], float(model.intercept_[0] - centre @ model.coef_[0])
 
 
 def _side_by_side(features: Features) -> Floats:
     return np.nan_to_num(np.hstack([*features.layers.values(), features.covariates], dtype=np.float64))
-
-
-def _input_scales(recipe: EveryFeature) -> Floats:
-    """Each layer gets a total variance of about 1, so that one penalty suits any number of features."""
-    widths = [len(kept.features) for kept in recipe.filters.values()]
-    layers = [np.full(width, width**-0.5) for width in widths]
-    return np.concatenate([*layers, np.ones(len(recipe.covariates.centre))])

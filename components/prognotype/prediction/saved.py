@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
@@ -22,13 +23,12 @@ from prognotype.core.fitted import Fitted
 from prognotype.core.plan import Record
 from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.registry import method_types
-from prognotype.prediction.calibration import RiskScale
-from prognotype.prediction.confidence import Confidence
+from prognotype.prediction.calibration import Confidence, RiskScale
 from prognotype.prediction.portable import Portable
 from prognotype.prediction.reference import Reference
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.storage.addresses import is_remote, local_copy, store_of, with_home
-from prognotype.transforms.clipped_scores import ClippedScores, panel_step
+from prognotype.transforms.clipped_scores import PER_FEATURE, ClippedScores, panel_step
 
 FORMAT = "prognotype model"
 FORMAT_VERSION = 1
@@ -126,7 +126,8 @@ def open_model(address: str) -> SavedModel:
             raise _damaged(address, f"{name} is missing or has changed")
     try:
         card = Card.model_validate(content["model"])
-        model = _read_model(folder, card)
+        kind = method_types()[card.method]
+        model = read_one(folder / PORTABLE_FILE, Portable) if card.portable else Ensemble.read(folder, kind)
         training = read_one(folder / TRAINING_FILE, Training)
     except (ValidationError, KeyError):
         # The checksums hold, so these are the files as they were written: by code that this one is not.
@@ -136,12 +137,6 @@ def open_model(address: str) -> SavedModel:
     # The result around a model, and the models beside it, are found from its whole path.
     address = address if is_remote(address) else folder.resolve().as_posix()
     return SavedModel(address, card, model, training, genes)
-
-
-def _read_model(folder: Path, card: Card) -> Ensemble | Portable:
-    if card.portable:
-        return read_one(folder / PORTABLE_FILE, Portable)
-    return Ensemble.read(folder, method_types()[card.method])
 
 
 def _model_folder(address: str) -> str:
@@ -187,3 +182,30 @@ def _newer(address: str, content: dict[str, Any]) -> InputError:
         f"{address}: the model is newer than this prognotype {__version__} can read. It has format version "
         f"{content['format_version']}, from prognotype {content.get('prognotype_version')}. Upgrade."
     )
+
+
+def panel_table(saved: SavedModel) -> pd.DataFrame:
+    """A row per feature, with all that a call needs. docs/panels.md has the formula."""
+    assert saved.panel is not None
+    ((layer, kept),), step, model = saved.model.recipe.filters.items(), saved.panel, saved.model
+    value = "(2^value - 1)" if saved.card.layout.scales[layer] == "log2p1" else "value"
+    table = pd.DataFrame(
+        {"feature": kept.features, "gene": saved.genes.match(kept.features).keys, "role": "score"}
+        | {"usual_count": np.nan, "x": f"{value} / depth" if step.references.size else value}
+        | {name: getattr(step, name).astype(float) for name in PER_FEATURE}
+    )
+    table["if_missing"] = table["low"] + (0 if step.means_low else np.expm1(table["centre"]) / table["rate"])
+    if isinstance(model, Ensemble):
+        (member,) = model.members
+        table.loc[member.encoder.columns, "weight"] = member.encoder.weights[:, 0]
+        constants = {f"cut_{group}": cut for group, cut in enumerate(member.subtyper.cuts, start=1)}
+    else:
+        # The first contests are each subtype's against the first.
+        others = list(enumerate(model.subtypes[1:]))
+        table = table.assign(**{f"weight_{name}": model.contests.weights[:, n] for n, name in others})
+        constants = {f"intercept_{name}": model.contests.intercepts[n] for n, name in others}
+    table.loc[step.references, "low":] = np.nan
+    table.loc[step.references, ["role", "x"]] = "reference", value
+    table.loc[step.references, "usual_count"] = step.usual_counts.astype(float)
+    importance = table.filter(like="weight").abs().max(axis=1)
+    return table.assign(**constants).loc[importance.sort_values(ascending=False).index].reset_index(drop=True)

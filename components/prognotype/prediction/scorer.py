@@ -14,11 +14,9 @@ import pandas as pd
 from prognotype.core.arrays import Floats, Mask, Names
 from prognotype.core.cohort import Layer, Profiles
 from prognotype.core.errors import InputError
-from prognotype.core.fitted import Calls
 from prognotype.core.kinds import SCALES
-from prognotype.prediction.reference import OFF_SCALE, TOO_FEW, TOO_SHALLOW, Checked
+from prognotype.prediction.reference import MOST_LAYERS, OFF_SCALE, TOO_FEW, TOO_SHALLOW, Checked
 from prognotype.prediction.saved import SavedModel, has_model
-from prognotype.prediction.typicality import is_atypical
 from prognotype.readers.omics.genes import GeneTable, match_features
 from prognotype.readers.omics.mutations import with_wild_type
 from prognotype.readers.problems import listing, quoted
@@ -29,6 +27,7 @@ from prognotype.transforms.normal_scores import LibrarySize
 ATYPICAL = "the profile is unlike the training tumours (another tissue, platform or unit?)"
 POSITIVE_MEAN_SDS = 3
 NO_FEATURES = "the model found no feature to tell patients apart"
+FAR_OFF = "the value is far off the training scale (a code, or another unit?)"
 FOREIGN = (ATYPICAL, OFF_SCALE, TOO_SHALLOW)
 # A file with this many times a panel's features shows a sample's depth better than the panel does.
 WHOLE_PROFILE = 10
@@ -38,18 +37,16 @@ Scaling = Literal["as_measured", "within_cohort", "reference"]
 
 def require_layers(saved: SavedModel, given: list[str]) -> None:
     """Refuse layers that the model does not know, or too few for it."""
-    card, needed = saved.card, list(saved.card.features)
+    address, card, needed = saved.address, saved.card, list(saved.card.features)
     if unknown := [name for name in given if name not in card.layout.scales]:
-        raise InputError(
-            f"{saved.address}: the model has no layer {listing(unknown)}. It uses {listing(needed)}."
-        )
+        raise InputError(f"{address}: the model has no layer {listing(unknown)}. It uses {listing(needed)}.")
     lacking = [name for name in needed if name not in given]
     if lacking and card.needs_every_layer:
-        portable = f"{saved.address}/portable"
+        portable = f"{address}/portable"
         hint = f" The model at {portable} may need less." if has_model(portable) else ""
-        raise InputError(f"{saved.address}: {card.method} also needs the layer {listing(lacking)}.{hint}")
+        raise InputError(f"{address}: {card.method} also needs the layer {listing(lacking)}.{hint}")
     if lacking and lacking == needed:
-        raise InputError(f"{saved.address}: give at least one of the layers {listing(needed)}.")
+        raise InputError(f"{address}: give at least one of the layers {listing(needed)}.")
 
 
 def score_samples(
@@ -75,16 +72,16 @@ def score_samples(
     for failed in (*_layer_reasons(saved, checked), _covariate_reasons(saved, profiles.covariates)):
         reasons = np.where(pd.isna(reasons), failed, reasons)
     coverage = pd.DataFrame({name: check.coverage for name, check in checked.items()}, range(len(profiles)))
-    used = [tuple(coverage.columns[row]) for row in coverage.notna().to_numpy(dtype=bool)]
+    used = np.array([", ".join(coverage.columns[row]) for row in coverage.notna().to_numpy(bool)], object)
 
     called = np.flatnonzero(pd.isna(reasons))
     usable = {name: check.layer for name, check in checked.items()}
     fit = Profiles(profiles.patients, usable, profiles.covariates)
-    table = _calls(saved, fit.take(called), [used[row] for row in called]).set_axis(called)
+    table = _calls(saved, fit.take(called), used[called]).set_axis(called)
     table = table.reindex(range(len(profiles))).astype({"subtype": "Int64"})
     table.insert(0, "sample", profiles.patients)
     table.insert(4, "coverage", coverage.min(axis=1).fillna(0) if saved.card.features else np.nan)
-    table["layers"] = [", ".join(layers) for layers in used]
+    table["layers"] = used
     if saved.card.covariates:
         gaps = profiles.covariates.reindex(columns=list(saved.card.covariates)).isna()
         table["missing_covariates"] = [", ".join(gaps.columns[row]) for row in gaps.to_numpy()]
@@ -144,13 +141,8 @@ def describe_use(saved: SavedModel, profiles: Profiles) -> dict[str, object]:
     }
     matched = np.concatenate([np.zeros(0, dtype=bool), *by_layer.values()])
     share = matched.mean() if by_layer else np.nan
-    return {
-        "layers": ", ".join(by_layer),
-        "features": matched.sum(),
-        "share": share,
-        "k": saved.card.subtypes,
-        "agreement": saved.card.agreement,
-    }
+    used = {"layers": ", ".join(by_layer), "features": matched.sum(), "share": share}
+    return used | {"k": saved.card.subtypes, "agreement": saved.card.agreement}
 
 
 def horizon_column(name: str) -> str:
@@ -181,7 +173,9 @@ def _check(saved: SavedModel, name: str, layer: Layer, peers: Layer | None) -> C
         theirs[:, ~given] = np.nan
         peers = replace(peers, features=reference.features, values=theirs)
         values, offered = reference.rescale(values, peers)
-        reference = reference.for_rescaled_values()
+        # Values that were given the training distribution no longer show their depth or their tissue.
+        limits = reference.limits.model_copy(update={"depth": 0, "typicality": None})
+        reference = reference.model_copy(update={"limits": limits})
     checked = reference.check(values, offered)
     blank = layer.present & np.isnan(checked.coverage)
     checked.coverage[blank], checked.reasons[blank] = 0, f"{TOO_FEW} (none)"
@@ -206,7 +200,8 @@ def _layer_reasons(saved: SavedModel, checked: Mapping[str, Checked]) -> list[Na
         reasons.append(np.array([reason and f"{name}: {reason}" for reason in failed], dtype=object))
     judged = np.sum([~np.isnan(check.strangeness) for check in checked.values()], axis=0)
     for name, check in checked.items():
-        atypical = is_atypical(check.strangeness, judged)
+        # The more layers of a sample are judged, the stranger one of them must be.
+        atypical = check.strangeness >= np.clip(judged, 1, MOST_LAYERS)
         reasons.append(np.where(atypical, f"{name}: {ATYPICAL}", np.array(None)))
     if saved.card.features:
         none = np.all([np.isnan(check.coverage) for check in checked.values()], axis=0)
@@ -229,45 +224,35 @@ def _covariate_reasons(saved: SavedModel, table: pd.DataFrame) -> Names:
         far = np.abs((columns - coding.centre[part]) / coding.scale[part]) > 2 * LIMIT
         # Among values that are well above zero, as ages are, a negative one is a code for a missing value.
         far |= (columns < 0) & (coding.centre[part] > POSITIVE_MEAN_SDS * coding.scale[part])
-        reasons[far.any(axis=1)] = (
-            f"{name}: the value is far off the training scale (a code, or another unit?)"
-        )
+        reasons[far.any(axis=1)] = f"{name}: {FAR_OFF}"
         unknown = np.isnan(columns).all(axis=1) & table[name].notna().to_numpy()
         reasons[unknown] = f"{name}: no training patient had this value"
     reasons[table.isna().all(axis=1).to_numpy()] = "no covariate is known"
     return reasons
 
 
-def _calls(saved: SavedModel, profiles: Profiles, used: list[tuple[str, ...]]) -> pd.DataFrame:
-    horizons = [horizon_column(name) for name in saved.card.horizons]
-    table = pd.DataFrame(
-        np.nan, range(len(profiles)), ["subtype", "risk", "confidence", "percentile", *horizons]
-    )
+def _calls(saved: SavedModel, profiles: Profiles, used: Names) -> pd.DataFrame:
+    """``used`` lists each sample's layers. Every set of layers has its own scale of risk."""
+    horizons, training = [horizon_column(name) for name in saved.card.horizons], saved.training
+    columns = ["subtype", "risk", "confidence", "percentile", *horizons]
+    table = pd.DataFrame(np.nan, range(len(profiles)), columns)
     if not len(profiles):
         return table
     calls, seeds_behind = saved.model.assign(profiles)
-    risk: Floats = calls.risk
-    confidence = _confidence(saved, calls, used) if saved.training.is_calibrated else seeds_behind
-    table = table.assign(subtype=calls.subtype, risk=risk, confidence=confidence)
+    table = table.assign(subtype=calls.subtype, risk=calls.risk)
+    if not training.is_calibrated:
+        table["confidence"] = seeds_behind
     if calls.probabilities is not None:
         table[[f"probability_{subtype}" for subtype in range(calls.k)]] = calls.probabilities
-    for scale in saved.training.risk_scales:
-        rows = np.array([layers == scale.layers for layers in used])
-        table.loc[rows, "percentile"] = scale.percentile(risk[rows])
-        if (chances := scale.event_free(risk[rows])) is not None and horizons:
+    for scale in training.risk_scales:
+        rows = used == ", ".join(scale.layers)
+        table.loc[rows, "percentile"] = scale.percentile(calls.risk[rows])
+        if (chances := scale.event_free(calls.risk[rows])) is not None and horizons:
             table.loc[rows, horizons] = chances
+        if training.confidence is not None:
+            # A call from some of the layers is repeated if neither the other layers nor other training
+            # patients change it, or if the second change undoes the first.
+            same = training.confidence.apply(calls.take(rows))
+            kept = scale.agreement.apply(calls.take(rows)) if scale.agreement else 1
+            table.loc[rows, "confidence"] = same * kept + (1 - same) * (1 - kept) / max(calls.k - 1, 1)
     return table
-
-
-def _confidence(saved: SavedModel, calls: Calls, used: list[tuple[str, ...]]) -> Floats:
-    """A call from some of the layers is repeated if neither the other layers nor other training patients
-    change it, or if the second change undoes the first.
-    """
-    confidence = np.full(len(used), np.nan)
-    if saved.training.confidence is not None:
-        repeated = saved.training.confidence.apply(calls)
-        for scale in saved.training.risk_scales:
-            rows = np.array([layers == scale.layers for layers in used])
-            kept = scale.agreement.apply(calls) if scale.agreement else 1
-            confidence[rows] = (repeated * kept + (1 - repeated) * (1 - kept) / max(calls.k - 1, 1))[rows]
-    return confidence

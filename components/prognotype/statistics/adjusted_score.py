@@ -5,10 +5,11 @@ observed risk and that of every shuffle.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.stats import chi2
+from scipy.special import chdtrc
 
 from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Outcome
@@ -20,6 +21,7 @@ TOLERANCE = 1e-10
 SLIGHT_PENALTY = 1e-4
 # The information of a standardised term that the strata and adjusters determine.
 NO_INFORMATION = 1e-3
+TERMS_PER_BLOCK = 256
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class NullModel:
     coefficients: Floats
 
     @classmethod
-    def fit(cls, adjusters: Floats, outcome: Outcome, strata: Integers) -> Self:
+    def fit(cls, adjusters: Floats, outcome: Outcome, strata: Integers | None = None) -> Self:
         """``adjusters`` is (patients, columns), without gaps. It may have no columns."""
         risk_sets = RiskSets(outcome, strata)
         model = cls(risk_sets, _standardised(adjusters[risk_sets.order]), np.zeros(adjusters.shape[1]))
@@ -46,12 +48,18 @@ class NullModel:
             model = cls(risk_sets, model.adjusters, model.coefficients + step)
         return model
 
-    def z(self, term: Floats) -> float:
-        """The signed statistic of one term: positive when higher values go with earlier events.
+    def z(self, terms: Floats) -> Floats:
+        """The statistic of each of ``terms`` (patients, columns) alone, as (columns,).
 
-        It is 0 for a term that the strata and adjusters determine.
+        It is positive when higher values go with earlier events, and 0 for a term that the strata and
+        adjusters determine.
         """
-        return float(np.nan_to_num(self.joint_z(term[:, None])[0]))
+        terms, z = terms.reshape(len(terms), -1), []
+        for start in range(0, terms.shape[1], TERMS_PER_BLOCK):
+            score, information = self._efficient_score(terms[:, start : start + TERMS_PER_BLOCK])
+            variance = np.diag(information)
+            z.append(score / np.sqrt(np.where(variance < NO_INFORMATION, np.inf, variance)))
+        return np.concatenate(z)
 
     def joint_z(self, terms: Floats) -> Floats:
         """The statistic of each of ``terms`` (patients, columns), given the others; NaN if undetermined."""
@@ -67,11 +75,11 @@ class NullModel:
         variances, axes = np.linalg.eigh(information)
         free = variances >= NO_INFORMATION
         statistic = np.sum((score @ axes[:, free]) ** 2 / variances[free])
-        return float(chi2.sf(statistic, free.sum())) if free.any() else 1.0
+        return float(chdtrc(free.sum(), statistic)) if free.any() else 1.0
 
     def residuals(self) -> Floats:
         """Each patient's martingale residual: their event, less the events that the model expects of them."""
-        return np.asarray((self.risk_sets.event - self._hazards()[2])[np.argsort(self.risk_sets.order)])
+        return np.asarray((self.risk_sets.event - self._hazards[2])[np.argsort(self.risk_sets.order)])
 
     def _efficient_score(self, terms: Floats) -> tuple[Floats, Floats]:
         """The terms' score and information, less what the adjusters account for."""
@@ -83,10 +91,11 @@ class NullModel:
         return score[known:] - score[:known] @ slopes, information[known:, known:] - cross.T @ slopes
 
     def _derivatives(self, columns: Floats) -> tuple[Floats, Floats]:
-        hazard, totals, expected = self._hazards()
+        hazard, totals, expected = self._hazards
         means = self.risk_sets.sums(hazard[:, None] * columns) / totals
         return (self.risk_sets.event - expected) @ columns, (columns.T * expected) @ columns - means.T @ means
 
+    @cached_property
     def _hazards(self) -> tuple[Floats, Floats, Floats]:
         """Each patient's relative hazard, each risk set's total, and each patient's expected events."""
         # Within these bounds, differences of running totals keep their precision.

@@ -1,18 +1,19 @@
-"""How strongly groups differ in a clinical variable. Both effect sizes run from 0 to 1."""
+"""How strongly groups go with a clinical variable, or with other groups of the same patients."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import chdtrc
 
-from prognotype.core.arrays import Floats, Integers
+from prognotype.core.arrays import Floats, Integers, Mask
 
 SPARSE_CELL = 5
 RANDOM_TABLES = 4999
 
 
-@dataclass(frozen=True)
-class Association:
+class Association(NamedTuple):
     """A test's name, an effect size from 0 to 1, and p. Both are NaN where nothing varies."""
 
     test: str
@@ -22,26 +23,51 @@ class Association:
 
 def categorical_association(groups: Integers, levels: Integers) -> Association:
     """Pearson's chi-square test of two codings (patients,), and Cramér's V with Bergsma's correction."""
-    counts = stats.contingency.crosstab(groups, levels).count
+    counts = _cross_table(groups, levels)
     n, (rows, columns) = len(groups), counts.shape
     if min(rows, columns) < 2 or max(rows, columns) == n:
         return Association("chi-square")
-    expected = stats.contingency.expected_freq(counts)
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / n
     statistic, freedom = np.sum((counts - expected) ** 2 / expected), (rows - 1) * (columns - 1)
     smaller = min(size - (size - 1) ** 2 / (n - 1) for size in (rows, columns))
     effect = float(np.sqrt(max(0, statistic / n - freedom / (n - 1)) / (smaller - 1)))
     if expected.min() >= SPARSE_CELL:
-        return Association("chi-square", effect, float(stats.chi2.sf(statistic, freedom)))
-    tables = stats.random_table(counts.sum(axis=1), counts.sum(axis=0), seed=0).rvs(RANDOM_TABLES)
+        return Association("chi-square", effect, float(chdtrc(freedom, statistic)))
+    from scipy.stats import random_table  # Slow to import.
+
+    tables = random_table(counts.sum(axis=1), counts.sum(axis=0), seed=0).rvs(RANDOM_TABLES)
     as_large = np.sum(((tables - expected) ** 2 / expected).sum(axis=(1, 2)) >= statistic - 1e-9)
     return Association("chi-square, simulated", effect, float((as_large + 1) / (RANDOM_TABLES + 1)))
 
 
 def numeric_association(groups: Integers, values: Floats) -> Association:
     """The Kruskal-Wallis test of ``values`` (patients,), and the root of the explained rank variance."""
-    samples = [values[groups == group] for group in np.unique(groups)]
-    if not 2 <= len(samples) < len(values) or np.ptp(values) == 0:
+    k = len(np.unique(groups))
+    if not 2 <= k < len(values) or np.ptp(values) == 0:
         return Association("Kruskal-Wallis")
-    statistic, p = stats.kruskal(*samples)
-    explained = (statistic - len(samples) + 1) / (len(values) - len(samples))
-    return Association("Kruskal-Wallis", float(np.sqrt(max(0, explained))), float(p))
+    ranks = pd.Series(values).rank()
+    statistic = (len(values) - 1) * ranks.groupby(groups).transform("mean").var() / ranks.var()
+    explained = (statistic - k + 1) / (len(values) - k)
+    return Association("Kruskal-Wallis", float(np.sqrt(max(0, explained))), float(chdtrc(k - 1, statistic)))
+
+
+def adjusted_rand_index(one: ArrayLike, other: ArrayLike) -> float:
+    """How far two partitions (patients,) put the same pairs together: 0 by chance, and 1 if they agree."""
+    counts = _cross_table(one, other)
+    sizes = counts, counts.sum(axis=1), counts.sum(axis=0), counts.sum()
+    both, first, second, pairs = (np.sum(size * (size - 1.0)) for size in sizes)
+    if both == first == second:
+        return 1.0
+    chance = first * second / pairs
+    return float((both - chance) / ((first + second) / 2 - chance))
+
+
+def cohen_kappa(one: Mask, other: Mask) -> float:
+    """How far two splits (patients,) agree: 0 by chance, 1 if they are the same, and under 0 if opposed."""
+    return float(1 - np.mean(one != other) / (one.mean() + other.mean() - 2 * one.mean() * other.mean()))
+
+
+def _cross_table(one: ArrayLike, other: ArrayLike) -> Integers:
+    (rows, row), (columns, column) = (np.unique(labels, return_inverse=True) for labels in (one, other))
+    counts = np.bincount(row * len(columns) + column, minlength=len(rows) * len(columns))
+    return counts.reshape(len(rows), len(columns))

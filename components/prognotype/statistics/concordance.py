@@ -1,5 +1,7 @@
 """Concordance between a risk score and survival. Tied scores count one half."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from prognotype.core.arrays import Floats
@@ -14,11 +16,13 @@ def harrell_c(risk: Floats, outcome: Outcome) -> float:
     return float(weighted_c(risk, outcome, np.ones((1, len(outcome))))[0])
 
 
+@lru_cache(maxsize=1)
 def patient_weights(patients: int) -> Floats:
-    """Bayesian bootstrap weights, (draws + 1, patients). Row 0 is the observed sample."""
+    """Bayesian bootstrap weights, (draws + 1, patients). Row 0 is the observed sample. Callers share it."""
     weights = np.random.default_rng(0).exponential(size=(1 + DRAWS, patients))
     weights[0] = 1
-    return weights
+    # Folds take columns of it.
+    return np.asfortranarray(weights)
 
 
 def weighted_c(
@@ -38,6 +42,6 @@ def weighted_c(
         # A patient censored on the day of another's event outlived it; two events on one day have no order.
         outlived = (outcome.time > time) | ((outcome.time == time) & ~outcome.event)
         credit = outlived * ((risk[first, None] > risk) + 0.5 * (risk[first, None] == risk))
-        concordant += (leading[:, first] * (weights @ credit.T)).sum(axis=1)
-        comparable += (leading[:, first] * (weights @ outlived.T.astype(float))).sum(axis=1)
+        concordant += (leading.T[first] * (credit @ weights.T)).sum(axis=0)
+        comparable += (leading.T[first] * (outlived.astype(float) @ weights.T)).sum(axis=0)
     return np.divide(concordant, comparable, out=np.full(len(weights), np.nan), where=comparable > 0)

@@ -12,7 +12,7 @@ def global_z(x: Floats, covariates: Floats, outcome: Outcome) -> float:
 
     It has a mean of 0 and a variance of about 1 where ``x`` adds nothing to the covariates.
     """
-    residuals = NullModel.fit(covariates, outcome, np.zeros(len(x), dtype=int)).residuals()
+    residuals = NullModel.fit(covariates, outcome).residuals()
     known = np.column_stack([np.ones(len(x)), covariates])
     explained, _, rank, _ = np.linalg.lstsq(known, x.astype(np.float64), rcond=1e-6)
     weighted = (x - known @ explained) * residuals[:, None]

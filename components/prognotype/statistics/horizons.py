@@ -1,11 +1,10 @@
-"""Accuracy at a time horizon, weighted by the inverse chance of still being followed.
+"""Accuracy and net benefit at a time horizon.
 
-``reference`` holds the outcomes from which censoring is learnt: the training patients'. A horizon is in days,
-and risks, probabilities and weights are (patients,).
+Accuracy is weighted by the inverse chance of still being followed, which is learnt from ``reference``: the
+training patients' outcomes. A horizon is in days, and risks, probabilities and weights are (patients,).
 """
 
 import numpy as np
-from scipy.special import logsumexp
 
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
@@ -69,7 +68,22 @@ def event_probability(risk: Floats, reference_risk: Floats, reference: Outcome, 
     # In logs throughout, because a network that memorised its patients gives risks that overflow exp.
     log_at_risk = np.logaddexp.accumulate(reference_risk[order][::-1].astype(np.float64))[::-1]
     event_times = reference.time[reference.event & (reference.time <= horizon)]
-    if not event_times.size:
-        return np.zeros(len(risk))
-    log_baseline = logsumexp(-log_at_risk[np.searchsorted(reference.time[order], event_times)])
+    log_baseline = np.logaddexp.reduce(-log_at_risk[np.searchsorted(reference.time[order], event_times)])
     return np.asarray(-np.expm1(-np.exp(np.minimum(risk + log_baseline, 50))))
+
+
+def net_benefit(probability: Floats, outcome: Outcome, horizon: float, thresholds: Floats) -> Floats:
+    """Per patient, the events caught less the needless treatments, which weigh the threshold's odds.
+
+    A patient is treated whose ``probability`` of an event by the horizon reaches it (Vickers et al. 2008).
+    The share of them with an event is their Kaplan-Meier estimate: NaN if their follow-up ends too soon.
+    """
+    # An event precedes a censoring of the same day.
+    order = np.lexsort((~outcome.event, outcome.time))
+    time, treated = outcome.time[order], probability[order] >= thresholds[:, None]
+    at_risk = np.cumsum(treated[:, ::-1], axis=1)[:, ::-1]
+    events = treated & outcome.event[order] & (time <= horizon)
+    survival = np.prod(1 - events / np.maximum(at_risk, 1), axis=1)
+    is_known = (treated & (time >= horizon)).any(axis=1) | (survival == 0)
+    benefit = treated.mean(axis=1) * (1 - survival - survival * thresholds / (1 - thresholds))
+    return np.where(treated.any(axis=1), np.where(is_known, benefit, np.nan), 0)

@@ -34,16 +34,17 @@ def median_time(curve: pd.DataFrame) -> list[float]:
 
     A curve that rests at exactly a half gives the middle of that step, as in R's survfit.
     """
-    medians = []
+    medians, days = [], curve["day"].to_numpy()
     for name in BOUNDS:
         # Where nobody is left, there is no interval to read off.
-        rows = curve if name == "survival" else curve[curve["survival"] > 0]
-        reached, passed = (rows["day"][rows[name] < 0.5 + slack].min() for slack in (ROUNDING, -ROUNDING))
-        medians.append(reached if np.isnan(passed) else (reached + passed) / 2)
+        values = np.where((name == "survival") | (curve["survival"].to_numpy() > 0), curve[name], 1)
+        reached, passed = (days[values < 0.5 + slack][:1] for slack in (ROUNDING, -ROUNDING))
+        medians.append(float(np.mean([*reached, *passed])) if reached.size else np.nan)
     return medians
 
 
 def survival_at(curve: pd.DataFrame, day: float) -> list[float]:
     """The share without an event on a day, and its interval. NaN if follow-up ended earlier."""
-    last = curve[curve["day"] <= day].iloc[-1]
-    return [np.nan] * 3 if curve["day"].max() < day and last["survival"] > 0 else last[BOUNDS].tolist()
+    days = curve["day"].to_numpy()
+    last = [curve[name].iat[np.searchsorted(days, day, side="right") - 1] for name in BOUNDS]
+    return [np.nan] * 3 if days[-1] < day and last[0] > 0 else last

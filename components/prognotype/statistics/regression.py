@@ -1,21 +1,22 @@
-"""A stratified Cox model with several terms, and its proportional-hazards test."""
+"""A stratified Cox model, its proportional-hazards test, and the pooling of several cohorts' estimates."""
 
-import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from lifelines import CoxPHFitter
-from lifelines.exceptions import ConvergenceError
-from scipy.stats import chi2, norm
+from scipy.special import chdtrc, ndtr
 
 from prognotype.core.arrays import Floats, Integers, Mask
 from prognotype.core.cohort import Outcome
-from prognotype.statistics.kaplan_meier import kaplan_meier
+from prognotype.statistics.cox import RiskSets
+from prognotype.statistics.kaplan_meier import ROUNDING, Z, kaplan_meier
 
 # In log hazard per standard deviation. Only a coefficient on its way to infinity is this uncertain.
 DIVERGED_ERROR = 10.0
+MAX_ITERATIONS, TOLERANCE = 50, 1e-14
+# It keeps a Newton step finite along a column that no risk set varies in.
+SLIGHT_RIDGE = 1e-10
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,13 @@ class CoxFit:
     errors: Floats
     predictor: Floats
 
-    def table(self) -> pd.DataFrame:
-        """A row per column: the hazard ratio per unit, its 95% Wald interval and p."""
-        margin = norm.ppf(0.975) * self.errors
+    def table(self, widening: Floats | float = 1.0) -> pd.DataFrame:
+        """A row per column: the hazard ratio per unit, its 95% Wald interval and p, from widened errors."""
+        errors = self.errors * widening
         with np.errstate(over="ignore"):
-            ratios = np.exp([self.coefficients, self.coefficients - margin, self.coefficients + margin])
-        p = 2 * norm.sf(np.abs(self.coefficients / self.errors))
-        return pd.DataFrame({"hazard_ratio": ratios[0], "lower": ratios[1], "upper": ratios[2], "p": p})
+            ratio, lower, upper = np.exp(self.coefficients + np.outer([0, -Z, Z], errors))
+        p = 2 * ndtr(-np.abs(self.coefficients / errors))
+        return pd.DataFrame({"hazard_ratio": ratio, "lower": lower, "upper": upper, "p": p})
 
 
 def fit_cox(design: Floats, outcome: Outcome, strata: Integers) -> CoxFit:
@@ -44,24 +45,22 @@ def fit_cox(design: Floats, outcome: Outcome, strata: Integers) -> CoxFit:
     A column that earlier columns and the strata determine gets no estimate.
     """
     coefficients, errors = np.full((2, design.shape[1]), np.nan)
-    unfitted = CoxFit(coefficients, errors, np.zeros(len(design)))
     free = _independent_columns(design, strata)
     if not free.any() or outcome.event.sum() <= free.sum():
-        return unfitted
-    scale = design[:, free].std(axis=0)
-    standard = (design[:, free] - design[:, free].mean(axis=0)) / scale
-    table = pd.DataFrame(standard).add_prefix("x").assign(time=outcome.time, event=outcome.event, by=strata)
-    with warnings.catch_warnings():
-        # lifelines warns of separation in several ways. It is found below, column by column.
-        warnings.simplefilter("ignore")
-        try:
-            precision = {"precision": 1e-9, "r_precision": 1e-12}
-            fit = CoxPHFitter().fit(table, "time", "event", strata="by", fit_options=precision)
-        except (ConvergenceError, ZeroDivisionError):
-            return unfitted
-    beta, error = fit.params_.to_numpy(), fit.standard_errors_.to_numpy()
+        return CoxFit(coefficients, errors, np.zeros(len(design)))
+    scale, beta = design[:, free].std(axis=0), np.zeros(free.sum())
+    x, sets = (design[:, free] - design[:, free].mean(axis=0)) / scale, _risk_sets(outcome, strata)
+    likelihood, score, information = _derivatives(x, x @ beta, sets)
+    for _ in range(MAX_ITERATIONS):
+        covariance = np.linalg.inv(information + SLIGHT_RIDGE * np.eye(len(beta)))
+        if score @ (step := covariance @ score) < TOLERANCE:
+            break
+        while (trial := _derivatives(x, x @ (beta + step), sets))[0] < likelihood - ROUNDING:
+            step /= 2
+        beta, (likelihood, score, information) = beta + step, trial
+    error = np.sqrt(np.abs(np.diag(covariance)))
     coefficients[free], errors[free] = np.where(error < DIVERGED_ERROR, [beta, error], np.nan) / scale
-    return CoxFit(coefficients, errors, standard @ beta)
+    return CoxFit(coefficients, errors, x @ beta)
 
 
 def proportional_hazards_p(
@@ -69,48 +68,48 @@ def proportional_hazards_p(
 ) -> Floats:
     """The Grambsch-Therneau p of each term, a mask of columns, against drift with Kaplan-Meier time.
 
-    This is the exact score test of R's ``cox.zph``. lifelines has only the older approximation, which
-    ignores how risk sets change and misleads under strata.
+    This is the exact score test of R's ``cox.zph``. The older approximation ignores how risk sets change,
+    and misleads under strata.
     """
-    estimated = np.isfinite(fit.coefficients)
-    width = int(estimated.sum())
-    if not width:
-        return np.full(len(terms), np.nan)
-    x = design[:, estimated]
+    estimated, p = np.isfinite(fit.coefficients), np.full(len(terms), np.nan)
+    if not estimated.any():
+        return p
+    x, sets, curve = design[:, estimated], _risk_sets(outcome, strata), kaplan_meier(outcome)
     x = (x - x.mean(axis=0)) / x.std(axis=0)
-    curve = kaplan_meier(outcome)
     elapsed = 1 - np.append(1, curve["survival"])[np.searchsorted(curve["day"], outcome.time)]
     elapsed -= elapsed[outcome.event].mean()
-
-    score, information = np.zeros(width), np.zeros((2 * width, 2 * width))
-    for row, residual, variance in _schoenfeld(x, fit.predictor, outcome, strata):
-        score += elapsed[row] * residual
-        information += np.kron(np.outer([1, elapsed[row]], [1, elapsed[row]]), variance)
-    cross = information[:width, width:]
-    drift = information[width:, width:] - cross.T @ np.linalg.pinv(information[:width, :width]) @ cross
-
-    def p(chosen: Mask) -> float:
-        if not chosen.any():
-            return np.nan
-        statistic = score[chosen] @ np.linalg.pinv(drift[np.ix_(chosen, chosen)]) @ score[chosen]
-        return float(chi2.sf(statistic, chosen.sum()))
-
-    return np.array([p(term[estimated]) for term in terms])
+    moments = (_derivatives(x, fit.predictor, sets, elapsed**power)[1:] for power in range(3))
+    (_, constant), (score, cross), (_, drift) = moments
+    drift -= cross @ np.linalg.pinv(constant) @ cross
+    for number, term in enumerate(terms):
+        if (chosen := term[estimated]).any():
+            statistic = score[chosen] @ np.linalg.pinv(drift[np.ix_(chosen, chosen)]) @ score[chosen]
+            p[number] = chdtrc(chosen.sum(), max(0, statistic))
+    return p
 
 
-def _schoenfeld(
-    x: Floats, predictor: Floats, outcome: Outcome, strata: Integers
-) -> Iterator[tuple[int, Floats, Floats]]:
-    """Each event's row, its residual and its risk set's covariance, with Efron's share of tied events."""
-    for row in np.flatnonzero(outcome.event):
-        at_risk = np.flatnonzero((strata == strata[row]) & (outcome.time >= outcome.time[row]))
-        tied = outcome.event[at_risk] & (outcome.time[at_risk] == outcome.time[row])
-        departed = np.sum(at_risk[tied] < row) / tied.sum()
-        weight = np.exp(predictor[at_risk] - predictor[at_risk].max()) * (1 - departed * tied)
-        weight /= weight.sum()
-        mean = weight @ x[at_risk]
-        centred = x[at_risk] - mean
-        yield int(row), x[row] - mean, (centred.T * weight) @ centred
+def _risk_sets(outcome: Outcome, strata: Integers) -> list[tuple[Integers, RiskSets]]:
+    """Each stratum's rows in order, and its risk sets. Summed apart, they stay exact for any hazards."""
+    members = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata[outcome.event])]
+    sets = [RiskSets(outcome.take(rows)) for rows in members]
+    return [(rows[risk_sets.order], risk_sets) for rows, risk_sets in zip(members, sets, strict=True)]
+
+
+def _derivatives(
+    x: Floats, predictor: Floats, strata: list[tuple[Integers, RiskSets]], weights: Floats | None = None
+) -> tuple[float, Floats, Floats]:
+    """The log partial likelihood, and the score and information with each event times its ``weights``."""
+    likelihood, score, information = 0.0, np.zeros(x.shape[1]), np.zeros((x.shape[1], x.shape[1]))
+    for rows, sets in strata:
+        shifted = np.maximum(predictor[rows] - predictor[rows].max(), -600)
+        hazard, weight = np.exp(shifted)[:, None], 1 if weights is None else weights[rows][sets.event]
+        totals = sets.sums(hazard)[:, 0]
+        means = sets.sums(hazard * x[rows]) / totals[:, None]
+        likelihood += np.sum(shifted[sets.event] - np.log(totals))
+        score += ((x[rows][sets.event] - means).T * weight).sum(axis=1)
+        expected = hazard[:, 0] * sets.exposure(weight / totals)
+        information += (x[rows].T * expected) @ x[rows] - (means.T * weight) @ means
+    return likelihood, score, information
 
 
 def _independent_columns(design: Floats, strata: Integers) -> Mask:
@@ -121,3 +120,22 @@ def _independent_columns(design: Floats, strata: Integers) -> Mask:
         free[column] = True
         free[column] = np.linalg.matrix_rank(within[:, free] / spread[free], tol=1e-6) == free.sum()
     return free
+
+
+class Pooled(NamedTuple):
+    """A pooled estimate and its standard error. ``heterogeneity`` is I squared, from 0 to 1."""
+
+    value: float
+    error: float
+    heterogeneity: float
+
+
+def random_effects(values: Floats, errors: Floats) -> Pooled:
+    """DerSimonian and Laird's random-effects mean of ``values`` (cohorts,) with standard ``errors``."""
+    weights = errors**-2.0
+    q = np.sum(weights * (values - np.average(values, weights=weights)) ** 2)
+    excess = max(0.0, q - (len(values) - 1)) if len(values) > 1 else 0.0
+    between = excess / (weights.sum() - np.sum(weights**2) / weights.sum()) if excess else 0.0
+    weights = 1 / (errors**2 + between)
+    heterogeneity = float(excess / q) if excess else 0.0
+    return Pooled(float(np.average(values, weights=weights)), float(weights.sum() ** -0.5), heterogeneity)

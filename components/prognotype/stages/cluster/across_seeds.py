@@ -1,84 +1,157 @@
-"""Joins the replicates, takes the consensus over seeds, and saves the models."""
+"""Joins the replicates, takes the consensus over seeds, and saves each method's fit to the whole cohort."""
 
 from collections import Counter
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from prognotype.artifacts.cohort import CohortArtifact
-from prognotype.artifacts.folder import ArtifactWriter, read_manifest, read_table
+from prognotype.artifacts.findings import MOLECULAR
+from prognotype.artifacts.fitted import read_fitted, read_one
+from prognotype.artifacts.folder import ArtifactWriter, file_digest, read_manifest
+from prognotype.artifacts.other_cohorts import COEFFICIENTS
 from prognotype.artifacts.schemas import SUBTYPE_TABLES, conform
-from prognotype.artifacts.subtypes import SubtypeRows, calls_of, fit_key
-from prognotype.core.fitted import Calls
-from prognotype.core.splits import Split
+from prognotype.artifacts.subtypes import SubtypeRows, fit_key
+from prognotype.core.errors import FitFailure
+from prognotype.evaluation.accuracy import estimable
+from prognotype.evaluation.run import Fit, fits_in, of_method, with_rows
 from prognotype.methods.base import Method
 from prognotype.methods.consensus import Vote
+from prognotype.methods.ensemble import MEMBERS_FILE, RECIPE_FILE, Ensemble, member_type
+from prognotype.methods.panel import Panel
 from prognotype.methods.partitions import renumbered
 from prognotype.methods.registry import planned_method
-from prognotype.stages.cluster.models import save_models
+from prognotype.prediction.building import TrainingCohort, build_model, build_portable
+from prognotype.prediction.calibration import FoldCalls
+from prognotype.prediction.other_cohorts import Transfer, restricted
+from prognotype.prediction.portable import SUBTYPE_PANEL, Portable, fit_subtype_panel
+from prognotype.readers.omics.genes import GeneTable
 
 
 def consensus(cohort: Path, replicates: list[Path], out: Path) -> None:
     """Write the subtypes artifact: every replicate's tables, with the consensus over seeds (seed null)."""
     source = CohortArtifact(cohort)
-    replicates = _in_planned_order(source, replicates)
-    writer = ArtifactWriter(out, "consensus", [cohort, *replicates])
-    tables = {
-        name: conform(schema, (read_table(replicate, name) for replicate in replicates))
-        for name, schema in SUBTYPE_TABLES.items()
-    }
-    rows, saved_calls = SubtypeRows(source.patients), {}
-    for method in map(planned_method, source.plan.methods):
-        saved_calls[method.name] = _add_consensus(rows, source, method, tables)
-    per_layer = tables["layer_risks"].groupby(["method", "repeat", "fold", "layer", "patient"], sort=False)
-    added = {"predictions": rows.table("predictions"), "layer_risks": per_layer["risk"].mean().reset_index()}
-    for name, table in tables.items():
-        tables[name] = conform(SUBTYPE_TABLES[name], [added.get(name, pd.DataFrame()), table])
-        writer.table(name, tables[name])
-    for name in sorted({path.stem for replicate in replicates for path in replicate.glob("extra/*.parquet")}):
-        parts = [path for replicate in replicates for path in replicate.glob(f"extra/{name}.parquet")]
-        writer.table(f"extra/{name}", pd.concat(map(pd.read_parquet, parts), ignore_index=True))
-    save_models(writer, source, replicates, saved_calls, tables["layer_risks"])
+    methods = _in_planned_order(source, replicates)
+    writer = ArtifactWriter(out, "consensus", [cohort, *methods])
+    # Most rows only pass through, which takes far less time in Arrow than in pandas.
+    tables = {name: [pq.read_table(path / f"{name}.parquet") for path in methods] for name in SUBTYPE_TABLES}
+    predictions, outcomes, shares = (
+        _stacked(tables[name]).to_pandas() for name in ("predictions", "fits", "layer_risks")
+    )
+    fits, rows = fits_in(predictions, source.splits, outcomes), SubtypeRows(source.patients)
+    calls = {m.name: _add_consensus(rows, source, planned_method(m), fits) for m in source.plan.methods}
+    shares = shares.groupby(["method", "repeat", "fold", "layer", "patient"], sort=False)["risk"].mean()
+    layer_risks = conform(SUBTYPE_TABLES["layer_risks"], [shares.reset_index()])
+    for name, added in {"predictions": rows.table("predictions"), "layer_risks": layer_risks}.items():
+        tables[name].insert(0, pa.Table.from_pandas(added))
+    for name, parts in tables.items():
+        pq.write_table(_stacked(parts), writer.path(f"{name}.parquet"))
+    for name in {file.stem for path in methods for file in path.glob("extra/*.parquet")}:
+        files = [file for path in methods for file in path.glob(f"extra/{name}.parquet")]
+        writer.table(f"extra/{name}", pd.concat(map(pd.read_parquet, files), ignore_index=True))
+    _save_models(writer, source, methods, calls, with_rows(layer_risks, source.patients))
     writer.finish()
 
 
-def _in_planned_order(source: CohortArtifact, replicates: list[Path]) -> list[Path]:
+def _in_planned_order(source: CohortArtifact, replicates: list[Path]) -> dict[Path, str]:
+    """Each replicate's folder, and its method."""
     names = [read_manifest(folder).settings["replicate"] for folder in replicates]
     counts = {arrived.id: arrived.part[1] for arrived in map(source.plan.replicate, names)}
     planned = [name for whole in source.plan.replicates for name in whole.parts(counts.get(whole.id, 1))]
     missing, surplus = Counter(planned) - Counter(names), Counter(names) - Counter(planned)
     if missing or surplus:
         raise RuntimeError(f"Each replicate must arrive once. Missing: {[*missing]}. Surplus: {[*surplus]}.")
-    return [replicates[names.index(name)] for name in planned]
+    return {replicates[names.index(name)]: source.plan.replicate(name).method for name in planned}
+
+
+def _stacked(parts: list[pa.Table]) -> pa.Table:
+    return pa.concat_tables(parts, promote_options="permissive")
 
 
 def _add_consensus(
-    rows: SubtypeRows, source: CohortArtifact, method: Method[Any], tables: dict[str, pd.DataFrame]
-) -> list[tuple[Split, Calls]]:
+    rows: SubtypeRows, source: CohortArtifact, method: Method[Any], fits: list[Fit]
+) -> FoldCalls:
     """Add the method's consensus on each split, and return the calls that its saved model stands for."""
-    predictions, fits = (_by_split(tables[name], method.name) for name in ("predictions", "fits"))
-    whole_cohort: Calls | None = None
-    saved = []
+    whole_cohort, saved = None, []
     for split in source.splits:
-        if (key := (split.repeat, split.fold)) not in predictions:
+        its_fits = [fit for fit in fits if fit.method == method.name and fit.split is split]
+        if not its_fits:
             continue
-        cuts = fits[key].query("shuffle == 0").set_index("seed")["cuts"]
-        seeds = {seed: calls_of(fit, cuts[seed]) for seed, fit in predictions[key].groupby("seed")}
-        flagged = predictions[key]["flagged"].to_numpy()[: len(source.patients)]
-        training = [calls.take(split.fitting_rows(flagged)) for calls in seeds.values()]
-        calls, _ = Vote.fit(training, leader_alone=method.stacks_seeds).apply(list(seeds.values()))
+        seeds = {fit.seed: fit.calls for fit in sorted(its_fits, key=lambda fit: fit.seed or 0)}
+        fitting = split.fitting_rows(its_fits[0].flagged)
+        vote = Vote.fit([calls.take(fitting) for calls in seeds.values()], leader_alone=method.stacks_seeds)
+        calls, _ = vote.apply(list(seeds.values()))
         if split.is_full:
             whole_cohort = calls
         elif method.matches_folds and whole_cohort:
-            calls = seeds[0] = renumbered(calls, whole_cohort, split.fitting_rows(flagged), source.outcome)
-        rows.add_predictions(fit_key(method.name, None, split), split, calls, flagged)
+            calls = seeds[0] = renumbered(calls, whole_cohort, fitting, source.outcome)
+        rows.add_predictions(fit_key(method.name, None, split), split, calls, its_fits[0].flagged)
         if method.stacks_seeds or 0 in seeds:
             saved.append((split, calls if method.stacks_seeds else seeds[0]))
     return saved
 
 
-def _by_split(table: pd.DataFrame, method: str) -> dict[tuple[int | None, ...], pd.DataFrame]:
-    """A method's rows by repeat and fold, which are None for the whole cohort."""
-    groups = table[table["method"] == method].groupby(["repeat", "fold"], dropna=False)
-    return {tuple(None if pd.isna(n) else int(n) for n in key): rows for key, rows in groups}
+def _save_models(
+    writer: ArtifactWriter,
+    source: CohortArtifact,
+    methods: dict[Path, str],
+    calls: dict[str, FoldCalls],
+    layer_risks: pd.DataFrame,
+) -> None:
+    """Write ``models/``, and the table of the portable models' coefficients. No external outcome is read."""
+    cohort, transfer, coefficients = _training_cohort(source), Transfer(source), []
+    for method in map(planned_method, source.plan.methods):
+        model = _ensemble(method, [path for path, name in methods.items() if name == method.name], cohort)
+        if model is None:
+            continue
+        folder, ((_, apparent), *folds) = writer.folder / "models" / method.name, calls[method.name]
+        saved = build_model(method, model, cohort, folds, of_method(layer_risks, method.name))
+        saved.write(folder)
+        if method.name == MOLECULAR and apparent.k > 1 and Panel.name in calls:
+            panel = planned_method(source.plan.method(Panel.name))
+            fit = partial(fit_subtype_panel, panel.settings, list(saved.card.features))
+            with suppress(FitFailure):
+                saved = build_portable(method, cohort.profiles, apparent, cohort, folds, fit)
+                saved.write(folder.with_name(SUBTYPE_PANEL))
+        for signature, name in transfer.folders(method).items():
+            with suppress(FitFailure):
+                training = restricted(cohort.profiles, signature, method)
+                saved = build_portable(method, training, apparent, cohort, folds)
+                saved.write(folder / name)
+                assert isinstance(saved.model, Portable)
+                table = saved.model.coefficients()
+                coefficients.append(table.assign(method=method.name, model=f"{method.name}/{name}"))
+    writer.table("portable_coefficients", conform(COEFFICIENTS, coefficients))
+
+
+def _ensemble(method: Method[Any], replicates: list[Path], cohort: TrainingCohort) -> Ensemble | None:
+    """The full-cohort fits that the method's replicates kept. None if they all failed."""
+    files = [file for replicate in replicates for file in replicate.glob(MEMBERS_FILE)]
+    members = [member for file in files for member in read_fitted(file, member_type(type(method)))]
+    if not members:
+        return None
+    file = next(file for path in replicates for file in path.glob(RECIPE_FILE))
+    recipe = cohort.recipe(method.recipe_key) or read_one(file, method.recipe)
+    if len(members) == 1 and not recipe.reduces:
+        return Ensemble(recipe, tuple(members), Vote(voters=(0,)))
+    features, flagged = cohort.features(method.recipe_key, recipe)
+    return Ensemble.of(recipe, members, features.take(~flagged))
+
+
+def _training_cohort(source: CohortArtifact) -> TrainingCohort:
+    names = source.table("gene_names")
+    return TrainingCohort(
+        source.profiles,
+        source.outcome,
+        source.layout,
+        study=source.plan.study_name,
+        endpoint=source.plan.endpoint,
+        digest=file_digest(source.folder / "patients.parquet"),
+        genes=GeneTable(dict(zip(names["name"], names["symbol"], strict=True))),
+        horizons=estimable(source.outcome),
+    )
