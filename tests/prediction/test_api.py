@@ -1,8 +1,10 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from lifelines.utils import concordance_index
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -34,6 +36,24 @@ def test_frames_are_written_to_a_folder_named_by_text(tmp_path):
     assert len(pd.read_csv(tmp_path / "kept" / "clinical.tsv", sep="\t")) == 160
 
 
+def test_every_path_in_the_keys_of_frames_starts_from_the_working_folder(tmp_path):
+    def keys(at):
+        return {
+            "samples": {"path": at("samples.tsv"), "sample": "genes", "patient": "id"},
+            "clinical": {"extra_tables": [{"path": at("visits.tsv"), "id": "id"}], "keep": {"mask": ["yes"]}},
+            "gene_sets": [at("sets.gmt"), "gs://lab/sets.gmt"],
+            "settings": {"panel": {"allowed": at("allowed.txt")}, "other": {"allowed": ["TP53"]}},
+        }
+
+    study = Frames(
+        {"mrna": Omics(LAYERS["mrna"], "mrna", "log")}, Y, "time", "event", "days", keys=keys(Path)
+    )
+    written = yaml.safe_load(study.write(tmp_path).read_text())
+    expected = keys(lambda name: str(Path.cwd() / name))
+    assert expected.pop("clinical").items() <= written["clinical"].items()
+    assert expected.items() <= written.items()
+
+
 def test_frames_give_the_result_that_files_give(result, tmp_path):
     layers = {
         "mrna": Omics(LAYERS["mrna"], "mrna", "log"),
@@ -56,6 +76,8 @@ def test_a_result_opens_and_names_what_it_has(result, tmp_path):
     assert opened.summary == result.summary
     one = opened.model("ridge-cox").predict({"mrna": LAYERS["mrna"].iloc[3]})
     assert (one["sample"].item(), one["reason"].item()) == ("P00003", None)
+    with pytest.raises(InputError, match="no layer 'mRNA'"):
+        opened.model("ridge-cox").predict({"mrna": LAYERS["mrna"]}, scales={"mRNA": "linear"})
     with pytest.raises(InputError, match=r"no table 'typo'\. It has .*predictions"):
         opened.table("typo")
     with pytest.raises(InputError, match="no result"):

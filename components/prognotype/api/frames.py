@@ -14,9 +14,13 @@ import yaml
 from prognotype.core.errors import InputError
 from prognotype.core.kinds import DeclaredScale, Kind
 from prognotype.core.study import OVERALL_SURVIVAL, TimeUnit
-from prognotype.storage.addresses import with_home
+from prognotype.storage.addresses import local_output, with_home
 
 ID_COLUMN = "patient"
+# The keys of a study file whose values are paths, and those that hold a mapping under the user's own names.
+PATH_KEYS = {"path", "folds", "gene_ids", "gene_sets", "novel_exclusions", "allowed"}
+PATH_KEYS |= {"probes", "genes", "gdc_sample_sheet", "mask", "annotation"}
+BY_COLUMN = {"covariates", "keep", "missing_values"}
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ class Frames:
 
     def write(self, folder: str | os.PathLike[str]) -> Path:
         """Write the data into an empty folder, and return the study file."""
-        folder = Path(with_home(os.fspath(folder)))
+        folder = local_output(os.fspath(folder))
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise InputError(f"{folder} is not empty. Choose another folder.")
@@ -59,22 +63,14 @@ class Frames:
             | {"kind": layer.kind, "scale": layer.scale}
             for number, (name, layer) in enumerate(self.layers.items(), start=1)
         }
-        clinical: dict[str, Any] = write_clinical(self.clinical, self.id, folder / "clinical.tsv")
+        clinical: dict[str, Any] = write_clinical(self.clinical, self.id, folder)
         clinical |= {key: getattr(self, key) for key in ("time", "time_unit", "event", "endpoint")}
         clinical |= {"path": "clinical.tsv", "covariates": {name: name for name in as_names(self.covariates)}}
         if self.event_value is not None:
             clinical["event_value"] = self.event_value
-        clinical |= self.keys.get("clinical", {})
-        content = {"name": self.name, "layers": layers} | dict(self.keys) | {"clinical": clinical}
-        for key in ("folds", "gene_ids", "gene_sets", "novel_exclusions", "external", "atlas"):
-            if key in content:
-                content[key] = _absolute(content[key], is_path=key not in ("external", "atlas"))
-        settings = content["settings"] = {
-            name: dict(keys) for name, keys in self.keys.get("settings", {}).items()
-        }
-        for keys in settings.values():
-            if isinstance(keys.get("allowed"), str | os.PathLike):
-                keys["allowed"] = _absolute(keys["allowed"], is_path=True)
+        keys = _absolute(self.keys)
+        content = {"name": self.name, "layers": layers} | keys
+        content["clinical"] = clinical | keys.get("clinical", {})
         study = folder / "study.yaml"
         study.write_text(yaml.safe_dump(content, sort_keys=False, allow_unicode=True), encoding="utf-8")
         return study
@@ -103,21 +99,22 @@ def write_matrix(values: pd.DataFrame | pd.Series, path: Path) -> Path:
     return path
 
 
-def write_clinical(table: pd.DataFrame, id_column: str | None, path: Path) -> dict[str, Any]:
-    """Returns the keys by which to read it."""
+def write_clinical(table: pd.DataFrame, id_column: str | None, folder: Path) -> dict[str, Any]:
+    """Write ``clinical.tsv``, and return the keys by which to read it."""
     if id_column is None:
         id_column = str(table.index.name or ID_COLUMN)
         if id_column not in table.columns:
             table = table.rename_axis(id_column).reset_index()
-    table.to_csv(path, sep="\t", index=False)
-    return {"path": str(path), "id": id_column, "decimal": "."}
+    table.to_csv(folder / "clinical.tsv", sep="\t", index=False)
+    return {"path": str(folder / "clinical.tsv"), "id": id_column, "decimal": "."}
 
 
-def _absolute(value: Any, *, is_path: bool) -> Any:
+def _absolute(value: Any, key: str = "") -> Any:
     """The caller's paths start from the working folder, where a study file's would start from the file."""
     if isinstance(value, Mapping):
-        paths = ("path", "probes", "genes", "gdc_sample_sheet", "mask", "annotation")
-        return {key: _absolute(item, is_path=key in paths) for key, item in value.items()}
+        return {name: _absolute(item, "" if key in BY_COLUMN else name) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_absolute(item, is_path=is_path) for item in value]
-    return str(Path(with_home(str(value))).absolute()) if is_path and "://" not in str(value) else value
+        # A list of allowed features holds their names.
+        return [_absolute(item, "" if key == "allowed" else key) for item in value]
+    is_path = key in PATH_KEYS and isinstance(value, str | os.PathLike) and "://" not in str(value)
+    return str(Path(with_home(os.fspath(value))).absolute()) if is_path else value

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from prognotype.api.frames import write_clinical, write_matrix
+from prognotype.core.errors import InputError
 from prognotype.core.kinds import DeclaredScale
 from prognotype.prediction.new_patients import predict_files
 from prognotype.prediction.saved import SavedModel, open_model
@@ -66,6 +67,8 @@ class Model:
         reference
             For another platform, by layer: 20 or more of its tumours, against which each sample is scaled.
         """
+        if unknown := set(scales or ()) - {*layers, *self.features}:
+            raise InputError(f"scales: no layer {min(unknown)!r}. The layers given are {', '.join(layers)}.")
         with tempfile.TemporaryDirectory() as scratch:
             files = {name: {"path": path} for name, path in as_files(layers, Path(scratch, "layer")).items()}
             references = as_files(reference or {}, Path(scratch, "reference"))
@@ -75,9 +78,7 @@ class Model:
             table = None
             if isinstance(clinical, pd.DataFrame):
                 usual = self._saved.card.layout.id_column
-                table = write_clinical(
-                    clinical, usual if usual in clinical else None, Path(scratch, "clinical.tsv")
-                )
+                table = write_clinical(clinical, usual if usual in clinical else None, Path(scratch))
             elif clinical is not None:
                 table = {"path": os.fspath(clinical)}
             prediction = predict_files(
@@ -90,14 +91,11 @@ class Model:
 
 def as_files(layers: Mapping[str, pd.DataFrame | pd.Series | Address], stem: Path) -> dict[str, str]:
     """Each layer's address. One in memory is first written to a numbered file that starts with ``stem``."""
-    return {
-        name: os.fspath(
-            layer
-            if isinstance(layer, str | os.PathLike)
-            else write_matrix(layer, Path(f"{stem}{number}.parquet"))
-        )
-        for number, (name, layer) in enumerate(layers.items(), start=1)
-    }
+    files = {}
+    for number, (name, layer) in enumerate(layers.items(), start=1):
+        is_file = isinstance(layer, str | os.PathLike)
+        files[name] = os.fspath(layer if is_file else write_matrix(layer, Path(f"{stem}{number}.parquet")))
+    return files
 
 
 def load_model(address: Address) -> Model:

@@ -26,11 +26,10 @@ class Result(StoredResult):
     """
 
     def __repr__(self) -> str:
+        summary = self.summary
         if self.is_validation:
-            return (
-                f"<Validation in {self.summary['study']!r}, {self.summary['replication']}, at {self.address}>"
-            )
-        return f"<Result of {self.summary['study']!r}, verdict {self.summary['verdict']}, at {self.address}>"
+            return f"<Validation in {summary['study']!r}, {summary['replication']}, at {self.address}>"
+        return f"<Result of {summary['study']!r}, verdict {summary['verdict']}, at {self.address}>"
 
     @property
     def report(self) -> Path:
@@ -85,13 +84,9 @@ def run(
     from prognotype.runner.local import run_study
 
     names = None if methods is None else as_names(methods)
-    options = RunOptions(
-        preset=preset, methods=names, seeds=seeds, repeats=repeats, permutations=permutations
-    )
+    asked = RunOptions(preset=preset, methods=names, seeds=seeds, repeats=repeats, permutations=permutations)
     with tempfile.TemporaryDirectory() as scratch:
-        return open_result(
-            run_study(_study_file(study, Path(scratch)), os.fspath(out), options, replace=replace)
-        )
+        return Result(run_study(_study_file(study, Path(scratch)), os.fspath(out), asked, replace=replace))
 
 
 def validate(
