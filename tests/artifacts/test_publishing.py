@@ -6,7 +6,7 @@ import pytest
 from prognotype.artifacts.folder import MANIFEST, ArtifactWriter, is_whole
 from prognotype.artifacts.publishing import prepare_destination, publish
 from prognotype.core.errors import InputError
-from prognotype.storage import disk
+from prognotype.storage.disk import DiskStore
 from runs import contents, make_result
 
 
@@ -76,7 +76,7 @@ def fail_at(patch, moment):
         original(*arguments)
 
     for name in ("put", "write", "move", "delete"):
-        patch.setattr(disk, name, partial(change, getattr(disk, name)))
+        patch.setattr(DiskStore, name, partial(change, getattr(DiskStore(), name)))
 
 
 def test_a_stop_at_any_moment_ends_in_one_whole_result(tmp_path, first, second, monkeypatch):

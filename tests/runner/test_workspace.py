@@ -34,6 +34,15 @@ def test_the_code_version_follows_the_source_but_not_its_bytecode(tmp_path):
     assert code_version(tmp_path) != before
 
 
+def test_the_code_version_follows_an_upgraded_library(tmp_path, monkeypatch):
+    (tmp_path / "source").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "solver-1.0.dist-info").mkdir()
+    before = code_version(tmp_path / "source")
+    (tmp_path / "solver-1.0.dist-info").rename(tmp_path / "solver-1.1.dist-info")
+    assert code_version(tmp_path / "source") != before
+
+
 def test_a_folder_in_use_is_refused_and_its_work_is_left_alone(tmp_path):
     out = str(tmp_path / "out")
     with open_workspace(out) as work:

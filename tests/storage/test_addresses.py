@@ -1,7 +1,10 @@
+from unittest.mock import Mock
+
 import pytest
+from botocore.exceptions import ReadTimeoutError
 
 from prognotype.core.errors import InputError
-from prognotype.storage.addresses import local_copy, output_folder, resolve
+from prognotype.storage.addresses import local_copy, output_folder, resolve, store_of
 
 
 @pytest.mark.parametrize(
@@ -45,3 +48,12 @@ def test_spellings_of_one_folder_agree(tmp_path):
     (tmp_path / "link").symlink_to(tmp_path / "results")
     assert output_folder(f"{tmp_path}/link/") == output_folder(f"{tmp_path}/x/../results")
     assert output_folder("gs://lab/results/") == "gs://lab/results"
+
+
+@pytest.mark.parametrize("operation", ["read", "names", "delete"])
+def test_an_s3_store_that_stops_answering_is_a_connection_error(monkeypatch, operation):
+    silence = Mock(side_effect=ReadTimeoutError(endpoint_url="http://127.0.0.1/lab/study"))
+    client = Mock(head_object=silence, get_paginator=silence, delete_object=silence)
+    monkeypatch.setattr("prognotype.storage.s3._client", lambda: client)
+    with pytest.raises(ConnectionError, match="lab/study"):
+        getattr(store_of("s3://lab/study"), operation)("s3://lab/study")

@@ -4,9 +4,9 @@ import hashlib
 import platform
 import shutil
 import socket
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from importlib.metadata import distributions
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -15,8 +15,8 @@ import prognotype
 from prognotype.artifacts.folder import file_digest, is_whole, read_manifest
 from prognotype.artifacts.publishing import work_folder
 from prognotype.core.errors import InputError
-from prognotype.storage import disk
 from prognotype.storage.addresses import is_remote, store_of
+from prognotype.storage.disk import DiskStore
 
 
 class Workspace:
@@ -51,7 +51,7 @@ def open_workspace(out: str) -> Iterator[Workspace]:
     folder = user_cache_path("prognotype") / "work" / _digest([out]) if remote else Path(work_folder(out))
     with ExitStack() as locks:
         try:
-            locks.enter_context(disk.lock(str(folder / "lock"), "", wait=0))
+            locks.enter_context(DiskStore().lock(str(folder / "lock"), "", wait=0))
             if remote:
                 # The lock above proves that any earlier holder of this name is dead.
                 holder = _digest([socket.gethostname(), str(folder)])
@@ -78,7 +78,8 @@ def code_version(package: Path = Path(prognotype.__file__).parent) -> str:
     """Changes with any edit to the source, and with any installed library's version."""
     files = sorted(path for path in package.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
     source = [f"{path.relative_to(package).as_posix()} {file_digest(path)}" for path in files]
-    libraries = sorted({f"{library.name} {library.version}" for library in distributions()})
+    # The folders of libraries' metadata are named for their versions. Parsing what they hold is slow.
+    libraries = sorted({folder.name for place in sys.path for folder in Path(place).glob("*.*-info")})
     return _digest([platform.python_version(), *source, *libraries])
 
 

@@ -6,45 +6,14 @@ An address is a ``str``, because ``Path`` would drop a slash from ``gs://``.
 import os
 import posixpath
 import re
-from collections.abc import Iterator
-from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Protocol
 
 from prognotype.core.errors import InputError
-from prognotype.storage import disk
 from prognotype.storage.bucket import BucketStore
+from prognotype.storage.disk import DiskStore
 
 # Kubeflow writes minio:// for its own store, which speaks S3.
 SCHEMES = ("gs://", "s3://", "minio://")
-
-
-class Store(Protocol):
-    """What a disk and a bucket both offer: the module ``disk``, or a ``BucketStore``."""
-
-    def local_copy(self, address: str) -> Path:
-        """A path on this machine to the file or folder."""
-
-    def names(self, folder: str) -> Iterator[str]:
-        """The files at any depth under a folder, relative to it. Nothing if it does not exist."""
-
-    def read(self, address: str) -> bytes | None:
-        """A small file's content, or None if it does not exist."""
-
-    def write(self, address: str, content: bytes) -> None:
-        """Replace a small file in one step."""
-
-    def put(self, file: Path, address: str) -> None:
-        """Copy a file from this machine."""
-
-    def move(self, source: str, target: str) -> None:
-        """Rename a file, replacing the target."""
-
-    def delete(self, address: str) -> None:
-        """Remove a file, if it exists."""
-
-    def lock(self, address: str, holder: str, wait: float) -> AbstractContextManager[None]:
-        """Hold the lock at ``address``. Raises BlockingIOError if it is not free within ``wait`` seconds."""
 
 
 def is_remote(address: str) -> bool:
@@ -54,10 +23,10 @@ def is_remote(address: str) -> bool:
     return address.startswith(SCHEMES)
 
 
-def store_of(address: str) -> Store:
+def store_of(address: str) -> DiskStore | BucketStore:
     """The store that holds an address. A bucket's client is slow to import, so it loads when needed."""
     if not is_remote(address):
-        return disk
+        return DiskStore()
     if address.startswith("gs://"):
         from prognotype.storage import gcs
 

@@ -1,4 +1,4 @@
-"""The ``Store`` of any object service: checked transfers, a download cache and a lock.
+"""Files in any object service: checked transfers, a download cache and a lock.
 
 ``gcs`` and ``s3`` each supply a ``Service``, which only makes requests.
 """
@@ -31,7 +31,7 @@ LOCK_POLL_SECONDS = 2.0
 LOCK_ATTEMPTS = 4
 
 
-class DamagedTransferError(Exception):
+class DamagedTransferError(ConnectionError):
     """A transfer that was cut short or failed its checksum, and is worth repeating."""
 
 
@@ -49,7 +49,7 @@ class Service(Protocol):
     """The requests of one object service. Its client repeats those that get no answer."""
 
     def explained(self, address: str) -> AbstractContextManager[None]:
-        """Turn the client's errors into InputError, ConnectionError or DamagedTransferError."""
+        """Turn the client's errors into InputError or ConnectionError, such as DamagedTransferError."""
 
     def describe(self, address: str) -> StoredObject | None:
         """The object at an address, or None if there is none."""
