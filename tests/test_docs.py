@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from prognotype import methods
-from prognotype.artifacts.catalogue import KNOWN_TABLES
+from prognotype.artifacts.results import KNOWN_TABLES
 from prognotype.methods.registry import method_types
 from runs import prognotype, small_study
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from prognotype.artifacts.fitted import read_fitted, write_fitted
-from prognotype.artifacts.matrices import read_matrix, write_matrix
+from prognotype.artifacts.folder import ArtifactWriter, read_matrix
 from prognotype.core.fitted import Fitted
 
 
@@ -36,7 +36,7 @@ def test_every_kind_of_array_comes_back_with_its_type_and_shape(tmp_path, monkey
 
 
 def test_a_matrix_spans_row_groups(tmp_path, monkeypatch):
-    monkeypatch.setattr("prognotype.artifacts.matrices.CELLS_PER_GROUP", 10)
+    monkeypatch.setattr("prognotype.artifacts.folder.CELLS_PER_GROUP", 10)
     matrix = np.random.default_rng(0).random((7, 4), dtype=np.float32)
-    write_matrix(tmp_path / "matrix.parquet", matrix)
-    np.testing.assert_array_equal(read_matrix(tmp_path / "matrix.parquet"), matrix, strict=True)
+    ArtifactWriter(tmp_path, "ingest").matrix("values", matrix)
+    np.testing.assert_array_equal(read_matrix(tmp_path, "values"), matrix, strict=True)

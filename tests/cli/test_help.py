@@ -14,7 +14,7 @@ print(*sys.modules)
 """
 
 
-@pytest.mark.parametrize("command", [command.__name__ for command in COMMANDS])
+@pytest.mark.parametrize("command", [command.__name__.lower() for command in COMMANDS])
 def test_each_command_has_an_example(command, capsys):
     assert prognotype(command, "--help") == 0
     assert f"prognotype {command}" in capsys.readouterr().out.partition("Example")[2]

@@ -1,7 +1,7 @@
 import pytest
 
 from prognotype.core.errors import InputError
-from prognotype.kubeflow.cron import six_fields
+from prognotype.kubeflow.client import six_fields
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pytest
 from kfp.dsl import Artifact
 
 from prognotype.artifacts.folder import read_manifest
-from prognotype.kubeflow import components
+from prognotype.kubeflow import tasks
 from prognotype.methods.base import Method
 from runs import WITH_NETWORKS, small_study
 
@@ -13,7 +13,7 @@ def ingest(tmp_path):
         parameters = WITH_NETWORKS | {"study": str(small_study(tmp_path / "study")), "preset": ""}
         settings = {"output": f"{tmp_path}/runs", "train_tasks": 96, "mount_path": ""}
         outputs = {name: Artifact(uri=str(tmp_path / name)) for name in ("cohort", "launch")}
-        return components.ingest(**parameters | settings | outputs | changes)
+        return tasks.ingest(**parameters | settings | outputs | changes)
 
     return run
 
@@ -47,9 +47,9 @@ def test_training_fails_without_its_expected_gpu(ingest, tmp_path, capsys, monke
         Artifact(uri=str(tmp_path / name)) for name in ("cohort", "features", "launch", "embeddings")
     )
     groups = ingest()
-    components.preprocess(cohort, launch, features)
+    tasks.preprocess(cohort, launch, features)
     with pytest.raises(SystemExit):
-        components.train(cohort, features, launch, groups[0], True, embeddings)
+        tasks.train(cohort, features, launch, groups[0], True, embeddings)
     assert "TensorFlow sees none" in capsys.readouterr().err
 
 
@@ -57,7 +57,7 @@ def test_an_artifact_that_arrives_damaged_stops_the_task(ingest, tmp_path):
     ingest()
     (tmp_path / "cohort" / "patients.parquet").write_bytes(b"")
     with pytest.raises(RuntimeError, match="differs from its manifest"):
-        components.preprocess(*(Artifact(uri=str(tmp_path / n)) for n in ("cohort", "launch", "features")))
+        tasks.preprocess(*(Artifact(uri=str(tmp_path / n)) for n in ("cohort", "launch", "features")))
 
 
 def test_the_default_study_stays_whole_and_999_shuffles_spread_it(ingest):
@@ -73,17 +73,17 @@ def test_parts_give_the_bytes_of_the_whole_and_each_must_arrive(ingest, tmp_path
 
     def subtypes(name, train_tasks):
         groups = ingest(methods="compact-rsc,ridge-cox", seeds=3, train_tasks=train_tasks)
-        groups += components.preprocess(cohort, launch, features)
+        groups += tasks.preprocess(cohort, launch, features)
         clustered = [Artifact(uri=str(tmp_path / name / "clusters" / group)) for group in groups]
         for group, clusters in zip(groups, clustered, strict=True):
             embeddings = Artifact(uri=str(tmp_path / name / "embeddings" / group))
-            components.train(cohort, features, launch, group, False, embeddings)
-            components.cluster(cohort, embeddings, clusters)
-        components.consensus(cohort, clustered[::-1], [], Artifact(uri=str(tmp_path / name / "subtypes")))
+            tasks.train(cohort, features, launch, group, False, embeddings)
+            tasks.cluster(cohort, embeddings, clusters)
+        tasks.consensus(cohort, clustered[::-1], [], Artifact(uri=str(tmp_path / name / "subtypes")))
         return clustered, read_manifest(tmp_path / name / "subtypes").files
 
     (whole, expected), (parts, files) = subtypes("whole", 1), subtypes("parts", 96)
     assert (len(whole), len(parts)) == (2, 15)
     assert files == expected
     with pytest.raises(RuntimeError, match=r"Missing: ..compact-rsc.part1of12"):
-        components.consensus(cohort, parts[1:], [], Artifact(uri=str(tmp_path / "incomplete")))
+        tasks.consensus(cohort, parts[1:], [], Artifact(uri=str(tmp_path / "incomplete")))

@@ -10,7 +10,7 @@ from lifelines.statistics import multivariate_logrank_test
 from lifelines.utils import concordance_index
 
 from prognotype.artifacts.folder import is_whole, read_manifest
-from prognotype.artifacts.spreadsheets import as_text
+from prognotype.artifacts.results import as_text
 from prognotype.core.plan import RunOptions
 from prognotype.reporting.drawing import SUBTYPE_COLOURS
 from prognotype.reporting.wording import p_value

@@ -5,11 +5,11 @@ An external cohort lies in a subfolder, in the same form as the study's own.
 
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from prognotype.artifacts.folder import ArtifactWriter, read_table
-from prognotype.artifacts.matrices import read_matrix, write_matrix
+from prognotype.artifacts.folder import ArtifactWriter, read_matrix, read_table
 from prognotype.core.arrays import Integers, Names
 from prognotype.core.cohort import BATCH, SITE, Cohort, Layer, Outcome, Profiles
 from prognotype.core.kinds import SCALES, DeclaredScale
@@ -32,8 +32,8 @@ def write_cohort(
     write_patients(writer, cohort)
     duplicates = pd.DataFrame(cohort.same_as.items(), columns=["patient", "same_as"], dtype=object)
     writer.tables({"folds": folds, "duplicates": duplicates})
-    write_matrix(writer.path("shuffle_across_cohort.parquet"), shuffles.across_cohort[None])
-    write_matrix(writer.path("shuffles_within_folds.parquet"), shuffles.within_folds)
+    writer.matrix("shuffle_across_cohort", shuffles.across_cohort[None])
+    writer.matrix("shuffles_within_folds", shuffles.within_folds)
     plan.save(writer.path("plan.json"))
 
 
@@ -50,23 +50,17 @@ def write_patients(writer: ArtifactWriter, cohort: Cohort, folder: str = ".") ->
     for number, (name, layer) in enumerate(cohort.layers.items()):
         place = f"{folder}/layers/{number}"
         writer.table(f"{place}/features", pd.DataFrame({"feature": layer.features}))
-        write_matrix(writer.path(f"{place}/values.parquet"), layer.values)
+        writer.matrix(f"{place}/values", layer.values)
         if weights := layer.atlas_weights:
             writer.table(f"{place}/atlas", pd.DataFrame(weights.items(), columns=["feature", "weight"]))
         if name in cohort.normals:
             donors, normal = cohort.normals[name]
             writer.table(f"{place}/normal_patients", pd.DataFrame({"patient": donors}))
-            write_matrix(writer.path(f"{place}/normal_values.parquet"), normal.values)
-        about.append(
-            {"layer": name, "kind": layer.kind, "scale": layer.scale}
-            | {"features": len(layer.features), "patients": int(layer.present.sum())}
-            | {
-                "max_missing": layer.max_missing,
-                "impute": layer.impute,
-                "described_only": name in cohort.described,
-            }
-            | ({"atlas_features": len(weights)} if weights else {})
-        )
+            writer.matrix(f"{place}/normal_values", normal.values)
+        row = {"layer": name, "kind": layer.kind, "scale": layer.scale, "features": len(layer.features)}
+        row |= {"patients": layer.present.sum(), "max_missing": layer.max_missing, "impute": layer.impute}
+        row["described_only"] = name in cohort.described
+        about.append(row | ({"atlas_features": len(weights)} if weights else {}))
     writer.table(f"{folder}/layers", pd.DataFrame(about))
 
 
@@ -83,7 +77,7 @@ class StoredPatients:
     @cached_property
     def patients(self) -> Names:
         """The patients' ids, in the order of every other part's rows."""
-        return self.table("patients")["patient"].to_numpy(dtype=object)
+        return self._names("patients")
 
     @cached_property
     def outcome(self) -> Outcome:
@@ -104,46 +98,46 @@ class StoredPatients:
     @cached_property
     def profiles(self) -> Profiles:
         """The covariates, and the layers that models may use."""
-        names = self.table("layers").query("not described_only")["layer"]
-        return Profiles(self.patients, {name: self._layer(name, "values") for name in names}, self.covariates)
+        layers = {name: self._layer(name) for name, row in self._about.items() if not row["described_only"]}
+        return Profiles(self.patients, layers, self.covariates)
 
     @cached_property
     def layers(self) -> dict[str, Layer]:
         """Every layer: those of the profiles, then those that are only described."""
-        modelled = self.profiles.layers
-        return {name: modelled.get(name) or self._layer(name, "values") for name in self._layer_numbers}
+        return {name: self.profiles.layers.get(name) or self._layer(name) for name in self._about}
 
     @cached_property
     def binary_layers(self) -> list[str]:
         """The names of the layers of 0 and 1."""
-        return [row.layer for row in self.table("layers").itertuples() if SCALES[row.scale].is_binary]
+        return [name for name, row in self._about.items() if SCALES[row["scale"]].is_binary]
 
     @cached_property
     def normals(self) -> dict[str, tuple[Names, Layer]]:
         """Per layer that has any, the donors of normal tissue and their values."""
         return {
-            name: (
-                self.table(f"layers/{number}/normal_patients")["patient"].to_numpy(dtype=object),
-                self._layer(name, "normal_values"),
-            )
-            for name, number in self._layer_numbers.items()
-            if (self.folder / f"layers/{number}/normal_values.parquet").exists()
+            name: (self._names(f"{row['place']}/normal_patients"), self._layer(name, "normal_values"))
+            for name, row in self._about.items()
+            if (self.folder / row["place"] / "normal_values.parquet").exists()
         }
 
     @cached_property
-    def _layer_numbers(self) -> dict[str, int]:
-        return {name: number for number, name in enumerate(self.table("layers")["layer"])}
+    def _about(self) -> dict[str, dict[str, Any]]:
+        """Each layer's row of the table of layers, with the ``place`` of its files."""
+        rows = self.table("layers").to_dict("records")
+        return {row["layer"]: row | {"place": f"layers/{number}"} for number, row in enumerate(rows)}
 
-    def _layer(self, name: str, values: str) -> Layer:
-        number = self._layer_numbers[name]
-        about = self.table("layers").to_dict("records")[number]
-        features = self.table(f"layers/{number}/features")["feature"].to_numpy(dtype=object)
-        matrix = read_matrix(self.folder / f"layers/{number}/{values}.parquet")
-        rules = {"max_missing": about["max_missing"], "impute": about["impute"]}
+    def _names(self, table: str) -> Names:
+        return self.table(table).iloc[:, 0].to_numpy(dtype=object)
+
+    def _layer(self, name: str, values: str = "values") -> Layer:
+        about = self._about[name]
+        features = self._names(f"{about['place']}/features")
+        matrix = read_matrix(self.folder, f"{about['place']}/{values}")
+        rules = {key: about[key] for key in ("max_missing", "impute")}
+        rules["gene_keys"] = self._gene_keys(name)
         if about.get("atlas_features", 0) > 0:
-            rules["atlas_weights"] = dict(self.table(f"layers/{number}/atlas").to_numpy())
-        gene_keys = self._gene_keys(name)
-        return Layer(about["kind"], about["scale"], features, matrix, **rules, gene_keys=gene_keys)
+            rules["atlas_weights"] = dict(self.table(f"{about['place']}/atlas").to_numpy())
+        return Layer(about["kind"], about["scale"], features, matrix, **rules)
 
     def _gene_keys(self, layer: str) -> dict[str, str]:
         return {}
@@ -191,10 +185,8 @@ class CohortArtifact(StoredPatients):
     @cached_property
     def shuffles(self) -> Shuffles:
         """The shuffles of the outcomes."""
-        return Shuffles(
-            read_matrix(self.folder / "shuffle_across_cohort.parquet")[0],
-            read_matrix(self.folder / "shuffles_within_folds.parquet"),
-        )
+        across_cohort = read_matrix(self.folder, "shuffle_across_cohort")[0]
+        return Shuffles(across_cohort, read_matrix(self.folder, "shuffles_within_folds"))
 
     @cached_property
     def external(self) -> dict[str, StoredPatients]:
@@ -215,11 +207,11 @@ class CohortArtifact(StoredPatients):
 
     def genes(self, layer: str) -> pd.DataFrame:
         """A row per feature, in the layer's order: the ``key`` that gene sets use, and ``symbol`` or null."""
-        return self.table(f"layers/{self._layer_numbers[layer]}/genes")
+        return self.table(f"{self._about[layer]['place']}/genes")
 
     def _gene_keys(self, layer: str) -> dict[str, str]:
-        renamed = self.genes(layer).query("feature != key")
-        return dict(zip(renamed["feature"], renamed["key"], strict=True))
+        pairs = self.genes(layer)[["feature", "key"]].to_numpy()
+        return dict(pairs[pairs[:, 0] != pairs[:, 1]])
 
     def feature_genes(self, layer: str) -> pd.DataFrame:
         """Pairs of ``feature`` and ``gene`` from the layer's annotation. There are none without one."""

@@ -1,14 +1,19 @@
 """An artifact is a folder of Parquet files whose manifest is written last. Without one it does not exist."""
 
 import hashlib
+import json
 import platform
 import time
 from collections.abc import Mapping, Sequence
+from functools import cache
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pydantic import Field, ValidationError
 
 from prognotype import __version__
@@ -17,6 +22,7 @@ from prognotype.core.plan import Record
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 LIBRARIES = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "lifelines", "pydeseq2", "tensorflow")
+CELLS_PER_GROUP = 2**22
 Tables = dict[str, pd.DataFrame]
 
 
@@ -81,6 +87,16 @@ class ArtifactWriter:
         for name, table in tables.items():
             self.table(name, table)
 
+    def matrix(self, name: str, matrix: np.ndarray) -> None:
+        """Write a 2-D array row after row in one column, so that 450,000 features are not as many columns."""
+        cell = pa.field("cell", pa.from_numpy_dtype(matrix.dtype), nullable=False)
+        schema = pa.schema([cell], metadata={"shape": json.dumps(matrix.shape), "dtype": matrix.dtype.name})
+        # Row groups of bounded size bound the memory needed to write and read it.
+        path, step = self.path(f"{name}.parquet"), max(1, CELLS_PER_GROUP // max(matrix.shape[1], 1))
+        with pq.ParquetWriter(path, schema, use_dictionary=False, write_statistics=False) as writer:
+            for start in range(0, len(matrix), step):
+                writer.write_table(pa.table([matrix[start : start + step].ravel()], schema=schema))
+
     def manifest(self, settings: Mapping[str, Any], inputs: Mapping[str, str] | None = None) -> Manifest:
         """The manifest of what has been written so far."""
         files = sorted(path for path in self.folder.rglob("*") if path.is_file())
@@ -88,8 +104,7 @@ class ArtifactWriter:
             stage=self._stage,
             inputs={**self._inputs, **(inputs or {})},
             settings=dict(settings),
-            software={"prognotype": __version__, "python": platform.python_version()}
-            | {name: library.version for name in LIBRARIES for library in distributions(name=name)},
+            software=_software(),
             files={path.relative_to(self.folder).as_posix(): file_digest(path) for path in files},
             seconds=round(time.perf_counter() - self._started, 3),
             earlier_seconds=self._earlier,
@@ -102,6 +117,12 @@ class ArtifactWriter:
         draft = self.folder / f"{MANIFEST}.partial"
         self.manifest(settings or {}, inputs).save(draft)
         draft.replace(self.folder / MANIFEST)
+
+
+@cache
+def _software() -> dict[str, str]:
+    libraries = {name: library.version for name in LIBRARIES for library in distributions(name=name)}
+    return {"prognotype": __version__, "python": platform.python_version()} | libraries
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -120,3 +141,16 @@ def is_whole(folder: Path) -> bool:
 def read_table(folder: Path, name: str) -> pd.DataFrame:
     """An artifact's table, named without ``.parquet``."""
     return pd.read_parquet(folder / f"{name}.parquet")
+
+
+def read_matrix(folder: Path, name: str) -> np.ndarray:
+    """An artifact's matrix, named without ``.parquet``."""
+    with pq.ParquetFile(folder / f"{name}.parquet") as file:
+        about = file.schema_arrow.metadata
+        matrix = np.empty(json.loads(about[b"shape"]), dtype=about[b"dtype"].decode())
+        start = 0
+        for group in range(file.num_row_groups):
+            cells = file.read_row_group(group)["cell"].to_numpy()
+            matrix.reshape(-1)[start : start + len(cells)] = cells
+            start += len(cells)
+    return matrix

@@ -1,6 +1,7 @@
-"""The one reader of result folders, local or remote. The report and the Python ``Result`` both use it."""
+"""The tables of a result folder, and its one reader, which the report and the Python ``Result`` use."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -8,17 +9,46 @@ from typing import Any, Self
 import pandas as pd
 from pydantic import ValidationError
 
-from prognotype.artifacts.catalogue import KNOWN_TABLES, PARQUET_ONLY
 from prognotype.artifacts.findings import CONSENSUS, Findings
 from prognotype.artifacts.folder import FORMAT_VERSION, MANIFEST, ArtifactWriter, Manifest
 from prognotype.artifacts.publishing import VALIDATION
-from prognotype.artifacts.spreadsheets import as_text
 from prognotype.core.errors import InputError
 from prognotype.core.plan import Plan
 from prognotype.storage.addresses import local_copy, output_folder, store_of
 
 Row = dict[str, Any]
 LARGEST_KEPT_TABLE = 100_000
+# A spreadsheet runs a cell that starts with one of these as a formula.
+FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+
+# The tables by topic; docs/outputs.md says what a row of each is. A result lacks those that its run had no
+# use for, and those that its release did not know. A method's own tables are not listed.
+CATALOGUE = {
+    "cohort": "flow removed duplicates outcomes clinical folds layers understood inputs",
+    "fits": "predictions fits history codes layer_risks site_risks k_scan portable_coefficients",
+    "training": "failed_fits replicates training_curves",
+    "labels": "patient_subtypes survival_curves characteristics confounding separation stability embedding",
+    "subtypes": "molecular_curves molecular_markers molecular_pathways method_agreement",
+    "held out": "c_index fold_c_index layer_c_index site_c_index permutations hazard_ratios",
+    "survival": "survival_summary survival_rates univariable",
+    "published": "published_labels published_agreement published_counts",
+    "horizons": "horizons horizon_accuracy roc_curves calibration decisions",
+    "apparent": "apparent apparent_runs apparent_units apparent_curves scores_by_k",
+    "other cohorts": "external external_pooled external_curves external_calls external_subtypes "
+    "external_shared external_characteristics external_confounding",
+    "in depth": "external_hazard_ratios external_added_value external_horizons external_calibration "
+    "external_decisions",
+    "panels": "panels panel subtype_panel panel_sizes panel_features",
+    "recurrence": "robust_counts robust_features robust_overlap stable_counts",
+    "biomarkers": "differential differential_counts biomarkers replication heatmap feature_curves",
+    "mutations": "mutations oncoprint",
+    "modules": "modules module_significance module_correlations eigengenes soft_power dendrogram",
+    "pathways": "enrichment gene_mapping pathway_scores pathway_tests pathway_heatmap biology_skipped",
+}
+KNOWN_TABLES = frozenset(" ".join(CATALOGUE.values()).split())
+# These have rows for every fit, which is too many for a spreadsheet.
+PARQUET_ONLY = {"predictions", "fits", "history", "codes", "layer_risks", "site_risks"}
+PARQUET_ONLY |= {"panel_calls", "consensus_matrix"}
 
 
 class MissingTable(InputError):
@@ -28,6 +58,20 @@ class MissingTable(InputError):
 def records(table: pd.DataFrame) -> list[Row]:
     """Rows of plain Python values, with None for every kind of gap."""
     return list(table.astype(object).where(table.notna(), None).to_dict("records"))
+
+
+def as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Put an apostrophe before text that a spreadsheet would run. Numbers stay numbers."""
+    guarded = table.copy()
+    for name, column in table.select_dtypes(include=["object", "category", "string"]).items():
+        # Most columns repeat a few harmless values, so only the distinct ones are looked at first.
+        if any(_guard(value) is not value for value in column.unique()):
+            guarded[name] = column.astype(object).map(_guard)
+    return guarded.rename(columns=_guard)
+
+
+def _guard(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
 
 
 def write_table(writer: ArtifactWriter, name: str, table: pd.DataFrame) -> None:

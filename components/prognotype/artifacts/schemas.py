@@ -50,7 +50,10 @@ SUBTYPE_TABLES: dict[str, Schema] = {
 
 def conform(columns: Schema, parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
     """Stack tables under a schema's columns and types. Columns that a part lacks are null."""
-    typed = [part.reindex(columns=list(columns)).astype(columns) for part in parts if len(part)]
-    if not typed:
-        return pd.DataFrame(columns=list(columns)).astype(columns)
-    return pd.concat(typed, ignore_index=True)
+    filled = [part for part in parts if len(part)] or [pd.DataFrame()]
+    tables = [part.reindex(columns=list(columns)) for part in filled]
+    # A table's own astype would copy every column, and most have their type already.
+    for table in tables:
+        for name in [name for name, kind in table.dtypes.items() if kind.name != columns[name]]:
+            table[name] = table[name].astype(columns[name])
+    return pd.concat(tables, ignore_index=True)

@@ -27,7 +27,7 @@ def calls_of(fit: pd.DataFrame, cuts: Floats | None = None) -> Calls:
 
 def as_cell(values: Floats | None) -> Names:
     """A column of one row, whose cell is a list."""
-    return np.asarray(pd.Series([values], dtype=object))
+    return np.fromiter([values], dtype=object)
 
 
 class SubtypeRows:
@@ -39,10 +39,9 @@ class SubtypeRows:
 
     def add(self, table: str, rows: int = 1, **columns: Any) -> None:
         """Each column is an array, or one value for all the rows. Those left out are null."""
-        for name in SUBTYPE_TABLES[table]:
-            column = columns.get(name)
-            is_number = isinstance(column, np.ndarray | int | float | np.number)
-            values = np.asarray(column, None if is_number else object)
+        for name, kind in SUBTYPE_TABLES[table].items():
+            # As objects, numbers would be converted one by one. As floats they can still be null.
+            values = np.asarray(columns.get(name), object if kind == "object" else float)
             self._columns[table][name].append(np.broadcast_to(values, rows))
 
     def add_predictions(self, key: Key, split: Split, calls: Calls, flagged: Mask) -> None:
@@ -63,7 +62,7 @@ class SubtypeRows:
     def add_embedding(self, key: Key, split: Split, embedding: Embedding) -> None:
         """The codes of the full-cohort fit, and each layer's share of a held-out patient's risk."""
         if split.is_full:
-            codes = pd.Series(list(embedding.codes.astype(np.float64)), dtype=object).to_numpy()
+            codes = np.fromiter(embedding.codes.astype(np.float64), dtype=object)
             self.add("codes", len(codes), patient=self._patients, code=codes, **key)
         for layer, risk in embedding.layer_risks.items():
             rows = split.held_out[~np.isnan(risk[split.held_out])]

@@ -4,24 +4,20 @@ import atexit
 import gc
 import sys
 from collections.abc import Sequence
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
 from prognotype import __version__
-from prognotype.cli.atlas import atlas
-from prognotype.cli.fetch import fetch
-from prognotype.cli.init import init
 from prognotype.cli.inspect import inspect
-from prognotype.cli.pipeline import compile, schedule, submit
-from prognotype.cli.predict import predict
-from prognotype.cli.report import report
-from prognotype.cli.run import demo, run
-from prognotype.cli.validate import validate
+from prognotype.cli.pipeline import Schedule, Submit, compile
+from prognotype.cli.predict import predict, validate
+from prognotype.cli.prepare import atlas, fetch, init
+from prognotype.cli.run import demo, report, run
 from prognotype.core.errors import InputError
 from prognotype.core.memory import memory_explained, rare_collections, watch_for_aborts
 
-COMMANDS = (demo, fetch, init, inspect, atlas, run, report, predict, validate, compile, submit, schedule)
+COMMANDS = (demo, fetch, init, inspect, atlas, run, report, predict, validate, compile, Submit, Schedule)
 
 # Help and errors are plain text, and a traceback shows no local variable, which could be a token.
 app = typer.Typer(
@@ -35,28 +31,19 @@ for command in COMMANDS:
     app.command()(command)
 
 
-def _show_version(asked: bool) -> None:
+def _answer(context: typer.Context, option: typer.CallbackParam, asked: bool) -> None:
     if asked:
-        typer.echo(f"prognotype {__version__}")
+        typer.echo(context.get_help() if option.name == "help" else f"prognotype {__version__}")
         raise typer.Exit
 
 
-def _show_help(context: typer.Context, asked: bool) -> None:
-    if asked:
-        typer.echo(context.get_help())
-        raise typer.Exit
+Help = Annotated[bool, typer.Option("-h", "--help", callback=_answer, help="Show this message.")]
+Version = Annotated[bool, typer.Option("--version", callback=_answer, help="Show the version.")]
 
 
 # The group's built-in help option would make Typer load pydantic, which doubles the wait for any help.
 @app.callback(add_help_option=False)
-def prognotype(
-    help: Annotated[
-        bool, typer.Option("-h", "--help", callback=_show_help, is_eager=True, help="Show this message.")
-    ] = False,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
+def prognotype(help: Help = False, version: Version = False) -> None:
     """Find prognostic cancer subtypes in multi-omics data, and judge them on held-out patients.
 
     \b
@@ -74,12 +61,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         with memory_explained(), rare_collections():
             app(arguments, prog_name="prognotype")
-    except (InputError, PermissionError) as error:
-        _fail(error, 2)
-    except ConnectionError as error:
-        _fail(error, 1)
-
-
-def _fail(error: Exception, status: int) -> NoReturn:
-    typer.echo(f"Error: {error}", err=True)
-    sys.exit(status)
+    except (InputError, PermissionError, ConnectionError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1 if isinstance(error, ConnectionError) else 2)

@@ -10,8 +10,7 @@ from prognotype.cli.options import Study
 
 
 def inspect(
-    study: Study,
-    as_json: Annotated[bool, typer.Option("--json", help="Print everything as JSON.")] = False,
+    study: Study, as_json: Annotated[bool, typer.Option("--json", help="Print everything as JSON.")] = False
 ) -> None:
     """Read and check a study's files, and train nothing.
 

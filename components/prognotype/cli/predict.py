@@ -1,33 +1,38 @@
-"""``prognotype predict``."""
+"""``prognotype predict`` and ``validate``: the commands that take a saved model to new patients."""
 
 import hashlib
 import re
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from prognotype.cli.options import Model, References, layer_files
+from prognotype.cli.options import argument, layer_files, option
 from prognotype.core.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 CLINICAL = "clinical"
 STANDARD_OUTPUT = "-"
 NOT_TEXT = (".xlsx", ".xls", ".parquet", ".gz", ".zip")
 REASONS_SHOWN = 3
 
+Model = Annotated[str, argument("MODEL", "A folder under a result's models/, or the result itself.")]
+References = Annotated[
+    list[str] | None,
+    option(
+        "NAME=FILE",
+        "For another platform: a layer's matrix of 20 or more of its tumours, of a case mix like the "
+        "training cohort's. Each sample is scaled against those, whoever else is in the batch.",
+    ),
+]
+
 
 def predict(
     model: Model,
-    out: Annotated[str, typer.Option(metavar="FILE", help="A .tsv or .csv file, or - for standard output.")],
-    layer: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=FILE", help="A layer's matrix. Repeat it for each.")
-    ] = None,
+    out: Annotated[str, option("FILE", "A .tsv or .csv file, or - for standard output.")],
+    layer: Annotated[list[str] | None, option("NAME=FILE", "A layer's matrix. Repeat it for each.")] = None,
     clinical: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Covariates, for the model that was fitted with them.")
+        str | None, option("FILE", "Covariates, for the model that was fitted with them.")
     ] = None,
     reference: References = None,
     scale_within_cohort: Annotated[
@@ -39,8 +44,7 @@ def predict(
         ),
     ] = False,
     settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="NAME.KEY=VALUE", help="A study-file key of a layer, or of clinical."),
+        list[str] | None, option("NAME.KEY=VALUE", "A study-file key of a layer, or of clinical.", "--set")
     ] = None,
 ) -> None:
     """Give new patients a subtype and a risk.
@@ -58,6 +62,7 @@ def predict(
     references, out = layer_files(reference or [], "--reference"), with_home(out)
     _check_destination(out)
 
+    from prognotype.artifacts.results import as_text
     from prognotype.prediction.new_patients import predict_files
     from prognotype.prediction.saved import open_model
 
@@ -69,13 +74,55 @@ def predict(
         # The readers name the remedy as a key of the study file, in backticks.
         hint = " Give such a key as --set NAME.KEY=VALUE." if re.search(r"`\w+(:.*)?`", str(error)) else ""
         raise InputError(f"{error}{hint}") from None
-    _write(prediction.table, out)
+    calls = as_text(prediction.table)
+    _write(calls.to_csv(sep=_separator(out), index=False, lineterminator="\n", float_format="%.6f"), out)
     card, reasons = prediction.model.card, prediction.table["reason"]
     called = f"{card.method}, {card.endpoint}: {reasons.isna().sum():,} of {len(reasons):,} called."
     lines = [*prediction.notes, called]
     commonest = Counter(reason.partition(" (")[0] for reason in reasons.dropna()).most_common(REASONS_SHOWN)
     lines += [f"No call for {count:,}: {reason}." for reason, count in commonest]
     typer.echo("\n".join([*lines, "For research, not for clinical decisions."]), err=True)
+
+
+def validate(
+    model: Model,
+    study: Annotated[str, argument("STUDY", "The new cohort's study file.")],
+    out: Annotated[str, option("DIR", "A new folder for the report, summary and tables.")],
+    training: Annotated[
+        str | None, option("STUDY", "The model's own study file, to leave out the patients in both.")
+    ] = None,
+    reference: References = None,
+    scale_within_cohort: Annotated[
+        bool | None,
+        typer.Option(
+            "--scale-within-cohort/--as-measured",
+            help="Rank each feature within the cohort, or never. By default, only on another platform.",
+            show_default=False,
+        ),
+    ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace the validation of another model or cohort at DIR.")
+    ] = False,
+) -> None:
+    """Test a saved model, frozen, in a new cohort with outcomes.
+
+    Nothing in the model is refitted or chosen. Paths may be gs:// or s3:// addresses.
+
+    \b
+    Example:
+      prognotype validate results/models/panel other/study.yaml --training study.yaml --out validation
+    """
+    references = layer_files(reference or [], "--reference")
+
+    from prognotype.evaluation.validation import Request
+    from prognotype.runner.validation import run_validation
+
+    request = Request(model, study, training, references, scale_within_cohort)
+    result = run_validation(request, out, replace=replace)
+    lines = [result.summary[key] for key in ("headline", "scaling_note")] + result.summary["advice"]
+    if training is None:
+        lines.append("Give --training to leave out any training patients who have another id here.")
+    typer.echo("\n".join([*lines, f"Report: {result.address}/report.html"]))
 
 
 def _files(
@@ -119,11 +166,9 @@ def _check_destination(out: str) -> None:
         raise InputError(f"{out} exists and holds no predictions, so it is left alone. Choose another name.")
 
 
-def _write(table: "pd.DataFrame", out: str) -> None:
-    from prognotype.artifacts.spreadsheets import as_text
+def _write(text: str, out: str) -> None:
     from prognotype.storage.addresses import store_of
 
-    text = as_text(table).to_csv(sep=_separator(out), index=False, lineterminator="\n", float_format="%.6f")
     if out == STANDARD_OUTPUT:
         typer.echo(text, nl=False)
         return

@@ -1,19 +1,22 @@
-"""``prognotype run`` and ``prognotype demo``."""
+"""``prognotype run``, ``demo`` and ``report``."""
 
-import json
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from prognotype.cli.options import Methods, Permutations, Preset, Repeats, Seeds, Study, run_options
-from prognotype.cli.stopping import stoppable
+from prognotype.cli.options import (
+    Methods,
+    Permutations,
+    Preset,
+    Repeats,
+    Seeds,
+    Study,
+    argument,
+    option,
+    run_options,
+)
 
-if TYPE_CHECKING:
-    from prognotype.core.plan import RunOptions
-
-Out = Annotated[
-    str, typer.Option(metavar="DIR", help="Where the result goes: a path, or a gs:// or s3:// address.")
-]
+Out = Annotated[str, option("DIR", "Where the result goes: a path, or a gs:// or s3:// address.")]
 Replace = Annotated[bool, typer.Option("--replace", help="Replace another study's result in that folder.")]
 RESUME = "Finished steps are kept: give the same command again to resume."
 
@@ -37,8 +40,20 @@ def run(
     Example:
       prognotype run study.yaml --out results --preset owens2021 --seeds 3
     """
-    with stoppable(RESUME):
-        _run(study, out, run_options(preset, methods, seeds, repeats, permutations), replace)
+    from prognotype.cli.terminal import progress_bars, stoppable
+
+    with stoppable(RESUME), progress_bars(only_live=True) as bars:
+        options = run_options(preset, methods, seeds, repeats, permutations)
+        from prognotype.artifacts.results import StoredResult
+        from prognotype.runner.local import run_study
+
+        result = StoredResult(run_study(study, out, options, bars, replace=replace))
+    summary, primary = result.summary, result.summary["primary_method"]
+    c_index = summary["methods"][primary]["held_out_c_index"]
+    accuracy = "" if c_index is None else f" Held-out C of {primary}: {c_index:.3f}."
+    typer.echo(f"{summary['patients']} patients, {summary['events']} events.{accuracy}")
+    typer.echo(" ".join(filter(None, [summary.get("molecular_headline"), summary["headline"]])))
+    typer.echo(f"Report: {result.address}/report.html")
 
 
 def demo(out: Out = "prognotype-demo", replace: Replace = False) -> None:
@@ -48,26 +63,30 @@ def demo(out: Out = "prognotype-demo", replace: Replace = False) -> None:
     Example:
       prognotype demo --out prognotype-demo
     """
+    from prognotype.cli.terminal import stoppable
+
     with stoppable(RESUME):
-        from prognotype.core.plan import RunOptions
-        from prognotype.runner.demo import demo_study
+        from prognotype.simulation import demo_study
 
         study = demo_study()
-        typer.echo(f"Simulated study: {study}")
-        _run(str(study), out, RunOptions(), replace)
+    typer.echo(f"Simulated study: {study}")
+    run(str(study), out, replace=replace)
 
 
-def _run(study: str, out: str, options: "RunOptions", replace: bool) -> None:
-    from prognotype.cli.terminal import console, progress_bars
-    from prognotype.runner.local import run_study
-    from prognotype.storage.addresses import local_copy
+def report(
+    result: Annotated[str, argument("RESULT", "A result folder, or a pipeline's output.")],
+    out: Annotated[str | None, option("DIR", "A new folder. By default, redrawn/ inside the result.")] = None,
+    style: Annotated[str | None, option("FILE", "Your names, colours, labels, time axis and width.")] = None,
+) -> None:
+    """Draw a result's report again, with figures and tables for a paper.
 
-    with progress_bars(only_live=True) as bars:
-        result = run_study(study, out, options, bars, replace=replace)
-    summary = json.loads(local_copy(f"{result}/summary.json").read_bytes())
-    primary = summary["primary_method"]
-    c_index = summary["methods"][primary]["held_out_c_index"]
-    accuracy = "" if c_index is None else f" Held-out C of {primary}: {c_index:.3f}."
-    console.print(f"{summary['patients']} patients, {summary['events']} events.{accuracy}")
-    console.print(" ".join(filter(None, [summary.get("molecular_headline"), summary["headline"]])))
-    console.print(f"Report: {result}/report.html")
+    It writes each figure as SVG, PDF and PNG, and the main tables as one workbook. It needs none of the
+    study's files, and changes no file of the result. A path may be a gs:// or s3:// address.
+
+    \b
+    Example:
+      prognotype report results --style style.yaml
+    """
+    from prognotype.runner.redraw import redraw
+
+    typer.echo(f"Report: {redraw(result, out, style)}/report.html")

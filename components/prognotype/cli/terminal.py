@@ -1,9 +1,15 @@
-"""What the commands print with. Markup is off, so that a user's ``[b]`` or ``:smile:`` stays as written."""
+"""What long commands show as they work, and when they are cut short.
 
+Markup is off, so that a user's ``[b]`` or ``:smile:`` stays as written.
+"""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def progress_bars(*, only_live: bool = False) -> Progress:
@@ -12,12 +18,22 @@ def progress_bars(*, only_live: bool = False) -> Progress:
     Without a terminal they appear once, at the end. ``only_live`` disables them there.
     """
     stderr = Console(stderr=True, markup=False, emoji=False, highlight=False)
-    return Progress(
-        TextColumn("{task.description:<22}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeElapsedColumn(),
-        console=stderr,
-        disable=only_live and not stderr.is_interactive,
-        refresh_per_second=4,
-    )
+    columns = TextColumn("{task.description:<22}", markup=False), BarColumn(), TaskProgressColumn()
+    is_hidden = only_live and not stderr.is_interactive
+    return Progress(*columns, TimeElapsedColumn(), console=stderr, disable=is_hidden, refresh_per_second=4)
+
+
+@contextmanager
+def stoppable(resume: str) -> Iterator[None]:
+    """End on Ctrl-C or a full disk with ``resume``, a sentence on how to go on."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        typer.echo(f"Stopped. {resume}", err=True)
+        raise typer.Exit(130) from None
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        where = f" at {error.filename}" if error.filename else ""
+        typer.echo(f"Error: the disk is full{where}. Free some space. {resume}", err=True)
+        raise typer.Exit(1) from None

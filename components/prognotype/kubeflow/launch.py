@@ -1,12 +1,41 @@
-"""What the first task settles for the others: the run's id, where it publishes and who trains what."""
+"""What a run starts from: its parameters, and what the first task settles from them for the others."""
 
 from collections.abc import Mapping
+from pathlib import PurePosixPath
+from typing import Any
 
 import numpy as np
 
-from prognotype.core.plan import Plan, Record
+from prognotype.core.plan import Plan, Record, RunOptions
+from prognotype.storage.addresses import is_remote
 
+# A form has no None, so this count, like empty text, leaves the choice to the preset.
+UNSET = -1
 Groups = dict[str, tuple[str, ...]]
+
+
+def run_options(preset: str, methods: str, **counts: int) -> RunOptions:
+    """The options that a run's parameters stand for."""
+    given = {name: int(count) for name, count in counts.items() if count != UNSET}
+    return RunOptions(preset=preset.strip() or None, methods=split_names(methods) or None, **given)
+
+
+def pipeline_parameters(study: str, output: str, options: RunOptions) -> dict[str, Any]:
+    """The parameters of a run with these options. Those left out keep their defaults."""
+    chosen = options.model_dump(exclude_none=True)
+    if options.methods:
+        chosen["methods"] = ",".join(options.methods)
+    return {"study": study, "output": output, **chosen}
+
+
+def reachable_from_pods(address: str, mount_path: str) -> bool:
+    """Whether the address is in a bucket or on the mounted volume, and so outlives a pod."""
+    return is_remote(address) or (bool(mount_path) and PurePosixPath(address).is_relative_to(mount_path))
+
+
+def split_names(text: str) -> tuple[str, ...]:
+    """Names that are separated by commas or spaces."""
+    return tuple(text.replace(",", " ").split())
 
 
 class Launch(Record):

@@ -27,12 +27,14 @@ def task_factory(
     component = dsl.component(
         body, base_image=placement.image, install_kfp_package=False, artifact_previews=False
     )
+    container = component.component_spec.implementation.container
+    # kfp's command ends with a copy of the function's source, which would lack the rest of its module.
+    container.command[-1] = f"from {body.__module__} import {body.__name__}"
     # The task takes this name. A display name would do, but some servers then cannot find a task's outputs.
     component.component_spec.name = name or stage
     # A mistake in the study fails again on a retry, and ingest retries its own transfers.
     retries = 0 if stage == "ingest" else profile.retries
     if retries and not _server_retries_exits(profile):
-        container = component.component_spec.implementation.container
         script = REPEAT.format(" ".join(map(str, range(1, retries + 1))))
         container.command = ["sh", "-c", script, "retry", *container.command]
 
@@ -45,8 +47,7 @@ def task_factory(
             task.set_accelerator_type(gpu.type).set_accelerator_limit(gpu.count)
         if retries:
             task.set_retry(retries, backoff_duration="30s", **_retry_options(profile))
-        _place(task, placement)
-        _set_environment(task, profile)
+        _place_and_equip(task, profile, placement)
         if stage in STAGES_WITH_USERS_FILES:
             _mount_volumes(task, profile)
         return task
@@ -67,15 +68,12 @@ def _retry_options(profile: Profile) -> dict[str, str | None]:
     return {"backoff_max_duration": RETRY_DEADLINE, "policy": "Always" if has_policy else None}
 
 
-def _place(task: dsl.PipelineTask, placement: Placement) -> None:
+def _place_and_equip(task: dsl.PipelineTask, profile: Profile, placement: Placement) -> None:
+    """Every pod gets the keys, since Kubeflow's launcher may need them for the pipeline root."""
     for label, value in placement.node_selector.items():
         kubernetes.add_node_selector(task, label, value)
     for toleration in placement.tolerations:
         kubernetes.add_toleration(task, **toleration.model_dump())
-
-
-def _set_environment(task: dsl.PipelineTask, profile: Profile) -> None:
-    """Every pod gets the keys, since Kubeflow's launcher may need them for the pipeline root."""
     for variable, value in profile.env.items():
         task.set_env_variable(variable, value)
     for secret in profile.secrets:

@@ -1,17 +1,19 @@
-"""What runs inside each pod: turn the task's artifacts into folders, and call the stage.
+"""The components: each turns its task's artifacts into folders, and calls a stage.
 
-Each function imports its own stage, so that a pod loads only what it needs.
+kfp reads their annotations, so ``from __future__ import annotations`` must stay out of this file. Each
+imports its own stage, so that a pod loads only what it needs.
 """
 
+import inspect
 import json
 import shutil
 import sys
 from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
-from typing import ParamSpec, TypeVar
+from typing import ParamSpec, TypeAlias, TypeVar
 
-from kfp.dsl import HTML, Artifact, Metrics
+from kfp.dsl import HTML, Artifact, Dataset, Input, Metrics, Output
 
 from prognotype.artifacts.folder import is_whole
 from prognotype.artifacts.series import RunSeries, Summary, new_run_id
@@ -19,12 +21,13 @@ from prognotype.core.clock import announced
 from prognotype.core.errors import InputError
 from prognotype.core.memory import memory_explained, rare_collections
 from prognotype.core.threads import limit_thread_pools
-from prognotype.kubeflow.launch import Launch, group_replicates
-from prognotype.kubeflow.parameters import reachable_from_pods, run_options
+from prognotype.kubeflow.launch import Launch, group_replicates, reachable_from_pods, run_options
 from prognotype.storage.addresses import local_copy, output_folder
 
 P = ParamSpec("P")
 T = TypeVar("T")
+InFolder: TypeAlias = Input[Dataset]
+OutFolder: TypeAlias = Output[Dataset]
 GROUP_INDEX = "replicates.json"
 SCALES_WITHIN_COHORT = {"": None, "within_cohort": True, "as_measured": False}
 
@@ -42,6 +45,8 @@ def task(body: Callable[P, T]) -> Callable[P, T]:
             print(f"Error: {error}", file=sys.stderr)
             raise SystemExit(2) from None
 
+    # kfp's executor does not look behind a wrapper.
+    run.__signature__ = inspect.signature(body)  # type: ignore[attr-defined]
     return run
 
 
@@ -49,30 +54,33 @@ def task(body: Callable[P, T]) -> Callable[P, T]:
 def ingest(
     study: str,
     output: str,
-    parameters: dict[str, object],
+    preset: str,
+    methods: str,
+    seeds: int,
+    repeats: int,
+    permutations: int,
     train_tasks: int,
     mount_path: str,
-    cohort: Artifact,
-    launch: Artifact,
+    cohort: OutFolder,
+    launch: Output[Artifact],
 ) -> list[str]:
     """Check every parameter, read the study and return the names of the groups that train networks."""
     from prognotype.stages.ingest import ingest
     from prognotype.stages.train import pods_worth
 
-    options = run_options(parameters)
+    options = run_options(preset, methods, seeds=seeds, repeats=repeats, permutations=permutations)
     series = RunSeries(output_folder(output.strip()), new_run_id())
     _require_lasting(series.output, cohort, mount_path)
     series.check()
     plan = ingest(study.strip(), options, _empty(cohort), series.earlier_folds(), series.first_result())
-    networks, others = group_replicates(plan, pods_worth(Path(cohort.path)), train_tasks)
-    Launch(run_id=series.run_id, output=series.output, networks=networks, others=others).save(
-        Path(launch.path)
-    )
+    networks, others = group_replicates(plan, pods_worth(Path(cohort.path)), int(train_tasks))
+    settled = Launch(run_id=series.run_id, output=series.output, networks=networks, others=others)
+    settled.save(Path(launch.path))
     return list(networks)
 
 
 @task
-def preprocess(cohort: Artifact, launch: Artifact, features: Artifact) -> list[str]:
+def preprocess(cohort: InFolder, launch: Input[Artifact], features: OutFolder) -> list[str]:
     """Fit each recipe on each split, and return the names of the groups that train no network."""
     from prognotype.stages.preprocess import preprocess
 
@@ -82,7 +90,12 @@ def preprocess(cohort: Artifact, launch: Artifact, features: Artifact) -> list[s
 
 @task
 def train(
-    cohort: Artifact, features: Artifact, launch: Artifact, group: str, expect_gpu: bool, embeddings: Artifact
+    cohort: InFolder,
+    features: InFolder,
+    launch: Input[Artifact],
+    group: str,
+    expect_gpu: bool,
+    embeddings: OutFolder,
 ) -> None:
     """Train each replicate of a group in turn."""
     from prognotype.stages.train import train
@@ -95,7 +108,7 @@ def train(
 
 
 @task
-def cluster(cohort: Artifact, embeddings: Artifact, clusters: Artifact) -> None:
+def cluster(cohort: InFolder, embeddings: InFolder, clusters: OutFolder) -> None:
     """Cluster each replicate that one train task wrote."""
     from prognotype.stages.cluster import cluster
 
@@ -105,15 +118,18 @@ def cluster(cohort: Artifact, embeddings: Artifact, clusters: Artifact) -> None:
 
 
 @task
-def consensus(cohort: Artifact, groups: Sequence[Artifact], subtypes: Artifact) -> None:
-    """Join the replicates of every group."""
+def consensus(
+    cohort: InFolder, networks: Input[list[Dataset]], others: Input[list[Dataset]], subtypes: OutFolder
+) -> None:
+    """Take the consensus over the seeds of every group, and save the models."""
     from prognotype.stages.cluster import consensus
 
-    consensus(_whole(cohort), [folder for group in groups for folder in _members(group)], _empty(subtypes))
+    replicates = [folder for group in [*networks, *others] for folder in _members(group)]
+    consensus(_whole(cohort), replicates, _empty(subtypes))
 
 
 @task
-def validate(cohort: Artifact, features: Artifact, subtypes: Artifact, validation: Artifact) -> None:
+def validate(cohort: InFolder, features: InFolder, subtypes: InFolder, validation: OutFolder) -> None:
     """Judge the held-out calls."""
     from prognotype.stages.validate import validate
 
@@ -121,7 +137,7 @@ def validate(cohort: Artifact, features: Artifact, subtypes: Artifact, validatio
 
 
 @task
-def robustness(cohort: Artifact, subtypes: Artifact, robust: Artifact) -> None:
+def robustness(cohort: InFolder, subtypes: InFolder, robust: OutFolder) -> None:
     """Find the features and pathways behind the subtypes."""
     from prognotype.stages.robustness import robustness
 
@@ -129,14 +145,22 @@ def robustness(cohort: Artifact, subtypes: Artifact, robust: Artifact) -> None:
 
 
 @task
-def report(inputs: Sequence[Artifact], launch: Artifact, page: HTML, headline: Metrics) -> None:
+def report(
+    cohort: InFolder,
+    subtypes: InFolder,
+    validation: InFolder,
+    robust: InFolder,
+    launch: Input[Artifact],
+    page: Output[HTML],
+    headline: Output[Metrics],
+) -> None:
     """Publish the result, and show the published report and its headline figures in the UI."""
     from prognotype.stages.report import report
 
-    cohort, subtypes, validation, robust = map(_whole, inputs)
+    inputs = _whole(cohort), _whole(subtypes), _whole(validation), _whole(robust)
     settled = Launch.load(Path(launch.path))
     series = RunSeries(settled.output, settled.run_id)
-    series.append(lambda out, last: report(cohort, subtypes, validation, robust, out, history=last))
+    series.append(lambda out, last: report(*inputs, out, history=last))
     summary = _show(series.result, page)
     figures = {name: summary[name] for name in ("run_number", "patients", "events", "permutation_p")}
     figures["held_out_c_index"] = summary["methods"][summary["primary_method"]]["held_out_c_index"]
@@ -154,8 +178,8 @@ def validate_model(
     references: dict[str, str],
     scaling: str,
     mount_path: str,
-    page: HTML,
-    headline: Metrics,
+    page: Output[HTML],
+    headline: Output[Metrics],
 ) -> None:
     """Publish a model's validation at ``output``, and show its report and headline figures in the UI."""
     from prognotype.evaluation.validation import Request
@@ -194,12 +218,9 @@ def _log(figures: Summary, headline: Metrics) -> None:
             headline.log_metric(name, value)
 
 
-def _whole(artifact: Artifact) -> Path:
-    return _checked(Path(artifact.path))
-
-
-def _checked(folder: Path) -> Path:
+def _whole(artifact: Artifact, member: str = "") -> Path:
     """The launcher only warns about an output that it failed to find, so each task checks what arrived."""
+    folder = Path(artifact.path, member)
     if not is_whole(folder):
         raise RuntimeError(f"The artifact at {folder} is missing, or differs from its manifest.")
     return folder
@@ -221,5 +242,4 @@ def _new_group(artifact: Artifact, replicates: Sequence[str]) -> list[Path]:
 
 
 def _members(group: Artifact) -> list[Path]:
-    folder = Path(group.path)
-    return [_checked(folder / replicate) for replicate in json.loads((folder / GROUP_INDEX).read_bytes())]
+    return [_whole(group, replicate) for replicate in json.loads(Path(group.path, GROUP_INDEX).read_bytes())]

@@ -1,10 +1,10 @@
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: prognotype-cpu-dd8a966b9f
+  name: prognotype-cpu-04dd57a4f9
 spec:
   description: Find prognostic subtypes, and judge them on held-out patients.
-  displayName: prognotype-cpu-dd8a966b9f
+  displayName: prognotype-cpu-04dd57a4f9
   pipelineName: prognotype
   pipelineSpec:
     components:
@@ -441,12 +441,7 @@ spec:
               _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
 
               '
-            - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef consensus(\n    cohort: Input[Dataset],\n    networks:\
-              \ Input[list[Dataset]],\n    others: Input[list[Dataset]],\n    subtypes:\
-              \ Output[Dataset],\n) -> None:\n    \"\"\"Take the consensus over seeds,\
-              \ and save the models.\"\"\"\n    from prognotype.kubeflow import tasks\n\
-              \n    tasks.consensus(cohort, [*networks, *others], subtypes)\n\n"
+            - from prognotype.kubeflow.tasks import consensus
             image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 1.0
@@ -477,11 +472,7 @@ spec:
               _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
 
               '
-            - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef cluster(cohort: Input[Dataset], embeddings: Input[Dataset],\
-              \ clusters: Output[Dataset]) -> None:\n    \"\"\"Find subtypes in one\
-              \ group's embeddings.\"\"\"\n    from prognotype.kubeflow import tasks\n\
-              \n    tasks.cluster(cohort, embeddings, clusters)\n\n"
+            - from prognotype.kubeflow.tasks import cluster
             image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 1.0
@@ -512,11 +503,7 @@ spec:
               _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
 
               '
-            - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef cluster(cohort: Input[Dataset], embeddings: Input[Dataset],\
-              \ clusters: Output[Dataset]) -> None:\n    \"\"\"Find subtypes in one\
-              \ group's embeddings.\"\"\"\n    from prognotype.kubeflow import tasks\n\
-              \n    tasks.cluster(cohort, embeddings, clusters)\n\n"
+            - from prognotype.kubeflow.tasks import cluster
             image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 1.0
@@ -542,17 +529,7 @@ spec:
               _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
 
               '
-            - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef ingest(\n    study: str,\n    output: str,\n    preset:\
-              \ str,\n    methods: str,\n    seeds: int,\n    repeats: int,\n    permutations:\
-              \ int,\n    train_tasks: int,\n    mount_path: str,\n    cohort: Output[Dataset],\n\
-              \    launch: Output[Artifact],\n) -> list[str]:\n    \"\"\"Check the\
-              \ parameters, read the study and plan the run.\"\"\"\n    from prognotype.kubeflow\
-              \ import tasks\n\n    parameters = {\"preset\": preset, \"methods\"\
-              : methods}\n    counts = {\"seeds\": seeds, \"repeats\": repeats, \"\
-              permutations\": permutations}\n    return tasks.ingest(study, output,\
-              \ {**parameters, **counts}, int(train_tasks), mount_path, cohort, launch)\n\
-              \n"
+            - from prognotype.kubeflow.tasks import ingest
             image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 2.0
@@ -583,12 +560,7 @@ spec:
               _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
 
               '
-            - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef preprocess(cohort: Input[Dataset], launch: Input[Artifact],\
-              \ features: Output[Dataset]) -> list[str]:\n    \"\"\"Fit each recipe\
-              \ on each split's training patients.\"\"\"\n    from prognotype.kubeflow\
-              \ import tasks\n\n    return tasks.preprocess(cohort, launch, features)\n\
-              \n"
+            - from prognotype.kubeflow.tasks import preprocess
             image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 2.0
@@ -619,14 +591,7 @@ spec:
               _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
 
               '
-            - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef report(\n    cohort: Input[Dataset],\n    subtypes:\
-              \ Input[Dataset],\n    validation: Input[Dataset],\n    robust: Input[Dataset],\n\
-              \    launch: Input[Artifact],\n    page: Output[HTML],\n    headline:\
-              \ Output[Metrics],\n) -> None:\n    \"\"\"Write the report, and publish\
-              \ the result at the run's output.\"\"\"\n    from prognotype.kubeflow\
-              \ import tasks\n\n    tasks.report([cohort, subtypes, validation, robust],\
-              \ launch, page, headline)\n\n"
+            - from prognotype.kubeflow.tasks import report
             image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 1.0
@@ -657,11 +622,7 @@ spec:
               _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
 
               '
-            - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef robustness(cohort: Input[Dataset], subtypes: Input[Dataset],\
-              \ robust: Output[Dataset]) -> None:\n    \"\"\"Find the features and\
-              \ pathways behind the subtypes.\"\"\"\n    from prognotype.kubeflow\
-              \ import tasks\n\n    tasks.robustness(cohort, subtypes, robust)\n\n"
+            - from prognotype.kubeflow.tasks import robustness
             image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 2.0
@@ -692,13 +653,7 @@ spec:
               _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
 
               '
-            - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef train(\n    cohort: Input[Dataset],\n    features:\
-              \ Input[Dataset],\n    launch: Input[Artifact],\n    group: str,\n \
-              \   expect_gpu: bool,\n    embeddings: Output[Dataset],\n) -> None:\n\
-              \    \"\"\"Train one group of replicates, and embed every patient.\"\
-              \"\"\n    from prognotype.kubeflow import tasks\n\n    tasks.train(cohort,\
-              \ features, launch, group, expect_gpu, embeddings)\n\n"
+            - from prognotype.kubeflow.tasks import train
             image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 4.0
@@ -729,13 +684,7 @@ spec:
               _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
 
               '
-            - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef train(\n    cohort: Input[Dataset],\n    features:\
-              \ Input[Dataset],\n    launch: Input[Artifact],\n    group: str,\n \
-              \   expect_gpu: bool,\n    embeddings: Output[Dataset],\n) -> None:\n\
-              \    \"\"\"Train one group of replicates, and embed every patient.\"\
-              \"\"\n    from prognotype.kubeflow import tasks\n\n    tasks.train(cohort,\
-              \ features, launch, group, expect_gpu, embeddings)\n\n"
+            - from prognotype.kubeflow.tasks import train
             image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 4.0
@@ -766,12 +715,7 @@ spec:
               _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
 
               '
-            - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef validate(\n    cohort: Input[Dataset], features: Input[Dataset],\
-              \ subtypes: Input[Dataset], validation: Output[Dataset]\n) -> None:\n\
-              \    \"\"\"Judge the subtypes and risks on held-out patients.\"\"\"\n\
-              \    from prognotype.kubeflow import tasks\n\n    tasks.validate(cohort,\
-              \ features, subtypes, validation)\n\n"
+            - from prognotype.kubeflow.tasks import validate
             image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 1.0

@@ -1,5 +1,6 @@
-"""A simulated multi-omics cohort, with planted subtypes or a gradient of risk."""
+"""Simulated cohorts with planted subtypes or a gradient of risk, for the demo, tutorial and tests."""
 
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -7,6 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 import yaml
+from platformdirs import user_cache_path
 from scipy.special import expit
 
 from prognotype.core.arrays import Floats, Integers
@@ -16,6 +18,7 @@ STAGES = ("I", "II", "III", "IV")
 MEDIAN_SURVIVAL_DAYS = 1500
 NUISANCE_FACTORS = 3
 MARKER_SHARE = 0.15
+GENE_SETS = "gene_sets.gmt"
 
 
 @dataclass(frozen=True)
@@ -147,3 +150,25 @@ def write_study(cohort: Cohort, folder: Path, name: str = "Simulated cohort", **
     content = {"name": name, "layers": layers, "clinical": clinical} | extra
     study.write_text(yaml.safe_dump(content, sort_keys=False), encoding="utf-8")
     return study
+
+
+def demo_study() -> Path:
+    """Write the study of ``prognotype demo``. Its file's address never changes, so a stopped demo resumes."""
+    folder = user_cache_path("prognotype") / "demo"
+    folder.mkdir(parents=True, exist_ok=True)
+    # Files arrive by renaming, because another demo may be reading them.
+    with tempfile.TemporaryDirectory(dir=folder) as draft:
+        simulated = simulate(Scenario())
+        study = write_study(simulated.cohort, Path(draft), gene_sets=[GENE_SETS])
+        (Path(draft) / GENE_SETS).write_text(_gene_sets(simulated), encoding="utf-8")
+        for file in list(Path(draft).iterdir()):
+            file.replace(folder / file.name)
+    return folder / study.name
+
+
+def _gene_sets(simulated: Simulated) -> str:
+    """One set of planted markers, and twenty that are spread evenly over all genes."""
+    genes = simulated.cohort.profiles.layers["mrna"].features
+    sets = {"Planted pathway": simulated.markers["mrna"][::2]}
+    sets |= {f"Unrelated set {number + 1}": list(genes[number::20]) for number in range(20)}
+    return "".join("\t".join([name, "simulated", *members]) + "\n" for name, members in sets.items())
