@@ -127,9 +127,9 @@ class Findings(Record):
 
     def write(self, folder: Path) -> None:
         """Save the findings in validate's artifact."""
-        (folder / FINDINGS).write_text(self.model_dump_json(indent=2), encoding="utf-8")
+        self.save(folder / FINDINGS)
 
 
 def read_findings(folder: Path) -> Findings:
     """The findings in validate's artifact."""
-    return Findings.model_validate_json((folder / FINDINGS).read_bytes())
+    return Findings.load(folder / FINDINGS)

@@ -47,7 +47,7 @@ def task_factory(
             task.set_accelerator_type(gpu.type).set_accelerator_limit(gpu.count)
         if retries:
             task.set_retry(retries, backoff_duration="30s", **_retry_options(profile))
-        _place_and_equip(task, profile, placement)
+        _set_nodes_and_environment(task, profile, placement)
         if stage in STAGES_WITH_USERS_FILES:
             _mount_volumes(task, profile)
         return task
@@ -68,7 +68,7 @@ def _retry_options(profile: Profile) -> dict[str, str | None]:
     return {"backoff_max_duration": RETRY_DEADLINE, "policy": "Always" if has_policy else None}
 
 
-def _place_and_equip(task: dsl.PipelineTask, profile: Profile, placement: Placement) -> None:
+def _set_nodes_and_environment(task: dsl.PipelineTask, profile: Profile, placement: Placement) -> None:
     """Every pod gets the keys, since Kubeflow's launcher may need them for the pipeline root."""
     for label, value in placement.node_selector.items():
         kubernetes.add_node_selector(task, label, value)
