@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 
 from prognotype.artifacts.findings import MolecularSubtypes, Separation
-from prognotype.reporting.headline import headline, molecular_headline
+from prognotype.reporting.summary import headline, molecular_headline
 
 
 def test_a_gap_that_was_set_aside_is_named_and_never_called_distinct_subtypes():

@@ -11,13 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import offset_copy
 
-from prognotype.artifacts.results import StoredResult
+from prognotype.artifacts.results import Row
 from prognotype.core.study import DAYS_IN
 from prognotype.reporting import drawing
-from prognotype.reporting.drawing import LINE, Margins, line_count, text_width, wrapped, zoom
-from prognotype.reporting.groups import Groups, reported_groups
+from prognotype.reporting.drawing import LINE, line_count, text_width, wrapped, zoom
+from prognotype.reporting.groups import Groups
 from prognotype.reporting.style import TimeStyle
-from prognotype.reporting.wording import estimate, p_is, upper_first
+from prognotype.reporting.wording import p_is, upper_first
 
 HALVES = {"low": "Below", "high": "Above"}
 HALF_COLOURS = (drawing.SLATE, drawing.OTHER_COLOURS[0])
@@ -46,18 +46,10 @@ def survival_figure(panels: dict[str, pd.DataFrame], endpoint: str, *groups: Gro
     return _draw(list(panels), curves, endpoint, (4.9, 2.6))
 
 
-def curves_title(result: StoredResult) -> str:
-    """Whose curves the main figure shows, with the verdict's p and the hazard ratio of the two end groups."""
-    if result.label_role != "held_out":
-        return f"Apparent (in sample), {result.plan.primary}"
-    lines, verdict = [f"Held-out patients, {result.plan.primary}"], result.findings.verdict
-    if verdict.p is not None:
-        lines.append(f"{'Adjusted permutation' if verdict.artefact else 'Permutation'} {p_is(verdict.p)}")
-    for row in [row for row in result.rows("hazard_ratios") if row["model"] == "unadjusted"][-1:]:
-        lines.append(
-            f"HR {estimate(row, 'hazard_ratio')}, {reported_groups(result).contrast(row['contrast'])}"
-        )
-    return "\n".join(lines)
+def logrank_figure(curves: pd.DataFrame, cohort: Row, groups: Groups) -> Figure:
+    """A new cohort's curves under its name, ``cohort``, and its ``logrank_p``, for its own ``endpoint``."""
+    test = "" if cohort["logrank_p"] is None else f"\nLog-rank {p_is(cohort['logrank_p'])}"
+    return survival_figure({cohort["cohort"] + test: curves}, cohort["endpoint"], groups)
 
 
 def halves_figure(panels: list[tuple[str, pd.DataFrame]], endpoint: str) -> Figure:
@@ -88,9 +80,7 @@ def _draw(titles: list[str], panels: list[list[Curve]], endpoint: str, size: tup
     name_lines, most = line_count(names.values()), max(map(len, panels))
     columns = drawing.legend_columns(names.values(), width + 0.3)
     legend = (name_lines * LINE + 0.02) * ceil(most / columns)
-    margins = Margins(
-        left, 0.2, AXIS + LINE * (most * name_lines + 0.7), 0.15 + legend + LINE * line_count(titles)
-    )
+    margins = (left, 0.2, AXIS + LINE * (most * name_lines + 0.7), 0.15 + legend + LINE * line_count(titles))
     figure, plots = drawing.panel_grid(len(panels), 3, (size[0] - left - 0.2, size[1]), margins)
 
     last_day = max(1.0, *(curve.table["day"].max() for curves in panels for curve in curves))

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from math import ceil
-from typing import Any, NamedTuple
+from typing import Any
 
 import matplotlib
 import matplotlib.style
@@ -175,15 +175,6 @@ def panels(
     return figure, plots[:count]
 
 
-class Margins(NamedTuple):
-    """The room around each panel."""
-
-    left: float
-    right: float
-    below: float
-    above: float
-
-
 def panel_width(count: int, columns: int, wanted: float) -> float:
     """The width that ``panel_grid`` gives each panel with its margins."""
     columns = _columns(count, columns, wanted)
@@ -191,16 +182,15 @@ def panel_width(count: int, columns: int, wanted: float) -> float:
 
 
 def panel_grid(
-    count: int, columns: int, size: tuple[float, float], margins: Margins
+    count: int, columns: int, size: tuple[float, float], margins: tuple[float, float, float, float]
 ) -> tuple[Figure, list[Axes]]:
-    """As ``panels``, but ``size`` is within fixed margins, which halves the time to draw."""
-    wanted, height = margins.left + size[0] + margins.right, margins.below + size[1] + margins.above
+    """As ``panels``, but ``size`` is within ``margins`` left, right, below and above, which is quicker."""
+    left, right, below, above = margins
+    wanted, height = left + size[0] + right, below + size[1] + above
     width, columns = panel_width(count, columns, wanted), _columns(count, columns, wanted)
     figure = blank_figure(columns * width, ceil(count / columns) * height)
-    inner = (width - margins.left - margins.right, size[1])
-    rows_and_columns = (divmod(n, columns) for n in range(count))
-    corners = [(x * width + margins.left, y * height + margins.above) for y, x in rows_and_columns]
-    return figure, [add_plot(figure, *corner, *inner) for corner in corners]
+    corners = [(n % columns * width + left, n // columns * height + above) for n in range(count)]
+    return figure, [add_plot(figure, *corner, width - left - right, size[1]) for corner in corners]
 
 
 def _columns(count: int, most: int, width: float) -> int:
@@ -214,9 +204,9 @@ def legend_columns(names: Iterable[str], width: float) -> int:
     return max(1, len(entries) if sum(entries) <= width else int(width / max(entries)))
 
 
-def legend_above(figure: Figure, *plots: Axes, order: Iterable[str] = ()) -> None:
-    """A legend of the plots' labelled marks over a figure of ``panels``, which grows to make room for it."""
-    labelled = (zip(*plot.get_legend_handles_labels(), strict=True) for plot in plots)
+def with_legend(figure: Figure, order: Iterable[str] = ()) -> Figure:
+    """A figure of ``panels``, grown to make room for a legend of their labelled marks above them."""
+    labelled = (zip(*plot.get_legend_handles_labels(), strict=True) for plot in figure.axes)
     marks = {name: mark for pairs in labelled for mark, name in pairs}
     entries = {name: marks[name] for name in (*order, *marks) if name in marks}
     width, height = figure.get_size_inches() / zoom()
@@ -224,6 +214,7 @@ def legend_above(figure: Figure, *plots: Axes, order: Iterable[str] = ()) -> Non
     columns = legend_columns(names, width - 0.1)
     figure.set_figheight((height + 0.2 * ceil(len(names) / columns) * line_count(names)) * zoom())
     figure.legend(entries.values(), names, loc="outside upper center", ncols=columns)
+    return figure
 
 
 def settle(figure: Figure) -> None:

@@ -1,6 +1,7 @@
 """Saves the report's figures, and hands them to the page."""
 
 import re
+from collections.abc import Callable, Sized
 from dataclasses import dataclass, field
 
 from markupsafe import Markup
@@ -49,6 +50,10 @@ class Figures:
             undated = {"CreationDate": None}
             figure.savefig(self.writer.path(f"figures/{name}.pdf"), dpi=PRINT_DPI, metadata=undated)
         return self._write(name, to_svg(figure, name))
+
+    def draw(self, name: str, plot: Callable[..., Figure], rows: Sized, *rest: object) -> SavedFigure | None:
+        """Save ``plot(rows, *rest)``, unless there are no rows."""
+        return self.save(name, plot(rows, *rest)) if len(rows) else None
 
     def carry_over(self, name: str) -> SavedFigure | None:
         """The result's own figure, unchanged, for when its numbers were never stored. None if it has none."""

@@ -1,7 +1,6 @@
 """The names and colours under which groups of patients are shown. In the tables they stay numbers."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
 
 from prognotype.artifacts.findings import MOLECULAR
 from prognotype.artifacts.results import StoredResult
@@ -42,10 +41,6 @@ class Groups:
         usual = SUBTYPE_COLOURS[(self.first_colour + subtype) % len(SUBTYPE_COLOURS)]
         return self.chosen.get(subtype, GroupStyle()).colour or usual
 
-    def sized(self, k: int | None) -> Self:
-        """The groups of another fit of the same method. With another k, the author's names do not hold."""
-        return self if k in (None, self.k) else replace(self, k=int(k or 0), chosen={})
-
 
 def reported_groups(result: StoredResult) -> Groups:
     """The groups of ``patient_subtypes``, under which the report shows patients."""
@@ -61,10 +56,17 @@ def reported_groups(result: StoredResult) -> Groups:
     return Groups(result.noun, k, by_risk, current_style().groups)
 
 
+def saved_k(result: StoredResult) -> int | None:
+    """The number of groups of the primary method's saved model, if there is one."""
+    runs = [run for run in result.rows("apparent_runs") if run["method"] == result.plan.primary]
+    return next((run["k"] for run in runs if run["seed"] is None), None)
+
+
 def model_groups(result: StoredResult) -> Groups:
     """The groups of the saved model, which the feature tests and the other cohorts use."""
-    runs = [run for run in result.rows("apparent_runs") if run["method"] == result.plan.primary]
-    return reported_groups(result).sized(next((run["k"] for run in runs if run["seed"] is None), None))
+    groups, k = reported_groups(result), saved_k(result)
+    # With another k than the report's, the author's names do not hold.
+    return groups if k is None or k == groups.k else replace(groups, k=int(k), chosen={})
 
 
 def method_groups(result: StoredResult, method: str, k: int) -> Groups:

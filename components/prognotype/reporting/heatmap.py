@@ -14,7 +14,7 @@ from matplotlib.patches import Rectangle
 from prognotype.artifacts.results import Row, StoredResult
 from prognotype.reporting import drawing
 from prognotype.reporting.drawing import SMALL, add_plot, label, line_count, text_width, wrapped
-from prognotype.reporting.groups import Groups
+from prognotype.reporting.groups import Groups, reported_groups
 from prognotype.reporting.privacy import common_levels
 from prognotype.reporting.wording import upper_first
 
@@ -65,14 +65,14 @@ def annotations(result: StoredResult) -> pd.DataFrame:
     return pd.DataFrame({name: bars[name] for name in informative[: 1 + USUAL_BARS]}, index=clinical.index)
 
 
-def heatmap_figure(scores: pd.DataFrame, bars: pd.DataFrame, groups: Groups) -> Figure:
+def heatmap_figure(scores: pd.DataFrame, result: StoredResult) -> Figure:
     """``scores`` has each cell's layer, label, patient, subtype and z_score, in the order of drawing."""
     subtypes, strips = scores.drop_duplicates("patient").set_index("patient")["subtype"], []
     for name, rows in scores.groupby("layer", sort=False):
         values = rows["z_score"].to_numpy().reshape(-1, len(subtypes))
         cells = SCALE((values + LARGEST_Z) / (2 * LARGEST_Z))
         strips.append(Strip(rows["label"][:: len(subtypes)].tolist(), cells, label(name)))
-    return patient_figure(subtypes, groups, bars, strips, {})
+    return patient_figure(subtypes, reported_groups(result), annotations(result), strips, {})
 
 
 def patient_figure(

@@ -9,19 +9,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from prognotype.artifacts.folder import ArtifactWriter
-from prognotype.artifacts.publishing import RESULT
 from prognotype.artifacts.results import MissingTable, Row, StoredResult
 from prognotype.reporting import sections
 from prognotype.reporting.drawing import house_style, label
 from prognotype.reporting.figures import Figures
 from prognotype.reporting.groups import model_groups, reported_groups
-from prognotype.reporting.judgements import JUDGEMENTS
 from prognotype.reporting.privacy import Redactor
+from prognotype.reporting.sections import Section
 from prognotype.reporting.style import Style
-from prognotype.reporting.wording import FILTERS
-
-# These sections give the findings, and start open. The rest are folded away.
-OPEN = {"changes", "molecular", "cohort", "survival", "hazards", "external", "biomarkers", "mutations"}
+from prognotype.reporting.wording import FILTERS, JUDGEMENTS
 
 
 def write_report(
@@ -70,29 +66,22 @@ def templates_of(result: StoredResult) -> Environment:
     redactor = Redactor(result)
     templates.filters.update(shareable=redactor.text, shareable_note=redactor.note)
     names = ("plan", "summary") if result.is_validation else ("plan", "summary", "findings", "label_role")
-    templates.globals.update(
-        {name: getattr(result, name) for name in names}, noun=reported_groups(result).noun
-    )
-    templates.globals.update(endpoint=label(result.plan.endpoint))
-    templates.globals.update(group_names=reported_groups(result), model_names=model_groups(result))
+    groups, endpoint = reported_groups(result), label(result.plan.endpoint)
+    templates.globals.update({name: getattr(result, name) for name in names}, endpoint=endpoint)
+    templates.globals.update(noun=groups.noun, group_names=groups, model_names=model_groups(result))
     return templates
 
 
 def built_sections(figures: Figures, templates: Environment) -> Iterator[Row]:
     """Each section that the result has, in order. It is built, and its figures saved, when asked for."""
-    names = [module.name for module in iter_modules(sections.__path__)]
-    modules = {name: import_module(f"{sections.__name__}.{name}") for name in names}
-    titles: dict[str, str] = {}
-    for name, section in sorted(modules.items(), key=lambda named: named[1].ORDER):
-        if figures.result.manifest.stage not in getattr(section, "SHOWN_IN", (RESULT,)):
-            continue
+    modules = [import_module(f"{sections.__name__}.{one.name}") for one in iter_modules(sections.__path__)]
+    marked = {key: one for module in modules for key, one in vars(module).items() if isinstance(one, Section)}
+    result, titles = figures.result, dict[str, str]()
+    for function, section in sorted(marked.items(), key=lambda named: named[1].order):
+        name, is_open = function.removesuffix("_section"), section.is_open or result.is_validation
         with suppress(MissingTable):
-            if (context := section.build(figures.result, figures)) is not None:
+            context = section.build(result, figures) if result.manifest.stage in section.shown_in else None
+            if context is not None:
                 body = templates.get_template(f"sections/{name}.html").render(context, titles=titles)
-                titles[name] = section.TITLE
-                yield {
-                    "name": name,
-                    "title": section.TITLE,
-                    "body": body,
-                    "is_open": name in OPEN or figures.result.is_validation,
-                }
+                titles[name] = section.title
+                yield {"name": name, "title": section.title, "body": body, "is_open": is_open}

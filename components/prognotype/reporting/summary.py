@@ -1,16 +1,16 @@
-"""The headline results for programs: ``summary.json``."""
+"""The headline results: ``summary.json``, and the sentences that sum up a run there and in the report."""
 
 import json
 import math
+from collections import Counter
 from typing import Any
 
 from prognotype import __version__
-from prognotype.artifacts.findings import Findings
+from prognotype.artifacts.findings import CHANCE_C, Findings
 from prognotype.artifacts.folder import FORMAT_VERSION, ArtifactWriter
-from prognotype.artifacts.results import Row, StoredResult
+from prognotype.artifacts.results import Row, StoredResult, group_noun
 from prognotype.methods.registry import method_types
-from prognotype.reporting.headline import headline, molecular_headline
-from prognotype.reporting.replication import summarise_replication
+from prognotype.reporting.wording import listed
 
 RECALLED = "run_number study endpoint patients events primary_method verdict permutation_p".split()  # noqa: SIM905
 
@@ -33,7 +33,7 @@ def summarise(result: StoredResult, findings: Findings, history: Row | None) -> 
         "whole_sites": {row.pop("kept_whole"): row for row in result.rows("site_c_index")},
         "published_labels": {row.pop("label"): row for row in result.rows("published_labels")},
         "methods": {method.name: _method(result, method.name) for method in plan.methods},
-        **summarise_replication(result),
+        **_replication(result),
         **{name: _by_first_column(result, name) for kind in kinds for name in kind.summary_tables},
         "notes": list(plan.notes),
     }
@@ -63,6 +63,78 @@ def run_record(summary: Row) -> Row:
     """What a later run's report recalls of this one."""
     primary = summary.get("methods", {}).get(summary.get("primary_method"), {})
     return {key: summary.get(key) for key in RECALLED} | {"held_out_c_index": primary.get("held_out_c_index")}
+
+
+def molecular_headline(findings: Findings, endpoint: str) -> str | None:
+    """Whether there are molecular subtypes, and whether they differ in outcome. None if not tested."""
+    finding = findings.molecular_subtypes
+    if finding.structure != "distinct" or finding.survival_test is None:
+        if finding.structure != "continuum":
+            return None
+        but = f", except by {listed(finding.artefacts)}" if finding.artefacts else ""
+        no_gap = f"No gap was found between groups of patients{but}."
+        return no_gap if finding.k == 1 else "No distinct subtypes were shown."
+    groups = f"groups, which follow {listed(finding.follows)}" if finding.follows else "molecular subtypes"
+    differ = "They differ" if finding.survival_test.conclusion == "differ" else "No difference was shown"
+    return f"{finding.k} distinct {groups}. {differ} in {endpoint}."
+
+
+def headline(result: StoredResult, findings: Findings) -> str:
+    """What the verdict allows a reader to say."""
+    verdict, structure, endpoint = findings.verdict, findings.separation.structure, result.plan.endpoint
+    if verdict.artefact:
+        subject = "Technical variables explain" if verdict.artefact[1:] else "A technical variable explains"
+        part = "most of the" if verdict.verdict == "prognostic" else "the"
+        return f"{subject} {part} groups' difference in {endpoint}: {listed(verdict.artefact)}."
+    if verdict.verdict == "not_tested" and result.label_role is None:
+        return f"{result.plan.primary} gave no subtypes, so there is no verdict on {endpoint}."
+    if verdict.verdict == "not_tested":
+        return f"This run gives no verdict on whether subtypes predict {endpoint}."
+    noun = group_noun(result.plan, findings)
+    if verdict.verdict == "not_shown":
+        subject = noun if findings.molecular_subtypes.survival_test else "subtype"
+        claim = f"No {subject}s were shown to predict {endpoint} in held-out patients."
+    elif follows := findings.separation.follows:
+        subject = f"Groups that follow {listed(follows)}"
+        claim = f"{subject} predict {endpoint} in held-out patients; they may be an artefact."
+    elif structure == "continuum":
+        has_subtypes = findings.molecular_subtypes.structure == "distinct"
+        rest = "" if has_subtypes else "; distinct subtypes were not found"
+        claim = f"{noun.capitalize()}s predict {endpoint} in held-out patients{rest}."
+    else:
+        subject = "Distinct subtypes" if structure == "distinct" else "Subtypes"
+        claim = f"{subject} predict {endpoint} in held-out patients."
+    return f"{claim} The verdict is borderline." if verdict.borderline else claim
+
+
+def conclusion(row: Row | None) -> str:
+    """What a cohort's C, or the pooled one, says of replication."""
+    if row is None or row["c_index"] is None:
+        return "not_tested"
+    return "replicated" if row["c_lower"] > CHANCE_C else "not_shown"
+
+
+def no_call_reasons(calls: list[Row]) -> dict[str, int]:
+    """How many got no call for each reason, less its details."""
+    return dict(Counter(call["reason"].partition(" (")[0] for call in calls if call["reason"]).most_common())
+
+
+def _replication(result: StoredResult) -> Row:
+    """``replicated`` means that the 95% interval of the external cohorts' pooled C lies above chance."""
+    cohorts, primary = result.rows("external"), result.plan.primary
+    external = [row for row in cohorts if row["source"] == "external" and row["method"] == primary]
+    overall = result.by_method("external_pooled").get(primary)
+    later = next((row for row in cohorts if row["source"] == "prospective"), None)
+    return {
+        "external": {row["cohort"]: _figures(row) for row in external},
+        "external_pooled": overall,
+        "replication": conclusion(overall),
+        "prospective": later and _figures(later) | {"replication": conclusion(later)},
+    }
+
+
+def _figures(row: Row) -> Row:
+    return {key: value for key, value in row.items() if key not in ("cohort", "source")}
 
 
 def _by_first_column(result: StoredResult, name: str) -> dict[str, Row] | None:

@@ -1,14 +1,11 @@
 """The ``summary.json`` of ``prognotype validate``, and its findings in words."""
 
-from collections import Counter
-
 from prognotype.artifacts.findings import MOLECULAR
 from prognotype.artifacts.results import Row, StoredResult
 from prognotype.methods.registry import method_types
 from prognotype.prediction.saved import Card
 from prognotype.prediction.scorer import ways_forward
-from prognotype.reporting.replication import conclusion
-from prognotype.reporting.summary import opening_keys
+from prognotype.reporting.summary import conclusion, no_call_reasons, opening_keys
 from prognotype.reporting.wording import counted, estimate
 
 SCALING_NOTES = {
@@ -42,11 +39,6 @@ def summarise_validation(result: StoredResult, card: Card, about: Row) -> Row:
         "scaling_note": SCALING_NOTES[about["scaling"]],
         **about,
     }
-
-
-def no_call_reasons(calls: list[Row]) -> dict[str, int]:
-    """How many got no call for each reason, less its details."""
-    return dict(Counter(call["reason"].partition(" (")[0] for call in calls if call["reason"]).most_common())
 
 
 def _headline(row: Row, patients: int) -> str:

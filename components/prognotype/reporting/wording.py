@@ -1,14 +1,20 @@
-"""Numbers, lists and names as a reader wants them. The templates use most of these as filters."""
+"""Numbers, lists and names as a reader wants them, and what a number says against its threshold.
+
+The templates use most of these as filters, and compare nothing themselves.
+"""
 
 import math
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
+from prognotype.artifacts.findings import ALPHA, CHANCE_C
+from prognotype.artifacts.results import Row
 from prognotype.readers.problems import counted
 
 ABSENT = "\N{EN DASH}"
 ELLIPSIS = "\N{HORIZONTAL ELLIPSIS}"
 SMALLEST_P = 1e-300
+NEAR_CHANCE = 0.06
+MEMORISED_P = 0.001
 
 
 def number(value: float | None, digits: int = 2, sign: str = "") -> str:
@@ -36,7 +42,7 @@ def p_is(p: float) -> str:
     return "\N{NO-BREAK SPACE}".join(["p", text] if text.startswith("<") else ["p", "=", text])
 
 
-def estimate(row: Mapping[str, Any], key: str, digits: int = 2, sign: str = "", prefix: str = "") -> str:
+def estimate(row: Row, key: str, digits: int = 2, sign: str = "", prefix: str = "") -> str:
     """A row's value with the interval in its ``lower`` and ``upper``."""
     if row[key] is None:
         return "not estimable"
@@ -77,4 +83,28 @@ def shortened(text: object, width: int) -> str:
     return words if len(words) <= width else words[: width - 1] + ELLIPSIS
 
 
+def significant(p: float | None) -> bool:
+    """Whether a p-value was computed and is below 0.05."""
+    return p is not None and p < ALPHA
+
+
+def rivals(shuffled_p: float | None, observed_p: float = 1) -> bool:
+    """Whether a fit to shuffled outcomes is highly significant, with half the observed log p or more."""
+    return shuffled_p is not None and shuffled_p < MEMORISED_P and shuffled_p**2 <= observed_p
+
+
+def side(lower: float, upper: float, above: str, below: str, across: str, null: float = 0) -> str:
+    """The words for where an interval lies against ``null``."""
+    return above if lower > null else below if upper < null else across
+
+
+def against_chance(c: Row) -> str:
+    """What a C and its interval say, as the end of a sentence."""
+    if c["lower"] <= CHANCE_C and abs(c["c_index"] - CHANCE_C) <= NEAR_CHANCE:
+        return "near 0.5, which is chance"
+    words = "better than", "no better than", "not clearly different from"
+    return f"{side(c['lower'], c['upper'], *words, null=CHANCE_C)} chance (0.5)"
+
+
 FILTERS = (number, p_value, p_is, estimate, span, percent, commas, counted, listed, upper_first)
+JUDGEMENTS = (significant, rivals, side, against_chance)

@@ -1,28 +1,120 @@
-"""The gene sets that each list of genes, and each module, is rich in."""
+"""Genes in groups: modules of co-expressed genes, enriched gene sets, and each patient's scores for them."""
 
 import numpy as np
 import pandas as pd
+from matplotlib.colors import is_color_like, to_rgba_array
 from matplotlib.figure import Figure
 
 from prognotype.artifacts.findings import ALPHA
-from prognotype.artifacts.results import Row, StoredResult
+from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.reporting import drawing
-from prognotype.reporting.biology import skipped
-from prognotype.reporting.drawing import LINE, SLATE, SMALL, label, line_count, text_width, wrapped
+from prognotype.reporting.drawing import INK, SLATE, SMALL, label, line_count, panels, text_width, wrapped
 from prognotype.reporting.figures import Figures
 from prognotype.reporting.groups import model_groups
-from prognotype.reporting.wording import SMALLEST_P
+from prognotype.reporting.heatmap import heatmap_figure
+from prognotype.reporting.sections import section
+from prognotype.reporting.sections.biomarkers import labelled, skipped
+from prognotype.reporting.wording import SMALLEST_P, number, p_value
 
-TITLE = "Pathways"
-ORDER = 86
-LISTS_DRAWN = 9
-SETS_DRAWN = 4
+MODULES_SHOWN, GENES_SHOWN = 25, 5
+LISTS_DRAWN, SETS_DRAWN = 9, 4
 EASE_LIMIT = 0.1
-WIDTH = 9
 
 
-def build(result: StoredResult, figures: Figures) -> Row | None:
-    """The enriched gene sets, or the reason why none were tested."""
+@section(84, "Co-expression modules")
+def modules_section(result: StoredResult, figures: Figures) -> Row | None:
+    """The modules closest to the subtypes, and their hubs, or the reason why there are none."""
+    if skipped(result, "biomarkers"):
+        return None
+    if reason := skipped(result, "modules"):
+        return {"reason": reason}
+    genes, modules = labelled(result.table("modules")), result.table("module_significance")
+    modules, enrichment = modules[modules["module"] != "grey"], result.table("enrichment")
+    enriched = enrichment[enrichment["q"] < ALPHA]
+    shown = modules.sort_values("gene_significance", ascending=False, kind="stable").head(MODULES_SHOWN)
+    return {
+        "correlations": figures.draw("module_correlations", _correlations, shown, result),
+        "significance": figures.draw("module_significance", _significance, shown),
+        "reason": None,
+        "dendrogram": figures.save("dendrogram", _dendrogram(result.table("dendrogram"), genes)),
+        "layer": genes["layer"].iloc[0],
+        "genes": len(genes),
+        "unassigned": (genes["module"] == "grey").sum(),
+        "count": len(modules),
+        "power": records(result.table("soft_power").query("chosen"))[0],
+        "hubs": genes["hub"].sum(),
+        "both": genes.query("hub and differential").sort_values("gene_significance")["label"].tolist()[::-1],
+        "modules": [row | _portrait(row["module"], genes, enriched) for row in records(shown)],
+    }
+
+
+def _portrait(module: str, genes: pd.DataFrame, enriched: pd.DataFrame) -> Row:
+    members, sets = genes[genes["module"] == module], enriched[enriched["list"] == f"{module} module"]
+    return {
+        "colour": _colour(module),
+        "central": members["label"][members["membership"].abs().nlargest(GENES_SHOWN).index].tolist(),
+        "pathway": next(iter(sets.sort_values("p")["gene_set"]), None),
+    }
+
+
+def _colour(module: str) -> str:
+    """The smallest of very many modules have numbers for names."""
+    return "#c8c8c8" if module == "grey" else module if is_color_like(module) else "slategrey"
+
+
+def _dendrogram(joins: pd.DataFrame, genes: pd.DataFrame) -> Figure:
+    figure, (tree,) = panels(1, (drawing.PAGE, 3))
+    bar = tree.inset_axes((0, -0.11, 1, 0.1), sharex=tree)
+    # A gene hangs a little below its join, as is usual, and not all the way down to zero.
+    hanging = joins["height"] - 0.04 * max(np.ptp(joins["height"]), 1e-3)
+    x = joins[["left", "left", "right", "right"]].to_numpy()
+    y = [joins["left_height"].fillna(hanging), *[joins["height"]] * 2, joins["right_height"].fillna(hanging)]
+    # One line with a gap after each join is far smaller and quicker than a line for each.
+    gaps = np.full(len(joins), np.nan)
+    tree.plot(np.column_stack([x, gaps]).ravel(), np.column_stack([*y, gaps]).ravel(), color=INK, lw=0.3)
+    tree.set(ylabel="1 \N{MINUS SIGN} topological overlap")
+    colours = to_rgba_array([_colour(module) for module in genes.sort_values("leaf")["module"]])
+    bar.imshow(colours[None])
+    bar.set(xticks=[], yticks=[0], yticklabels=["Module"], xlabel="Genes")
+    bar.spines[:].set_visible(False)
+    tree.spines["bottom"].set_visible(False)
+    tree.xaxis.set_visible(False)
+    return figure
+
+
+def _correlations(shown: pd.DataFrame, result: StoredResult) -> Figure:
+    table = result.table("module_correlations")
+    wide = table.pivot(index="module", columns="subtype").loc[shown["module"]]
+    r, p = wide["correlation"], wide["p"]
+    wanted, groups = max(4.9, 1.2 + 1.2 * r.shape[1]), model_groups(result)
+    cell = (drawing.figure_width(wanted) - 0.2 - max(map(text_width, r.index))) / r.shape[1]
+    separator = " " if cell > 1.1 else "\n"
+    figure, (plot,) = panels(1, (wanted, 0.7 + (0.24 if cell > 1.1 else 0.34) * len(r)))
+    plot.imshow(r, cmap="RdBu_r", vmin=-1, vmax=1)
+    for (line, column), value in np.ndenumerate(r):
+        text = f"{number(value)}{separator}({p_value(p.iat[line, column])})"
+        shade = "white" if abs(value) > 0.6 else INK
+        plot.text(column, line, text, ha="center", va="center", color=shade, size="small")
+    plot.set_xticks(range(r.shape[1]), [wrapped(groups.name(subtype), cell - 0.05) for subtype in r.columns])
+    plot.set_yticks(range(len(r)), r.index)
+    plot.tick_params(length=0)
+    plot.spines[:].set_visible(False)
+    return figure
+
+
+def _significance(shown: pd.DataFrame) -> Figure:
+    figure, (plot,) = panels(1, (4.9, 0.7 + 0.24 * len(shown)))
+    look: Row = {"edgecolor": INK, "linewidth": 0.4, "error_kw": {"ecolor": SLATE, "linewidth": 1}}
+    look["color"] = [_colour(module) for module in shown["module"]]
+    plot.barh(shown["module"], shown["gene_significance"], xerr=shown["standard_error"], **look)
+    plot.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
+    plot.set(xlabel="Mean gene significance", ylim=(len(shown) - 0.5, -0.5))
+    return figure
+
+
+@section(86, "Pathways")
+def pathways_section(result: StoredResult, figures: Figures) -> Row | None:
+    """The gene sets that each list of genes and each module is rich in, or why none were tested."""
     if skipped(result, "biomarkers"):
         return None
     table, groups = result.table("enrichment"), model_groups(result)
@@ -32,7 +124,7 @@ def build(result: StoredResult, figures: Figures) -> Row | None:
     return {
         "reason": skipped(result, "enrichment"),
         "mapping": result.rows("gene_mapping"),
-        "figure": figures.save("enrichment", _bars(_leading(table, result))) if len(enriched) else None,
+        "figure": figures.draw("enrichment", _bars, _leading(table, result)),
         "sets": len(enriched.drop_duplicates(["collection", "gene_set"])),
         "lists": len(enriched.drop_duplicates(["layer", "list"])),
         "novel": {"ease": (novel["ease"] < EASE_LIMIT).sum(), "corrected": (novel["ease_q"] < ALPHA).sum()},
@@ -43,16 +135,14 @@ def _leading(table: pd.DataFrame, result: StoredResult) -> list[pd.DataFrame]:
     """The best sets of each list. Modules come last, those closest to the subtypes first."""
     modules = result.table("module_significance").sort_values("gene_significance", ascending=False)
     places = {f"{module} module": place for place, module in enumerate(modules["module"], start=1)}
-    lists = [
-        sets[sets["q"] < ALPHA].nsmallest(SETS_DRAWN, "q")
-        for _, sets in table.groupby(["layer", "list"], sort=False)
-    ]
+    by_list = table.groupby(["layer", "list"], sort=False)
+    lists = [sets[sets["q"] < ALPHA].nsmallest(SETS_DRAWN, "q") for _, sets in by_list]
     return sorted(filter(len, lists), key=lambda sets: places.get(sets["list"].iloc[0], 0))[:LISTS_DRAWN]
 
 
 def _bars(lists: list[pd.DataFrame]) -> Figure:
     """Each set's name lies left of its bar, in as many lines as it needs."""
-    width = drawing.figure_width(WIDTH)
+    width = drawing.figure_width(9)
     names = {name: wrapped(label(name), 0.58 * width, SMALL) for sets in lists for name in sets["gene_set"]}
     left, top, lines = max(text_width(name, SMALL) for name in names.values()) + 0.12, 0.0, []
     for sets in lists:
@@ -62,7 +152,7 @@ def _bars(lists: list[pd.DataFrame]) -> Figure:
             lines.append((top + height / 2, text, row))
             top += height
     axis = wrapped("\N{MINUS SIGN}log10 q (descriptive)", width - left - 0.1)
-    height = top + 0.35 + LINE * line_count([axis])
+    height = top + 0.35 + drawing.LINE * line_count([axis])
     figure = drawing.blank_figure(width, height)
     plot = drawing.add_plot(figure, left, 0, width - left - 0.12, top)
     for place, text, row in lines:
@@ -77,3 +167,13 @@ def _bars(lists: list[pd.DataFrame]) -> Figure:
     plot.locator_params(axis="x", nbins=4)
     plot.spines["left"].set_visible(False)
     return figure
+
+
+@section(87, "Pathway scores")
+def pathway_scores_section(result: StoredResult, figures: Figures) -> Row:
+    """The scores that differ most between the groups. A run that scored no gene set has no such tables."""
+    cells, tests = result.table("pathway_heatmap"), result.table("pathway_tests")
+    titles = cells["layer"].map(label) + ": " + cells["collection"].map(label)
+    cells = cells.assign(layer=titles, label=cells["gene_set"].map(label))
+    figure = figures.save("pathway_heatmap", heatmap_figure(cells, result))
+    return {"figure": figure, "sets": len(tests), "differing": int((tests["q"] < ALPHA).sum())}

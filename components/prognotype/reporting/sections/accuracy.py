@@ -1,0 +1,175 @@
+"""How well risk is predicted in held-out patients: C, the permutation test, calibration and net benefit."""
+
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from prognotype.artifacts.findings import CHANCE_C
+from prognotype.artifacts.results import Row, StoredResult, records
+from prognotype.reporting.drawing import GREY, INK, OTHER_COLOURS, label, panels, with_legend
+from prognotype.reporting.figures import Figures
+from prognotype.reporting.forest import Estimate, Forest, forest_figure
+from prognotype.reporting.sections import section
+from prognotype.reporting.wording import p_is, side, upper_first
+
+ATLAS_ALONE, COHORT_ALONE, BOTH = "atlas-score", "compact-rsc-no-atlas", "compact-rsc"
+STRATEGIES = {
+    "all": ("Treat all", GREY),
+    "none": ("Treat none", INK),
+    "covariates": ("Covariates", OTHER_COLOURS[1]),
+    "omics": ("Omics", OTHER_COLOURS[0]),
+    "both": ("Both", OTHER_COLOURS[2]),
+}
+
+
+@section(30, "Methods compared")
+def comparison_section(result: StoredResult, figures: Figures) -> Row | None:
+    """The methods from the highest held-out C down, and each layer's own, if anybody was held out."""
+    plan, table = result.plan, result.table("c_index")
+    ranked = records(table.sort_values("c_index", ascending=False, kind="stable"))
+    estimates = [
+        Estimate(row["method"], row["c_index"], row["lower"], row["upper"], row["method"] == plan.primary)
+        for row in ranked
+        if row["c_index"] is not None
+    ]
+    if not estimates:
+        return None
+    forest = Forest(f"Held-out C for {label(plan.endpoint)}", CHANCE_C, {"": estimates})
+    modelled = sum(not layer.get("described_only") for layer in result.rows("layers"))
+    return {
+        "figure": figures.save("c_index", forest_figure(forest)),
+        "methods": [row | {"standing": _standing(row)} for row in ranked],
+        "folds": len(result.table("folds").drop_duplicates(["repeat", "fold"])),
+        "layers": result.rows("layer_c_index") if modelled > 1 else [],
+    }
+
+
+def _standing(row: Row) -> str:
+    """A method against the primary one."""
+    if not row["difference"]:
+        return "level"
+    unclear = f"{'ahead' if row['difference'] > 0 else 'behind'}, within chance"
+    return side(row["difference_lower"], row["difference_upper"], "better", "worse", unclear)
+
+
+@section(32, "What was already known")
+def atlas_section(result: StoredResult, figures: Figures) -> Row | None:
+    """The primary method's paired gain in C over the atlas alone, and over the cohort alone."""
+    gains = {
+        row["method"]: row
+        | {"gain": -row["difference"], "lower": -row["difference_upper"], "upper": -row["difference_lower"]}
+        for row in result.rows("c_index")
+        if row["difference_lower"] is not None
+    }
+    taught, added = gains.get(ATLAS_ALONE), gains.get(COHORT_ALONE) if result.plan.primary == BOTH else None
+    return {"taught": taught, "added": added} if taught or added else None
+
+
+@section(40, "Permutation test")
+def permutation_section(result: StoredResult, figures: Figures) -> Row | None:
+    """The verdict's statistic among those of the fits to shuffled outcomes, if there was a test."""
+    verdict, endpoint = result.findings.verdict, label(result.plan.endpoint)
+    if verdict.p is None or verdict.risk_p is None:
+        return None
+    titles = {
+        "subtype_z": f"{upper_first(result.noun)}s, which decide the verdict: {p_is(verdict.p)}",
+        "risk_z": f"Risk score: {p_is(verdict.risk_p)}",
+    }
+    figure, plots = panels(2, (4.3, 2.4))
+    for plot, (column, title) in zip(plots, titles.items(), strict=True):
+        observed, *shuffled = result.table("permutations")[column]
+        plot.hist(shuffled, bins=20, color=GREY, histtype="stepfilled", label="Shuffled")
+        plot.axvline(observed, color=INK, linewidth=2, label="Observed")
+        plot.set(title=title, xlabel=f"Trend in held-out {endpoint} (z)", ylabel="Shuffles")
+        plot.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    smallest_p = 1 / (verdict.permutations + 1)
+    return {"figure": figures.save("permutations", with_legend(figure)), "smallest_p": smallest_p}
+
+
+@section(60, "Accuracy over time")
+def calibration_section(result: StoredResult, figures: Figures) -> Row | None:
+    """Each horizon's accuracies, ROC curves and calibration plot, if anybody was held out."""
+    if result.table("c_index")["c_index"].isna().all():
+        return None
+    horizons, accuracy = result.table("horizons"), result.table("horizon_accuracy")
+    groups = result.table("calibration").dropna(subset="observed").merge(horizons[["day", "horizon"]])
+    roc = result.table("roc_curves").merge(accuracy).merge(horizons) if "roc_curves" in result.tables else ()
+    return {
+        "figure": figures.draw("calibration", calibration_figure, groups, result.plan.endpoint),
+        "roc": figures.draw("roc_curves", _roc_figure, roc),
+        "no_better": horizons_without_gain(result),
+        "horizons": [
+            horizon | {"methods": records(accuracy[accuracy["day"] == horizon["day"]])}
+            for horizon in records(horizons)
+        ],
+    }
+
+
+def horizons_without_gain(result: StoredResult) -> list[str]:
+    """The horizons at which the primary method's Brier score is no better than that of no model."""
+    names = {row["day"]: row["horizon"] for row in result.rows("horizons")}
+    return [
+        names[row["day"]]
+        for row in result.rows("horizon_accuracy")
+        if row["method"] == result.plan.primary and row["day"] in names and row["brier"] is not None
+        if round(row["brier"], 3) >= round(row["brier_without_model"], 3)
+    ]
+
+
+@section(62, "Decision curves")
+def decisions_section(result: StoredResult, figures: Figures) -> Row | None:
+    """The net benefit at each horizon, if the follow-up supports any."""
+    curves = result.table("decisions")
+    methods = curves.dropna(subset="method").groupby("strategy", sort=False)["method"].first().to_dict()
+    figure = figures.draw("decisions", decision_figure, curves)
+    return {"figure": figure, "methods": methods} if figure else None
+
+
+def _by_horizon(table: pd.DataFrame, height: float, **axes: str) -> tuple[Figure, dict[Axes, pd.DataFrame]]:
+    """A titled panel for each horizon, with that horizon's rows. ``axes`` has the labels that all share."""
+    horizons = table.groupby("horizon", sort=False)
+    figure, plots = panels(len(horizons), (3.1, height))
+    for plot, (horizon, _) in zip(plots, horizons, strict=True):
+        plot.set(title=f"At {horizon}", **axes)
+    return figure, {plot: rows for plot, (_, rows) in zip(plots, horizons, strict=True)}
+
+
+def _roc_figure(curves: pd.DataFrame) -> Figure:
+    shades = dict(zip(curves["method"].unique(), cycle(OTHER_COLOURS)))
+    figure, horizons = _by_horizon(curves, 3, xlabel="1 \N{MINUS SIGN} specificity", ylabel="Sensitivity")
+    for plot, methods in horizons.items():
+        plot.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
+        for line, (method, curve) in enumerate(methods.groupby("method", sort=False)):
+            x, y = (np.append(0, curve[name]) for name in ("false_positive_rate", "sensitivity"))
+            plot.plot(x, y, color=shades[method], linewidth=1.2, label=method)
+            place = 0.02 + 0.085 * (methods["method"].nunique() - 1 - line)
+            plot.text(1, place, f"AUC {curve['auc'].iloc[0]:.2f}", color=shades[method], ha="right")
+    return with_legend(figure)
+
+
+def calibration_figure(groups: pd.DataFrame, endpoint: str) -> Figure:
+    """Observed against predicted survival, with a panel per horizon."""
+    name = label(endpoint)
+    figure, horizons = _by_horizon(groups, 3, xlabel=f"Predicted {name}", ylabel=f"Observed {name}")
+    for plot, panel in horizons.items():
+        plot.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
+        plot.vlines(panel["predicted"], panel["lower"], panel["upper"], color=INK, linewidth=1)
+        plot.plot(panel["predicted"], panel["observed"], "o", color=INK, markersize=4)
+    return figure
+
+
+def decision_figure(curves: pd.DataFrame) -> Figure:
+    """A panel per horizon, up to a little past the last threshold at which any strategy is of use."""
+    figure, horizons = _by_horizon(curves, 2.8, xlabel="Threshold probability", ylabel="Net benefit")
+    for plot, panel in horizons.items():
+        for strategy, curve in panel.groupby("strategy", sort=False):
+            name, shade = STRATEGIES[strategy]
+            plot.plot(curve["threshold"], curve["net_benefit"], color=shade, linewidth=1.2, label=name)
+        top = max(panel["net_benefit"].max(), 0.01)
+        useful = panel.loc[panel["net_benefit"] >= 0.05 * top, "threshold"]
+        plot.set(xlim=(0, min(1, 1.2 * max([0.05, *useful]))), ylim=(-0.15 * top, 1.08 * top))
+    return with_legend(figure)

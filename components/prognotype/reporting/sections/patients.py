@@ -1,0 +1,201 @@
+"""Who was analysed and who is in each group: their clinical tables, survival and hazard ratios."""
+
+import pandas as pd
+
+from prognotype.artifacts.findings import MOLECULAR
+from prognotype.artifacts.results import Row, StoredResult, records
+from prognotype.core.study import DAYS_IN, TimeUnit
+from prognotype.reporting.curves import time_unit
+from prognotype.reporting.drawing import INK, label
+from prognotype.reporting.figures import Figures
+from prognotype.reporting.forest import Estimate, Forest, forest_figure
+from prognotype.reporting.groups import Groups, method_groups, model_groups, reported_groups, saved_k
+from prognotype.reporting.privacy import SMALLEST_SHOWN_LEVEL, rare_levels
+from prognotype.reporting.sections import section
+from prognotype.reporting.wording import ABSENT, counted, number, percent, significant, upper_first
+
+LEVELS_SHOWN = 6
+
+
+@section(20, "Patients", is_open=True)
+def cohort_section(result: StoredResult, figures: Figures) -> Row:
+    """The patient flow, the layers, and the clinical tables with what the groups are confounded with."""
+    summary, labels, tests = result.summary, result.table("patient_subtypes"), result.rows("confounding")
+    groups = [{"subtype": None, "patients": summary["patients"], "events": summary["events"]}]
+    by_subtype = labels.groupby("subtype", as_index=False)
+    groups += records(by_subtype.agg(patients=("event", "size"), events=("event", "sum")))
+    calls = result.table("predictions").query("method == @result.plan.primary and seed.isna()")
+    # The table's groups are not the saved model's if the folds chose another k, or left a group empty.
+    k, called = saved_k(result), set(labels["subtype"])
+    differs = bool(k and called) and k != len(called)
+    is_same_k = differs and result.by_method("stability")[result.plan.primary]["k"] == str(k)
+    return {name: result.rows(name) for name in ("flow", "layers", "understood")} | {
+        "saved_k": k if differs and not is_same_k else None,
+        "empty": sorted(set(range(k)) - called) if k and is_same_k else [],
+        "groups": groups,
+        "cohorts": _by_cohort(result),
+        "external": _external_tables(result),
+        "has_rare_levels": bool(rare_levels(result)),
+        "variables": _variables(result.table("characteristics"), groups, tests),
+        "weaker": [test["variable"] for test in tests if significant(test["q"]) and not test["strong"]],
+        "unlabelled": summary["patients"] - len(labels),
+        "folds_differ_in_k": calls.loc[calls["repeat"].isin([0]), "k"].nunique() > 1,
+        "flagged": int(labels["flagged"].sum()),
+    }
+
+
+def _by_cohort(result: StoredResult) -> Row | None:
+    """The study's patients and events in each subtype, above those of each external cohort."""
+    if "external_curves" not in result.tables:
+        return None
+    curves = result.table("external_curves")
+    curves = curves[(curves["source"] == "external") & (curves["method"] == result.plan.primary)]
+    if curves.empty:
+        return None
+    cohorts = [(result.plan.study_name, result.table("survival_curves"))]
+    cohorts += curves.groupby("cohort", sort=False)
+    subtypes = sorted({subtype for _, rows in cohorts for subtype in rows["subtype"].unique()})
+
+    def cells(curves: pd.DataFrame) -> list[str]:
+        groups = [curves, *(curves[curves["subtype"] == subtype] for subtype in subtypes)]
+        return [f"{(one['events'] + one['censored']).sum():,} ({one['events'].sum():,})" for one in groups]
+
+    return {"subtypes": subtypes, "lines": [[name, *cells(rows)] for name, rows in cohorts]}
+
+
+def _external_tables(result: StoredResult) -> list[Row]:
+    """The clinical table of each external cohort that has any clinical column."""
+    if "external_characteristics" not in result.tables:
+        return []
+    called = result.table("external_subtypes").query("source == 'external' and tissue == 'tumour'")
+    tables = []
+    for cohort, rows in result.table("external_characteristics").groupby("cohort", sort=False):
+        sizes = called[(called["cohort"] == cohort) & (called["method"] == result.plan.primary)]
+        groups = records(sizes.rename(columns={"samples": "patients"}).sort_values("subtype"))
+        groups.insert(0, {"subtype": None, "patients": int(sizes["samples"].sum())})
+        tests = [test for test in result.rows("external_confounding") if test["cohort"] == cohort]
+        tables.append({"name": cohort, "groups": groups, "variables": _variables(rows, groups, tests)})
+    return tables
+
+
+def _variables(characteristics: pd.DataFrame, groups: list[Row], tests: list[Row]) -> list[Row]:
+    by_name = {test["variable"]: test for test in tests}
+    return [
+        {"name": name, "test": by_name.get(name), "lines": _lines(table, groups)}
+        for name, table in characteristics.groupby("variable", sort=False)
+    ]
+
+
+def _lines(table: pd.DataFrame, groups: list[Row]) -> list[tuple[str, list[str]]]:
+    """One variable's lines of the clinical table: a name, and a cell for the cohort and each subtype."""
+    sizes = [group["patients"] for group in groups]
+    # The cohort's rows come first in the table, as they do in ``groups``.
+    table = table.assign(column=table["subtype"].fillna(-1))
+
+    def shares(counts: pd.Series) -> list[str]:
+        return [f"{count:,} ({count / size:.0%})" for count, size in zip(counts, sizes, strict=True)]
+
+    if table["level"].isna().all():
+        lines = [("median (quartiles)", [_quartiles(row) for row in records(table)])]
+    else:
+        counts = table.pivot_table("patients", "level", "column", aggfunc="sum", sort=False)
+        counts = counts[counts[-1] > 0]
+        common = counts[-1][counts[-1] >= SMALLEST_SHOWN_LEVEL]
+        shown = (common.nlargest(LEVELS_SHOWN) if len(common) > LEVELS_SHOWN + 1 else common).index
+        rest = counts.drop(shown)
+        others = counted(len(rest), "other value" if len(shown) else "rare value")
+        # A line of a few patients would give their value away unnamed, so it joins the line above.
+        if len(shown) and 0 < rest[-1].sum() < SMALLEST_SHOWN_LEVEL:
+            shown, others = shown[:-1], f"{label(shown[-1])}, or {others}"
+        lines = [(label(level), shares(counts.loc[level])) for level in shown]
+        if len(rest):
+            lines.append((others, shares(counts.drop(shown).sum())))
+    missing = sizes - table.groupby("column")["patients"].sum()
+    return [*lines, ("missing", shares(missing))] if missing.any() else lines
+
+
+def _quartiles(row: Row) -> str:
+    if row["patients"] < SMALLEST_SHOWN_LEVEL:
+        return ABSENT
+    median, lower, upper = (f"{row[key]:.5g}" for key in ("median", "lower_quartile", "upper_quartile"))
+    return f"{median} ({lower} to {upper})"
+
+
+@section(25, "Survival", is_open=True)
+def survival_section(result: StoredResult, figures: Figures) -> Row:
+    """Median survival, rates and follow-up: a block for the groups, molecular subtypes and each cohort."""
+    unit = time_unit(result.table("outcomes")["day"].max()).unit
+    horizons = result.table("survival_rates")["horizon"].unique()
+    headings = ["", "Patients", "Events", f"Median, {unit}", *(f"At {name}" for name in horizons)]
+    sources = {
+        "study": (f"{result.label_role or ''} {result.noun}s".replace("_", "-"), reported_groups(result)),
+        "molecular": ("found without survival", method_groups(result, MOLECULAR, 0)),
+        "external": ("", model_groups(result)),
+    }
+    rates: dict[tuple[object, ...], list[str]] = {}
+    for row in result.rows("survival_rates"):
+        share, lower, upper = (percent(row[key]) for key in ("survival", "lower", "upper"))
+        cell = ABSENT if share == ABSENT else f"{share} ({lower[:-1]} to {upper[:-1]})"
+        rates.setdefault((row["source"], row["cohort"], row["subtype"]), []).append(cell)
+    blocks: dict[str, list[list[object]]] = {}
+    for row in result.rows("survival_summary"):
+        title, groups = sources[row["source"]]
+        name = "All" if row["subtype"] is None else groups.name(row["subtype"])
+        median, follow_up = _time(row, "median", "", unit), _time(row, "follow_up", "follow_up_", unit)
+        at_horizons = rates.get((row["source"], row["cohort"], row["subtype"]), [])
+        line = [name, row["patients"], row["events"], median, *at_horizons, follow_up]
+        blocks.setdefault(row["cohort"] or upper_first(title.strip()), []).append(line)
+    return {"headings": [*headings, f"Follow-up, {unit}"], "blocks": blocks}
+
+
+def _time(row: Row, key: str, prefix: str, unit: TimeUnit) -> str:
+    days, digits = (row[name] for name in (key, f"{prefix}lower", f"{prefix}upper")), int(unit != "days")
+    median, lower, upper = ("NR" if day is None else number(day / DAYS_IN[unit], digits) for day in days)
+    return f"{median} ({lower} to {upper})"
+
+
+@section(50, "Added value", is_open=True)
+def hazards_section(result: StoredResult, figures: Figures) -> Row | None:
+    """The gain over the covariates, and the held-out groups' hazard ratios with and without them."""
+    if result.label_role != "held_out":
+        return None
+    rows = [*result.rows("hazard_ratios"), *result.rows("univariable")]
+    rows.sort(key=lambda row: row.get("model") == "adjusted")
+    ratios = with_terms(rows, rare_levels(result), reported_groups(result))
+    models, blocks = dict[str, list[Row]](), dict[str, list[Estimate]]()
+    for row in ratios:
+        model = "Adjusted" if row.get("model") == "adjusted" else "Univariable"
+        line = Estimate(row["term"], row["hazard_ratio"], row["lower"], row["upper"], colour=row["colour"])
+        models.setdefault(model, []).append(row)
+        blocks.setdefault(model, []).append(line)
+    drifting = [row["covariate"] for row in ratios if significant(row.get("proportional_p"))]
+    forest = Forest(f"Hazard ratio for {label(result.plan.endpoint)}", 1, blocks)
+    return {
+        "methods": result.by_method("c_index"),
+        "covariates": list(map(label, adjusted_for(result))),
+        "models": models,
+        "ratios": ratios,
+        "figure": figures.save("hazard_ratios", forest_figure(forest)) if models else None,
+        "drifting": [label(name or f"the {result.noun}") for name in dict.fromkeys(drifting)],
+    }
+
+
+def adjusted_for(result: StoredResult) -> list[str]:
+    """The covariates of the adjusted Cox model."""
+    return list(result.table("hazard_ratios")["covariate"].dropna().unique())
+
+
+def with_terms(ratios: list[Row], rare: list[tuple[str, str]], groups: Groups) -> list[Row]:
+    """The ratios that name no ``rare`` level, each with its ``term`` in words and its ``colour``."""
+    named = []
+    for row in ratios:
+        words = row["contrast"].split(" against ")
+        # A level's own name may have "against" in it, so the contrast is cut at each one.
+        sides = (side for cut in range(1, len(words)) for side in (words[:cut], words[cut:]))
+        if row["covariate"] is None:
+            term, colour = groups.contrast(row["contrast"]), groups.colour(row["subtype"])
+        else:
+            term, colour = f"{label(row['covariate'])}, {' against '.join(map(label, words))}", INK
+        if not any((row["covariate"], " against ".join(side)) in rare for side in sides):
+            named.append(row | {"term": term, "colour": colour})
+    return named
