@@ -6,8 +6,7 @@ import pytest
 
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.biology.differential import compare
-from prognotype.biology.labels import Contrast
-from prognotype.biology.measured import Measured
+from prognotype.biology.measured import Contrast, Measured
 from prognotype.core.cohort import Cohort, Layer, Outcome, Profiles
 from prognotype.core.plan import RunOptions
 from prognotype.simulation import write_study

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from figure_checks import faults
 from new_cohorts import POPULATION, external_entry, part
 from prognotype.api.results import open_result
-from prognotype.biology.mutations import fisher
+from prognotype.biology.differential import fisher
 from prognotype.core.cohort import Layer
 from prognotype.reporting.drawing import house_style
 from prognotype.simulation import write_study

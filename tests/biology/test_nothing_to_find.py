@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy.stats import binom
 
-from prognotype.biology.replication import judge, replicate, with_replication
+from prognotype.biology.biomarkers import judge, replicate, with_replication
 from prognotype.core.cohort import Layer, Outcome
 from prognotype.simulation import Scenario, simulate, write_study
 from reports import run

@@ -11,8 +11,8 @@ from scipy import sparse
 from prognotype.core.cohort import Outcome
 from prognotype.evaluation.clinical import survival_curves, survival_tables
 from prognotype.evaluation.hazards import univariable
+from prognotype.statistics.enrichment import ssgsea
 from prognotype.statistics.horizons import dynamic_auc, roc_curve
-from prognotype.statistics.ssgsea import ssgsea
 
 DATA = Path(__file__).parent / "data"
 COHORT = pd.read_table(DATA / "survival_cohort.tsv")

@@ -44,8 +44,8 @@ def test_topological_overlap():
 @pytest.mark.parametrize("smallest", [5, 12, 30])
 @pytest.mark.parametrize(("name", "samples", "power"), [("cut", 50, R["power"]), ("ragged_cut", 12, 6)])
 def test_the_tree_cut_places_genes_as_r_does(name, samples, power, smallest):
-    distance = 1 - overlap_of(VALUES[:samples], power)
-    ours = hybrid_cut(linkage(squareform(distance, checks=False), "average"), distance, smallest)
+    overlap = overlap_of(VALUES[:samples], power).astype(float)
+    ours = hybrid_cut(linkage(squareform(1 - overlap, checks=False), "average"), overlap, smallest)
     theirs = R[f"{name}_{smallest}"]
     if (name, smallest) == ("ragged_cut", 12):
         # These two form a small branch within another. We place the outer one whole, and R splits them off.

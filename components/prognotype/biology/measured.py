@@ -1,4 +1,4 @@
-"""A layer's testable features, on a scale where neither depth nor a few huge values decide a test."""
+"""What is compared: groups of patients, in features on a scale where no depth or huge value decides."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,11 +8,22 @@ import pandas as pd
 
 from prognotype.core.arrays import Floats, Integers, Mask
 from prognotype.core.cohort import Layer
+from prognotype.statistics.features import LEFT_OUT
 from prognotype.transforms.filters import FeatureFilter
 from prognotype.transforms.normal_scores import LibrarySize
 
 # Z-scores against a narrow reference reach the thousands.
 LARGEST_Z = 5
+SMALLEST_COMPARED_GROUP = 3
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """One subtype against the rest, as masks over the whole cohort."""
+
+    subtype: int
+    group: Mask
+    rest: Mask
 
 
 @dataclass(frozen=True)
@@ -20,31 +31,21 @@ class Measured:
     """The features of one layer that are tested: those that the default model uses.
 
     ``genes`` has each one's name, ``key`` and ``symbol``, and is sorted by name. ``values`` is (patients,
-    features), and ``columns`` has their places in ``layer``. ``passes_filter`` marks those that the 20%
-    filter of Owens et al. keeps.
+    features), and ``columns`` has their places in ``layer``.
     """
 
     name: str
     layer: Layer
     genes: pd.DataFrame
     columns: Integers
-    passes_filter: Mask
     values: Floats
 
     @classmethod
     def of(cls, name: str, layer: Layer, genes: pd.DataFrame) -> Self:
         """Choose a layer's testable features. ``genes`` has a row for each of its features."""
-        names = pd.Index(layer.features)
-        filtered = names.isin(FeatureFilter.as_published(layer, count_zeros=True).features)
-        columns = np.flatnonzero(names.isin(FeatureFilter.fit(layer).features))
-        columns = columns[np.argsort(layer.features[columns], kind="stable")]
+        columns = pd.Index(layer.features).get_indexer(FeatureFilter.fit(layer).features)
         tested = genes.iloc[columns].assign(layer=name).reset_index(drop=True)
-        return cls(name, layer, tested, columns, filtered[columns], comparable(layer, columns))
-
-    @property
-    def is_copy_number(self) -> bool:
-        """Whether neighbouring genes rise and fall as one."""
-        return self.layer.kind_traits.in_segments
+        return cls(name, layer, tested, columns, comparable(layer, columns))
 
     @property
     def is_binary(self) -> bool:
@@ -58,6 +59,15 @@ class Measured:
     def of_features(self, features: pd.Series) -> Floats:
         """The values of the named features, (patients, features)."""
         return self.values[:, pd.Index(self.genes["feature"]).get_indexer(features)]
+
+    def contrasts(self, subtypes: Integers) -> list[Contrast]:
+        """Each subtype against the rest, in those who have the layer. Of two, only the higher risk is."""
+        labelled = self.layer.present & (subtypes != LEFT_OUT)
+        numbers = np.unique(subtypes[labelled]).tolist()
+        compared = numbers[1:] if len(numbers) == 2 else numbers
+        groups = {number: labelled & (subtypes == number) for number in compared}
+        contrasts = [Contrast(number, group, labelled & ~group) for number, group in groups.items()]
+        return [one for one in contrasts if min(one.group.sum(), one.rest.sum()) >= SMALLEST_COMPARED_GROUP]
 
 
 def comparable(layer: Layer, columns: Integers) -> Floats:

@@ -6,9 +6,8 @@ from scipy.cluster.hierarchy import leaves_list
 from scipy.stats import pearsonr
 
 from prognotype.artifacts.folder import Tables
-from prognotype.biology.labels import Contrast, Labels
 from prognotype.biology.measured import Measured
-from prognotype.biology.tables import skipped, stack
+from prognotype.biology.tables import of_layer, skipped
 from prognotype.core.arrays import Floats, Integers, Names
 from prognotype.core.biology import BiologySettings
 from prognotype.statistics.wgcna import SCALE_FREE_FIT, Network, find_modules, standardise
@@ -24,13 +23,17 @@ NETWORK_PATIENTS = 20
 
 
 def module_tables(
-    layers: list[Measured], labels: Labels, tests: pd.DataFrame, patients: Names, settings: BiologySettings
+    layers: list[Measured],
+    subtypes: Integers,
+    tests: pd.DataFrame,
+    patients: Names,
+    settings: BiologySettings,
 ) -> Tables:
     """WGCNA of the first mRNA layer, built without the subtypes. ``tests`` is the table ``differential``."""
     measured = next((one for one in layers if one.layer.kind == "mrna"), None)
     if measured is None:
         return skipped("modules", "the study has no mRNA layer")
-    contrasts = labels.contrasts(measured.layer.present)
+    contrasts = measured.contrasts(subtypes)
     if not contrasts:
         return skipped("modules", "the patients with mRNA do not fall into two subtypes")
     rows = contrasts[0].group | contrasts[0].rest
@@ -44,11 +47,12 @@ def module_tables(
 
     values = measured.values[np.ix_(rows, columns)]
     network = find_modules(values, settings.smallest_module, settings.merge_height)
-    names = _module_names(network.modules.max())
+    numbered = (f"number {module}" for module in range(len(COLOURS) + 1, network.modules.max() + 1))
+    names = np.array([NO_MODULE, *COLOURS[: network.modules.max()], *numbered], dtype=object)
     members = np.column_stack([contrast.group[rows] for contrast in contrasts]).astype(float)
     roles = _roles(values, network, members)
     genes = measured.genes.iloc[columns].assign(module=names[network.modules], **roles)
-    differential = tests[tests["differential"] & (tests["layer"] == measured.name)]
+    differential = of_layer(tests[tests["differential"]], measured.name)
     genes["differential"] = genes["feature"].isin(differential["feature"])
     genes["hub"] = (network.modules > 0) & (genes["gene_significance"] > settings.hub_significance)
     # By module, with the genes outside any module last.
@@ -56,15 +60,18 @@ def module_tables(
 
     fits = network.fits
     fits = fits.assign(scale_free=fits["r_squared"] > SCALE_FREE_FIT, chosen=fits["power"] == network.power)
-    by_module = (
-        {
-            "eigengenes": pd.DataFrame({"patient": patients[rows], "module": name, "eigengene": eigengene}),
-            "module_correlations": _correlations(eigengene, members, contrasts).assign(module=name),
-        }
-        for name, eigengene in zip(names[1:], network.eigengenes.T, strict=True)
-    )
-    tables = {"modules": genes, "module_significance": _significance(genes), "soft_power": fits}
-    return stack(tables | {"dendrogram": _segments(network.tree)}, *by_module)
+    each = pd.DataFrame({"module": names[1:]})
+    eigengenes = each.merge(pd.DataFrame({"patient": patients[rows]}), how="cross")
+    pairs = each.merge(pd.DataFrame({"subtype": [contrast.subtype for contrast in contrasts]}), how="cross")
+    test = pearsonr(network.eigengenes[:, :, None], members[:, None], axis=0)
+    return {
+        "modules": genes,
+        "module_significance": _significance(genes),
+        "module_correlations": pairs.assign(correlation=test.statistic.ravel(), p=test.pvalue.ravel()),
+        "eigengenes": eigengenes.assign(eigengene=network.eigengenes.T.ravel()),
+        "soft_power": fits,
+        "dendrogram": _segments(network.tree),
+    }
 
 
 def _network_genes(values: Floats, scale: str, count: int) -> Integers:
@@ -76,11 +83,6 @@ def _network_genes(values: Floats, scale: str, count: int) -> Integers:
     else:
         score = np.nanvar(values[:, varying], axis=0, dtype=np.float64)
     return np.sort(varying[np.argsort(-score, kind="stable")[:count]])
-
-
-def _module_names(modules: int) -> Names:
-    numbered = (f"number {module}" for module in range(len(COLOURS) + 1, modules + 1))
-    return np.array([NO_MODULE, *COLOURS[:modules], *numbered], dtype=object)
 
 
 def _roles(values: Floats, network: Network, members: Floats) -> dict[str, np.ndarray]:
@@ -103,12 +105,6 @@ def _significance(genes: pd.DataFrame) -> pd.DataFrame:
         gene_significance=("gene_significance", "mean"),
         standard_error=("gene_significance", "sem"),
     ).reset_index()
-
-
-def _correlations(eigengene: Floats, members: Floats, contrasts: list[Contrast]) -> pd.DataFrame:
-    test = pearsonr(eigengene[:, None], members, axis=0)
-    subtypes = [contrast.subtype for contrast in contrasts]
-    return pd.DataFrame({"subtype": subtypes, "correlation": test.statistic, "p": test.pvalue})
 
 
 def _segments(tree: Floats) -> pd.DataFrame:

@@ -1,7 +1,5 @@
 """Differential expression of integer counts, by PyDESeq2."""
 
-import contextlib
-import io
 import warnings
 
 import numpy as np
@@ -34,11 +32,10 @@ def deseq(counts: Floats, in_group: Mask) -> pd.DataFrame:
     if not counts.any(axis=1).all():
         raise FitFailure("a sample has no counts")
     processes = min(allowed_threads(), max(1, counts.shape[1] // GENES_PER_PROCESS))
-    # PyDESeq2 changes the warning filters on import, warns of fallbacks that R also takes, and prints.
-    with warnings.catch_warnings(), np.errstate(all="ignore"), contextlib.redirect_stderr(io.StringIO()):
+    # PyDESeq2 changes the warning filters on import, and warns of fallbacks that R also takes.
+    with warnings.catch_warnings(), np.errstate(all="ignore"), blas_threads(1):
         warnings.simplefilter("ignore")
-        with blas_threads(1):
-            result = _wald_test(counts.astype(np.int64), in_group, processes)
+        result = _wald_test(counts.astype(np.int64), in_group, processes)
     names = {"log2FoldChange": "difference", "pvalue": "p", "padj": "q"}
     return result[list(names)].rename(columns=names).reset_index(drop=True).astype(float)
 

@@ -1,4 +1,4 @@
-"""Whether a list of genes holds more of a gene set than chance would put there."""
+"""Gene sets: whether a list holds more of one than chance would put there, and each sample's score."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import sparse
 from scipy.stats import hypergeom
 
 from prognotype.core.arrays import Floats
@@ -14,6 +15,8 @@ from prognotype.statistics.multiplicity import q_values
 
 # One shared gene is no pattern. Sets that could never share more are not tested.
 SMALLEST_OVERLAP = 2
+# The power of a gene's rank in its weight, in ssGSEA.
+RANK_POWER = 0.25
 
 
 def hypergeometric_p(
@@ -66,3 +69,24 @@ class Collection:
             | {"genes": pd.Series([", ".join(sorted(common)) for common in shared], dtype=object)}
         )
         return table[overlap >= SMALLEST_OVERLAP].sort_values(["p", "gene_set"], ignore_index=True)
+
+
+def ssgsea(values: Floats, members: sparse.sparray) -> Floats:
+    """Single-sample enrichment (ssGSEA; Barbie et al. 2009) of all the gene sets at once.
+
+    The scores, (sets, samples), are from ``values`` (samples, genes) and 0/1 ``members`` (sets, genes).
+    A score is the area between the running sums of the genes in the set and of those outside it, divided by
+    the number of genes, so it lies near -0.5 to 0.5. A gene of rank r is in r terms of its running sum, which
+    gives the area without walking the list. Ties share their mean rank, and gaps are left out.
+    """
+    scores = np.empty((members.shape[0], len(values)))
+    for sample, row in enumerate(values):
+        known, ranks = ~np.isnan(row), np.zeros(len(row))
+        _, places, ties = np.unique(row[known], return_inverse=True, return_counts=True)
+        ranks[known] = (ties.cumsum() - (ties - 1) / 2)[places]
+        weights = ranks**RANK_POWER
+        sums = members @ np.column_stack([weights * ranks, weights, ranks, known])
+        (weighted, weight, total, size), genes = sums.T, known.sum()
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scores[:, sample] = (weighted / weight - (ranks.sum() - total) / (genes - size)) / genes
+    return scores

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import fdtrc
+from scipy.special import chdtri, fdtrc
 
 from prognotype.core.arrays import Floats, Integers, Mask
 from prognotype.core.cohort import Outcome
@@ -18,11 +18,12 @@ LARGEST_P = 0.005
 ROUNDING = 1e-12
 
 
-def anova_p(values: Floats, labellings: Integers) -> Floats:
+def anova_p(values: Floats, labellings: Integers, exact_below: float = 1) -> Floats:
     """One-way ANOVA p-values, (labellings, features). A constant feature gets 1.
 
     ``values`` is (patients, features) and ``labellings`` (labellings, patients). A labelling may mark
-    patients as ``LEFT_OUT``, so that all folds are tested in one pass over the matrix.
+    patients as ``LEFT_OUT``, so that all folds are tested in one pass over the matrix. A p above
+    ``exact_below`` may be given as 1, which saves most of the time.
     """
     members = (labellings[:, None] == np.arange(labellings.max(initial=0) + 1)[:, None]).astype(np.float64)
     included, stacked = members.sum(axis=1), members.reshape(-1, len(values))
@@ -37,16 +38,15 @@ def anova_p(values: Floats, labellings: Integers) -> Floats:
         block -= np.fmin.reduce(block, axis=0)
         block[gaps] = 0
         sums, squares = stacked @ block, included @ np.square(block)
-        counts = np.tile(sizes, block.shape[1])
-        gapped = gaps.any(axis=0)
-        counts[:, gapped] -= stacked @ gaps[:, gapped].astype(np.float64)
-        p[:, start : start + width] = _f_test(sums.reshape(shape), counts.reshape(shape), squares)
+        counts = sizes - stacked @ gaps.astype(np.float64) if gaps.any() else sizes
+        sums, counts = sums.reshape(shape), counts.reshape(shape)
+        p[:, start : start + width] = _f_test(sums, counts, squares, exact_below)
 
     list(side_by_side(test, range(0, values.shape[1], width)))
     return p
 
 
-def _f_test(sums: Floats, counts: Floats, squares: Floats) -> Floats:
+def _f_test(sums: Floats, counts: Floats, squares: Floats, exact_below: float) -> Floats:
     """From sums and counts (labellings by groups by columns), and each labelling's sum of squares."""
     patients, groups = counts.sum(axis=1), (counts > 0).sum(axis=1)
     of_mean = sums.sum(axis=1) ** 2 / np.maximum(patients, 1)
@@ -55,7 +55,9 @@ def _f_test(sums: Floats, counts: Floats, squares: Floats) -> Floats:
     testable = (between + within > ROUNDING * squares) & (groups > 1) & (patients > groups)
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = between / (groups - 1) / (within / (patients - groups))
-    return np.where(testable, fdtrc(groups - 1, patients - groups, ratio), 1.0)
+    # With few patients a p is only larger than that of the chi-square, whose critical value is quick to find.
+    testable &= ratio * (groups - 1) >= chdtri(1, exact_below)
+    return fdtrc(groups - 1, patients - groups, ratio, out=np.ones_like(ratio), where=testable)
 
 
 def top_features(p: Floats) -> Mask:

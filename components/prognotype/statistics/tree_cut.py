@@ -36,36 +36,27 @@ class _Branch:
         return not self.clusters
 
 
-@dataclass(frozen=True)
-class _Stray:
-    """Genes that joined a composite branch, and the clusters that it then held."""
-
-    genes: list[int]
-    clusters: list[int]
-
-
-def hybrid_cut(tree: Floats, distance: Floats, smallest: int) -> Integers:
+def hybrid_cut(tree: Floats, overlap: Floats, smallest: int) -> Integers:
     """Label each leaf of a SciPy linkage: 1 is the largest cluster, and 0 is none.
 
-    ``distance`` is the square matrix behind the tree, with a zero diagonal.
+    ``overlap`` is the square matrix of 1 less the distances behind the tree, with a diagonal of ones.
     """
-    climb = _Climb(tree, distance, smallest)
-    cores = np.zeros(len(distance), dtype=int)
+    climb = _Climb(tree, overlap, smallest)
+    labels = np.zeros(len(overlap), dtype=int)
     for label, genes in enumerate(climb.clusters, start=1):
-        cores[genes] = label
-    labels = cores.copy()
+        labels[genes] = label
     if climb.clusters:
-        to_cluster = np.column_stack([distance[genes].mean(axis=0) for genes in climb.clusters])
+        to_cluster = 1 - np.column_stack([overlap[genes].mean(0, np.float64) for genes in climb.clusters])
         diameters = [
             to_cluster[genes, n].max() * len(genes) / (len(genes) - 1)
             for n, genes in enumerate(climb.clusters)
         ]
         reach = np.maximum(diameters, climb.cut)
-        for stray in climb.strays:
-            means = to_cluster[np.ix_(stray.genes, stray.clusters)].mean(axis=0)
-            nearest = stray.clusters[means.argmin()]
+        for genes, candidates in climb.strays:
+            means = to_cluster[genes].mean(axis=0)[candidates]
+            nearest = candidates[means.argmin()]
             if means.min() < reach[nearest]:
-                labels[stray.genes] = nearest + 1
+                labels[genes] = nearest + 1
     return by_size(labels)
 
 
@@ -79,17 +70,18 @@ def by_size(labels: Integers) -> Integers:
 class _Climb:
     """Goes up the tree to the cut, collecting the branches that stand alone and the genes left over."""
 
-    def __init__(self, tree: Floats, distance: Floats, smallest: int) -> None:
-        self._distance, self._smallest = distance, smallest
+    def __init__(self, tree: Floats, overlap: Floats, smallest: int) -> None:
+        self._overlap, self._smallest = overlap, smallest
         heights = tree[:, 2]
         reference = heights[max(round(REFERENCE_QUANTILE * len(heights)), 1) - 1]
         self.cut = reference + CUT_SHARE * (heights[-1] - reference)
         self._most_scatter = reference + SCATTER_SHARE * (self.cut - reference)
         self._least_gap = GAP_SHARE * (self.cut - reference)
         self.clusters: list[list[int]] = []
-        self.strays: list[_Stray] = []
+        # Genes that joined a composite branch, and the clusters that it then held.
+        self.strays: list[tuple[list[int], list[int]]] = []
 
-        leaves = len(distance)
+        leaves = len(overlap)
         tops = {gene: _Branch([gene], [[gene]]) for gene in range(leaves)}
         for node, (left, right, height, _) in enumerate(tree[heights <= self.cut], start=leaves):
             tops[node] = self._join(tops.pop(int(left)), tops.pop(int(right)), height)
@@ -112,7 +104,7 @@ class _Climb:
             sibling.genes += branch.genes
             sibling.units += units
         else:
-            self.strays += [_Stray(unit, sibling.clusters) for unit in units]
+            self.strays += [(unit, sibling.clusters) for unit in units]
 
     def _clusters_of(self, survivor: _Branch) -> list[int]:
         if not survivor.is_simple:
@@ -127,5 +119,5 @@ class _Climb:
         base = self._smallest / 2 + 1
         size = len(branch.genes)
         core = branch.genes[: int(base + sqrt(size - base)) if size > base else size]
-        scatter = self._distance[np.ix_(core, core)].sum() / (len(core) * (len(core) - 1))
+        scatter = (1 - self._overlap[np.ix_(core, core)].astype(float)).sum() / (len(core) * (len(core) - 1))
         return bool(scatter < self._most_scatter and height - scatter > self._least_gap)

@@ -1,5 +1,6 @@
 """Weighted gene co-expression network analysis (Zhang and Horvath, 2005), with an unsigned network."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,9 @@ POWERS = (*range(1, 11), 12, 14, 16, 18, 20)
 SCALE_FREE_FIT = 0.85
 USUAL_POWER = 6
 BINS = 10
-CELLS_PER_BLOCK = 2**16
+CELLS_PER_BLOCK, ROWS_PER_BLOCK = 2**16, 320
+# In single precision, the product of two weaker links would underflow, which is very slow.
+WEAKEST_LINK = 1e-18
 
 
 @dataclass(frozen=True)
@@ -37,16 +40,16 @@ class Network:
 def find_modules(values: Floats, smallest: int = 30, merge_height: float = 0.25) -> Network:
     """WGCNA of ``values`` (samples, genes). Every gene must vary; a gap is taken as the gene's mean."""
     genes = standardise(values)
-    similarity = genes.T @ genes
-    np.abs(similarity, out=similarity)
-    np.fill_diagonal(similarity, 0)
+    # Single precision halves the time and the memory.
+    similarity = np.empty((genes.shape[1],) * 2, np.float32)
+    _fill(similarity, lambda rows, columns: np.abs(genes[:, rows].T @ genes[:, columns]), diagonal=0)
     fits = scale_free_fits(similarity)
     power = int(next(iter(fits.loc[fits["r_squared"] > SCALE_FREE_FIT, "power"]), USUAL_POWER))
-    distance = topological_overlap(np.power(similarity, power, out=similarity))
-    del similarity
-    np.subtract(1, distance, out=distance)
-    tree = linkage(squareform(distance, checks=False), "average")
-    modules = merge_modules(genes, hybrid_cut(tree, distance, smallest), merge_height)
+    np.maximum(similarity, WEAKEST_LINK ** (1 / power), out=similarity)
+    overlap = topological_overlap(np.power(similarity, power, out=similarity))
+    # Most distances lie close to 1, where single precision could not tell them apart.
+    tree = linkage(np.subtract(1, squareform(overlap, checks=False), dtype=np.float64), "average")
+    modules = merge_modules(genes, hybrid_cut(tree, overlap, smallest), merge_height)
     return Network(power, fits, tree, modules, eigengenes(genes, modules))
 
 
@@ -63,7 +66,7 @@ def scale_free_fits(similarity: Floats) -> pd.DataFrame:
     height = max(1, CELLS_PER_BLOCK // len(similarity))
     # Raising a block that stays in the cache step by step is several times faster than a power of the whole.
     for start in range(0, len(similarity), height):
-        block = similarity[start : start + height]
+        block = similarity[start : start + height].astype(np.float64)
         raised = np.ones_like(block)
         for power in range(1, POWERS[-1] + 1):
             raised *= block
@@ -86,17 +89,24 @@ def _power_law_fit(connectivity: Floats) -> float:
 
 
 def topological_overlap(adjacency: Floats) -> Floats:
-    """The topological overlap matrix (TOM) of ``adjacency`` (genes, genes), whose diagonal is zero."""
-    connectivity = adjacency.sum(axis=1)
-    # Single precision halves the time, once the links whose products would underflow are dropped.
-    single = adjacency.astype(np.float32)
-    single *= single > 1e-18
-    overlap = (single @ single.T).astype(np.float64)
-    for gene, (shared, links) in enumerate(zip(overlap, adjacency, strict=True)):
-        shared += links
-        shared /= np.minimum(connectivity, connectivity[gene]) + 1 - links
-    np.fill_diagonal(overlap, 1)
-    return overlap
+    """Turn ``adjacency`` (genes, genes), whose diagonal is zero, into its topological overlap (TOM)."""
+    connectivity = adjacency.sum(axis=1, dtype=np.float64).astype(adjacency.dtype)
+
+    def overlap_of(rows: slice, columns: slice) -> Floats:
+        links, fewer = adjacency[rows, columns], np.minimum.outer(connectivity[rows], connectivity[columns])
+        return (adjacency[rows] @ adjacency[columns].T + links) / (fewer + 1 - links)
+
+    _fill(adjacency, overlap_of, diagonal=1)
+    return adjacency
+
+
+def _fill(matrix: Floats, block_of: Callable[[slice, slice], Floats], diagonal: float) -> None:
+    """Fill a symmetric matrix by blocks of its upper triangle, leaving each row alone until its turn."""
+    for start in range(0, len(matrix), ROWS_PER_BLOCK):
+        rows = slice(start, start + ROWS_PER_BLOCK)
+        matrix[rows, start:] = block_of(rows, slice(start, None))
+        matrix[rows, :start] = matrix[:start, rows].T
+    np.fill_diagonal(matrix, diagonal)
 
 
 def eigengenes(genes: Floats, modules: Integers) -> Floats:
