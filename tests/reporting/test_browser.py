@@ -123,6 +123,16 @@ def test_nothing_spills_over_the_window(browser, awkward, width):
     assert browser.evaluate("document.documentElement.scrollWidth") <= width
 
 
+def test_a_small_p_stays_on_one_line(browser, awkward):
+    browser.call(
+        "Emulation.setDeviceMetricsOverride", width=420, height=800, deviceScaleFactor=1, mobile=False
+    )
+    browser.open(awkward.folder / "report.html")
+    cell = "document.querySelector('#hazards td:nth-child(5)')"
+    browser.evaluate(f"{cell}.innerHTML = '<span>9.2e-12</span>'")
+    assert browser.evaluate(f"{cell}.firstChild.getClientRects().length") == 1
+
+
 def test_the_answers_and_the_curves_fit_on_the_first_screen(browser, awkward):
     browser.call(
         "Emulation.setDeviceMetricsOverride", width=1280, height=800, deviceScaleFactor=1, mobile=False

@@ -6,7 +6,8 @@ import pytest
 
 from new_cohorts import external_entry, part
 from prognotype.simulation import write_study
-from reports import run
+from reports import Result, run
+from runs import prognotype
 
 
 @pytest.fixture(scope="module")
@@ -32,3 +33,10 @@ def test_the_methods_paragraph_describes_the_validation(result):
     methods = result.page.sections["provenance"]
     assert re.search(r"tested in <b>Abroad, .* learnt again, on the training patients alone", methods)
     assert "pooled" not in methods
+
+
+def test_a_label_for_the_endpoint_does_not_make_it_another_than_the_cohorts(result, tmp_path):
+    (tmp_path / "style.yaml").write_text("labels: {overall survival: OS}")
+    options = ["--style", tmp_path / "style.yaml", "--out", tmp_path / "o"]
+    assert not prognotype("report", result.folder, *options)
+    assert "not pooled" not in Result(tmp_path / "o").page.sections["external"]

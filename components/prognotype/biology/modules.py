@@ -5,11 +5,11 @@ import pandas as pd
 from scipy.cluster.hierarchy import leaves_list
 from scipy.stats import pearsonr
 
+from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.folder import Tables
 from prognotype.biology.measured import Measured
 from prognotype.biology.tables import of_layer, skipped
-from prognotype.core.arrays import Floats, Integers, Names
-from prognotype.core.biology import BiologySettings
+from prognotype.core.arrays import Floats, Integers
 from prognotype.statistics.wgcna import SCALE_FREE_FIT, Network, find_modules, standardise
 
 NO_MODULE = "grey"
@@ -22,18 +22,13 @@ COLOURS = (
 NETWORK_PATIENTS = 20
 
 
-def module_tables(
-    layers: list[Measured],
-    subtypes: Integers,
-    tests: pd.DataFrame,
-    patients: Names,
-    settings: BiologySettings,
-) -> Tables:
-    """WGCNA of the first mRNA layer, built without the subtypes. ``tests`` is the table ``differential``."""
+def module_tables(study: CohortArtifact, layers: list[Measured], labels: Integers, tables: Tables) -> Tables:
+    """WGCNA of the first mRNA layer, built without the subtypes. ``tables`` has the differential tests."""
+    settings, tests = study.plan.biology, tables["differential"]
     measured = next((one for one in layers if one.layer.kind == "mrna"), None)
     if measured is None:
         return skipped("modules", "the study has no mRNA layer")
-    contrasts = measured.contrasts(subtypes)
+    contrasts = measured.contrasts(labels)
     if not contrasts:
         return skipped("modules", "the patients with mRNA do not fall into two subtypes")
     rows = contrasts[0].group | contrasts[0].rest
@@ -60,13 +55,16 @@ def module_tables(
 
     fits = network.fits
     fits = fits.assign(scale_free=fits["r_squared"] > SCALE_FREE_FIT, chosen=fits["power"] == network.power)
+    by_module = genes.assign(both=genes["hub"] & genes["differential"]).groupby("module", sort=False)
+    sizes = by_module.agg(genes=("hub", "size"), hubs=("hub", "sum"), differential_hubs=("both", "sum"))
+    significance = by_module["gene_significance"].agg(gene_significance="mean", standard_error="sem")
     each = pd.DataFrame({"module": names[1:]})
-    eigengenes = each.merge(pd.DataFrame({"patient": patients[rows]}), how="cross")
+    eigengenes = each.merge(pd.DataFrame({"patient": study.patients[rows]}), how="cross")
     pairs = each.merge(pd.DataFrame({"subtype": [contrast.subtype for contrast in contrasts]}), how="cross")
     test = pearsonr(network.eigengenes[:, :, None], members[:, None], axis=0)
     return {
         "modules": genes,
-        "module_significance": _significance(genes),
+        "module_significance": sizes.join(significance).reset_index(),
         "module_correlations": pairs.assign(correlation=test.statistic.ravel(), p=test.pvalue.ravel()),
         "eigengenes": eigengenes.assign(eigengene=network.eigengenes.T.ravel()),
         "soft_power": fits,
@@ -94,17 +92,6 @@ def _roles(values: Floats, network: Network, members: Floats) -> dict[str, np.nd
         "gene_significance": np.abs(genes.T @ standardise(members)).max(axis=1),
         "leaf": np.argsort(leaves_list(network.tree)),
     }
-
-
-def _significance(genes: pd.DataFrame) -> pd.DataFrame:
-    by_module = genes.assign(both=genes["hub"] & genes["differential"]).groupby("module", sort=False)
-    return by_module.agg(
-        genes=("feature", "size"),
-        hubs=("hub", "sum"),
-        differential_hubs=("both", "sum"),
-        gene_significance=("gene_significance", "mean"),
-        standard_error=("gene_significance", "sem"),
-    ).reset_index()
 
 
 def _segments(tree: Floats) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from prognotype.reporting.groups import Groups
 from prognotype.reporting.style import TimeStyle
 from prognotype.reporting.wording import p_is, upper_first
 
-HALVES = {"low": "Below", "high": "Above"}
+HALVES = {"low": "Below", "high": "Above", "wild type": "Wild type", "mutated": "Mutated"}
 HALF_COLOURS = (drawing.SLATE, drawing.OTHER_COLOURS[0])
 # The room for the time axis above the numbers at risk, and the widest name beside them.
 AXIS, WIDEST_NAME = 0.6, 1.2
@@ -54,13 +54,8 @@ def logrank_figure(curves: pd.DataFrame, cohort: Row, groups: Groups) -> Figure:
 
 def halves_figure(panels: list[tuple[str, pd.DataFrame]], endpoint: str) -> Figure:
     """A small panel for each title, with the curves below and above a feature's median."""
-    curves = [
-        [
-            Curve(HALVES.get(level, upper_first(level)), shade, rows)
-            for (level, rows), shade in zip(table.groupby("level", sort=False), HALF_COLOURS, strict=True)
-        ]
-        for _, table in panels
-    ]
+    halves = (zip(table.groupby("level", sort=False), HALF_COLOURS, strict=True) for _, table in panels)
+    curves = [[Curve(HALVES[level], shade, rows) for (level, rows), shade in pair] for pair in halves]
     return _draw([title for title, _ in panels], curves, endpoint, (2.8, 1.5))
 
 

@@ -12,7 +12,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from math import ceil
-from typing import Any
 
 import matplotlib
 import matplotlib.style
@@ -21,6 +20,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.textpath import text_to_path
 
 from prognotype.reporting.style import Style
@@ -64,7 +64,6 @@ SETTINGS = {
     "legend.labelspacing": 0.3,
     "legend.borderpad": 0.1,
     "figure.dpi": RASTER_DPI,
-    "figure.constrained_layout.use": True,
 }
 _STYLE = ContextVar("style", default=Style())  # noqa: B039
 
@@ -150,10 +149,8 @@ class Drawing(Figure):
 
 
 def blank_figure(width: float, height: float) -> Figure:
-    """A figure of this size that is laid out by hand."""
-    figure = Drawing(figsize=(width * zoom(), height * zoom()))
-    figure.set_layout_engine("none")
-    return figure
+    """An empty figure of this size."""
+    return Drawing(figsize=(width * zoom(), height * zoom()))
 
 
 def add_plot(figure: Figure, left: float, top: float, width: float, height: float) -> Axes:
@@ -162,17 +159,12 @@ def add_plot(figure: Figure, left: float, top: float, width: float, height: floa
     return figure.add_axes(tuple(np.array([left, size[1] - top - height, width, height]) / np.tile(size, 2)))
 
 
-def panels(
-    count: int, size: tuple[float, float], columns: int = 3, **shared: Any
-) -> tuple[Figure, list[Axes]]:
-    """Panels of about ``size``, labels included, in as many columns as fit. They lay themselves out."""
+def panels(count: int, size: tuple[float, float], columns: int = 3) -> tuple[Figure, list[Axes]]:
+    """Panels of about ``size``, labels included, in as many columns as fit. ``settle`` lays them out."""
     columns = _columns(count, columns, size[0])
     rows = ceil(count / columns)
-    figure = Drawing(figsize=(figure_width(columns * size[0]) * zoom(), rows * size[1] * zoom()))
-    plots = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
-    for unused in plots[count:]:
-        unused.remove()
-    return figure, plots[:count]
+    figure = blank_figure(figure_width(columns * size[0]), rows * size[1])
+    return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
 
 def panel_width(count: int, columns: int, wanted: float) -> float:
@@ -213,33 +205,35 @@ def with_legend(figure: Figure, order: Iterable[str] = ()) -> Figure:
     names = [wrapped(name, width - 0.6) for name in entries]
     columns = legend_columns(names, width - 0.1)
     figure.set_figheight((height + 0.2 * ceil(len(names) / columns) * line_count(names)) * zoom())
-    figure.legend(entries.values(), names, loc="outside upper center", ncols=columns)
+    figure.legend(entries.values(), names, loc="upper center", ncols=columns)
     return figure
 
 
 def settle(figure: Figure) -> None:
-    """Lay a figure out once for every format, with its titles and axis labels wrapped to their panels."""
-    engine = figure.get_layout_engine()
-    if engine is None or not figure.get_constrained_layout():
+    """Lay a figure of ``panels`` out once for every format, with its titles and labels wrapped to them."""
+    if not any(plot.get_subplotspec() for plot in figure.axes):
         return
-    width, height = figure.get_size_inches()
-    figure.set_size_inches(figure_width(width / zoom()) * zoom(), height)
-    # A long title would squeeze its panel away, so the first layout goes without it.
-    titles = {plot: plot.get_title() for plot in figure.axes}
-    for plot, title in titles.items():
-        plot.title.set_text(title[:1])
-    engine.execute(figure)
-    has_grown = False
-    for plot, title in titles.items():
+    for plot in figure.axes:
+        # A spine would measure its axis's ticks all over again.
+        plot.spines[:].set_in_layout(False)
+    legends = sum(legend.get_window_extent().height + 0.08 * figure.dpi for legend in figure.legends)
+    room = (0, 0, 1, 1 - legends / figure.bbox.height)
+    # One pass will do, where the constrained layout always takes two, unless it changes ticks or lines.
+    layout, before = TightLayoutEngine(pad=0.35, h_pad=1, w_pad=1.2, rect=room), _around_plots(figure)
+    layout.execute(figure)
+    for plot in figure.axes:
         across, up = np.array(plot.get_position().size) * figure.get_size_inches() / zoom()
-        plot.title.set_text(title)
-        for text, room in ((plot.title, across), (plot.xaxis.label, across), (plot.yaxis.label, up)):
-            if text_width(text.get_text()) > room + 0.1:
-                text.set_text(wrapped(text.get_text(), max(room, 0.8)))
-            has_grown |= "\n" in text.get_text()
-    if has_grown:
-        engine.execute(figure)
-    figure.set_layout_engine("none")
+        for text, length in ((plot.title, across), (plot.xaxis.label, across), (plot.yaxis.label, up)):
+            if text_width(text.get_text()) > length + 0.1:
+                text.set_text(wrapped(text.get_text(), max(length, 0.8)))
+    if _around_plots(figure) != before:
+        layout.execute(figure)
+
+
+def _around_plots(figure: Figure) -> list[object]:
+    """The titles, labels and ticks."""
+    axes = [(plot.get_title(), axis) for plot in figure.axes for axis in (plot.xaxis, plot.yaxis)]
+    return [(title, axis.label.get_text(), list(axis.get_majorticklocs())) for title, axis in axes]
 
 
 def to_svg(figure: Figure, name: str) -> str:

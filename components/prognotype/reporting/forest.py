@@ -14,6 +14,7 @@ from prognotype.reporting.wording import number
 WIDTH, EDGE, AXIS = 6.5, 0.08, 0.3
 # An interval that reaches beyond these ratios ends in an arrow.
 WIDEST_RATIOS = (1 / 50, 50)
+FINE_RATIOS, COARSE_RATIOS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50), (0.1, 0.3, 1, 3, 10, 30)
 
 
 @dataclass(frozen=True)
@@ -87,10 +88,7 @@ def _set_axis(plot: Axes, forest: Forest, across: float) -> None:
     if forest.null == 1:
         low, high = np.clip([min(low, 0.5) / 1.1, max(high, 2) * 1.1], *WIDEST_RATIOS)
         doubling = across / np.log2(high / low)
-        ticks = np.array(
-            [0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50] if doubling > 0.28 else [0.1, 0.3, 1, 3, 10, 30]
-        )
-        ticks = ticks if doubling > 0.19 else ticks[::2]
+        ticks = np.array(FINE_RATIOS if doubling > 0.28 else COARSE_RATIOS[:: 1 if doubling > 0.19 else 2])
         plot.set_xscale("log")
         plot.minorticks_off()
     else:

@@ -1,5 +1,6 @@
 """Figures with a column for each patient, under bars of their group and clinical annotation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle
 
@@ -11,9 +12,9 @@ from matplotlib.colors import to_hex, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from prognotype.artifacts.results import Row, StoredResult
+from prognotype.artifacts.results import StoredResult
 from prognotype.reporting import drawing
-from prognotype.reporting.drawing import SMALL, add_plot, label, line_count, text_width, wrapped
+from prognotype.reporting.drawing import SMALL, label, line_count, text_width, wrapped
 from prognotype.reporting.groups import Groups, reported_groups
 from prognotype.reporting.privacy import common_levels
 from prognotype.reporting.wording import upper_first
@@ -30,7 +31,7 @@ QUALITATIVE = (
     ("#01665e", "#dfc27d", "#c51b7d", "#b8e186", "#4d4d4d", "#cab2d6"),
 )
 # The layout is fixed by hand, which keeps the columns of all strips aligned, and is quick.
-WIDTH, ROW, GAP, EDGE = 9.0, 0.135, 0.1, 0.06
+WIDTH, ROW, GAP, EDGE, NEAR = 9.0, 0.135, 0.1, 0.06, 0.04
 
 Keys = dict[str, dict[str, str]]
 """For each legend, by its title: the colour of each level."""
@@ -38,19 +39,15 @@ Keys = dict[str, dict[str, str]]
 
 @dataclass(frozen=True, eq=False)
 class Strip:
-    """Rows of coloured ``cells``, (rows, patients, 4), with ``notes`` to their right.
-
-    In place of cells, it can have ``heights`` (patients,), which are drawn as bars.
-    """
+    """Named rows of colours, (rows, patients, 4), or a bar's height for each patient, and notes beside."""
 
     names: list[str]
-    cells: np.ndarray | None = None
+    values: np.ndarray
     title: str = ""
-    notes: tuple[str, ...] = ()
-    heights: np.ndarray | None = None
+    notes: Sequence[str] = ()
 
 
-def annotations(result: StoredResult) -> pd.DataFrame:
+def _annotations(result: StoredResult) -> pd.DataFrame:
     """The bars, by patient: the style's, or the event and the variables most associated with the groups."""
     outcomes = result.table("outcomes")
     clinical = result.table("clinical") if "clinical" in result.tables else outcomes[["patient"]]
@@ -72,42 +69,49 @@ def heatmap_figure(scores: pd.DataFrame, result: StoredResult) -> Figure:
         values = rows["z_score"].to_numpy().reshape(-1, len(subtypes))
         cells = SCALE((values + LARGEST_Z) / (2 * LARGEST_Z))
         strips.append(Strip(rows["label"][:: len(subtypes)].tolist(), cells, label(name)))
-    return patient_figure(subtypes, reported_groups(result), annotations(result), strips, {})
+    return patient_figure(subtypes, result, strips, {})
 
 
 def patient_figure(
-    subtypes: pd.Series, groups: Groups, bars: pd.DataFrame, strips: list[Strip], keys: Keys
+    subtypes: pd.Series, result: StoredResult, strips: list[Strip], keys: Keys, shown: Sequence[str] = ()
 ) -> Figure:
     """The ``strips`` under the bars, and the legends below. Without ``keys``, the cells are z-scores.
 
-    ``subtypes`` is indexed by patient, in the order of the columns.
+    ``subtypes`` is indexed by patient, in the order of the columns. The strips already show the clinical
+    variables ``shown``, which get no bar.
     """
-    annotation, bar_keys = _bars(subtypes, groups, bars.loc[subtypes.index])
+    bars = _annotations(result).loc[subtypes.index].drop(columns=list(shown), errors="ignore")
+    annotation, bar_keys = _bars(subtypes, reported_groups(result), bars)
     width, legends = drawing.figure_width(WIDTH), bar_keys | keys
     every_name = [*legends, *(name for strip in strips for name in strip.names)]
     names = {name: wrapped(name, 0.45 * width, SMALL) for name in every_name}
     left = max(text_width(name, SMALL) for name in names.values()) + 2 * EDGE
-    across = width - left - 2 * EDGE - max(text_width("\n".join(strip.notes), SMALL) for strip in strips)
-    # Blocks are placed from the top before the figure's height is known.
-    top, placed = EDGE, []
+    right = width - 2 * EDGE - max(text_width("\n".join(strip.notes), SMALL) for strip in strips)
+    # All is drawn from the top, in inches, on one plot. Its height is known only at the end.
+    figure, top = drawing.blank_figure(width, 1), EDGE
+    plot = figure.add_axes((0, 0, 1, 1))
+    borders = left + (right - left) * (np.flatnonzero(np.diff(subtypes)) + 1) / len(subtypes)
     for strip in [*annotation, *strips]:
-        title = wrapped(strip.title, across)
+        title, labels = wrapped(strip.title, right - left), [names[name] for name in strip.names]
         top += GAP + drawing.LINE * line_count([title]) if title else GAP * (strip not in annotation) + 0.02
-        rows = 3.5 if strip.cells is None else len(strip.names) * line_count(names[n] for n in strip.names)
-        placed.append((strip, title, top, rows * ROW))
-        top += rows * ROW
-    entries, bottom = _flow({names[name]: key for name, key in legends.items()}, left, width, top + 1.5 * GAP)
-    figure = drawing.blank_figure(width, bottom + (EDGE if keys else 0.36))
-    for strip, title, above, height in placed:
-        plot = add_plot(figure, left, above, across, height)
-        _draw_strip(plot, strip, [names[name] for name in strip.names], subtypes.to_numpy())
-        plot.set_title(title, loc="left", pad=3 * drawing.zoom())
-    _draw_legends(figure, entries)
+        bottom = top + ROW * (len(labels) * line_count(labels) if strip.values.ndim > 1 else 3.5)
+        plot.text(left, top - NEAR, title)
+        _draw_strip(plot, strip, labels, (left, right, bottom, top))
+        for border in borders:
+            plot.plot([border] * 2, [top, bottom], color="white", linewidth=1.2, solid_capstyle="butt")
+        top = bottom
+    top += 1.5 * GAP
+    for name, levels in legends.items():
+        top = _draw_legend(plot, names[name], levels, left, width, top)
     if not keys:
-        key = add_plot(figure, left, bottom + 0.02, 1.5, 0.1)
-        key.imshow(np.linspace(0, 1, 64)[None], SCALE, extent=(-LARGEST_Z, LARGEST_Z, 0, 1))
-        key.set(xticks=[-LARGEST_Z, 0, LARGEST_Z], yticks=[0.5], yticklabels=["z-score"], frame_on=False)
-        key.tick_params(length=0, labelsize="small")
+        plot.imshow(np.linspace(0, 1, 64)[None], SCALE, extent=(left, left + 1.5, top + 0.12, top + 0.02))
+        plot.text(left - NEAR, top + 0.07, "z-score", ha="right", va="center", size="small")
+        for place, z in enumerate((f"\N{MINUS SIGN}{LARGEST_Z}", "0", f"{LARGEST_Z}")):
+            plot.text(left + 0.75 * place, top + 0.17, z, ha="center", va="top", size="small")
+    height = top + (EDGE if keys else 0.36)
+    figure.set_figheight(height * drawing.zoom())
+    plot.set(xlim=(0, width), ylim=(height, 0))
+    plot.set_axis_off()
     return figure
 
 
@@ -143,56 +147,33 @@ def _bars(subtypes: pd.Series, groups: Groups, bars: pd.DataFrame) -> tuple[list
     return strips, keys
 
 
-def _draw_strip(plot: Axes, strip: Strip, names: list[str], subtypes: np.ndarray) -> None:
-    plot.set(xticks=[], yticks=[], frame_on=False)
-    if strip.cells is not None:
-        plot.imshow(strip.cells)
-    elif strip.heights is not None:
-        plot.stairs(strip.heights, np.arange(len(subtypes) + 1) - 0.5, fill=True, color=drawing.SLATE)
+def _draw_strip(plot: Axes, strip: Strip, names: list[str], box: tuple[float, float, float, float]) -> None:
+    left, right, bottom, top = box
+    if strip.values.ndim > 1:
+        plot.imshow(strip.values, extent=box)
+    else:
         # One hypermutated tumour would flatten all the other bars.
-        top = np.ceil(max(min(strip.heights.max(), 2 * np.quantile(strip.heights, 0.95)), 1))
-        plot.set(xlim=(-0.5, len(subtypes) - 0.5), ylim=(0, top))
-        for share, text in ((0, "0"), (1, f"{top:,.0f}{'+' * int(strip.heights.max() > top)}")):
-            plot.text(
-                1.01, share, text, transform=plot.transAxes, va="top" if share else "bottom", size="small"
-            )
-    # Plain text is drawn much more quickly than ticks are.
-    for side, align, shift, texts in ((0, "right", -3, names), (1, "left", 3, strip.notes)):
+        most = np.ceil(max(min(strip.values.max(), 2 * np.quantile(strip.values, 0.95)), 1))
+        tops = bottom - (bottom - top) * np.minimum(strip.values / most, 1)
+        edges = np.linspace(left, right, len(tops) + 1)
+        plot.stairs(tops, edges, baseline=bottom, fill=True, color=drawing.SLATE)
+        highest = f"{most:,.0f}{'+' if strip.values.max() > most else ''}"
+        plot.text(right + NEAR, bottom, "0", va="bottom", size="small")
+        plot.text(right + NEAR, top, highest, va="top", size="small")
+    for x, align, texts in ((left - NEAR, "right", names), (right + NEAR, "left", strip.notes)):
         for row, text in enumerate(texts):
-            place = (side, 1 - (row + 0.5) / len(texts))
-            look: Row = {"ha": align, "va": "center", "size": "small"}
-            plot.annotate(text, place, (shift * drawing.zoom(), 0), "axes fraction", "offset points", **look)
-    for boundary in np.flatnonzero(np.diff(subtypes)):
-        plot.axvline(boundary + 0.5, color="white", linewidth=1.2)
+            y = top + (bottom - top) * (row + 0.5) / len(texts)
+            plot.text(x, y, text, ha=align, va="center", size="small")
 
 
-Entry = tuple[float, float, str, str | None]
-"""A legend's title or level: its distance from the left and the top, its text, and a level's colour."""
-
-
-def _flow(keys: Keys, left: float, width: float, top: float) -> tuple[list[Entry], float]:
-    """The legends' entries, which run on like words, and the place at which they end."""
-    entries: list[Entry] = []
-    for title, levels in keys.items():
-        entries.append((left - 0.04, top, title, None))
-        texts = [wrapped(level, width - left - 0.25, SMALL) for level in levels]
-        start, x = top, left
-        for text, colour in zip(texts, levels.values(), strict=True):
-            if x > left and x + text_width(text, SMALL) + 0.2 > width:
-                x, top = left, top + ROW * line_count(texts)
-            entries.append((x, top, text, colour))
-            x += text_width(text, SMALL) + 0.25
-        top = max(top + ROW * line_count(texts), start + ROW * line_count([title])) + 0.03
-    return entries, top
-
-
-def _draw_legends(figure: Figure, entries: list[Entry]) -> None:
-    width, height = figure.get_size_inches() / drawing.zoom()
-    for x, top, text, colour in entries:
-        if colour:
-            corner = (x / width, 1 - (top + 0.11) / height)
-            figure.add_artist(
-                Rectangle(corner, 0.1 / width, 0.1 / height, fc=colour, ec=drawing.GREY, lw=0.3)
-            )
-        look: Row = {"ha": "left" if colour else "right", "va": "top", "size": "small"}
-        figure.text((x + 0.14 * bool(colour)) / width, 1 - top / height, text, **look)
+def _draw_legend(plot: Axes, name: str, key: dict[str, str], left: float, right: float, top: float) -> float:
+    """A legend whose entries run on like words. Returns the place of the next one."""
+    plot.text(left - NEAR, top, name, ha="right", va="top", size="small")
+    texts, x, y = [wrapped(level, right - left - 0.25, SMALL) for level in key], left, top
+    for text, colour in zip(texts, key.values(), strict=True):
+        if x > left and x + text_width(text, SMALL) + 0.2 > right:
+            x, y = left, y + ROW * line_count(texts)
+        plot.add_artist(Rectangle((x, y + 0.01), 0.1, 0.1, fc=colour, ec=drawing.GREY, lw=0.3))
+        plot.text(x + 0.14, y, text, va="top", size="small")
+        x += text_width(text, SMALL) + 0.25
+    return max(y + ROW * line_count(texts), top + ROW * line_count([name])) + 0.03

@@ -12,10 +12,9 @@ from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.artifacts.results import MissingTable, Row, StoredResult
 from prognotype.reporting import sections
 from prognotype.reporting.drawing import house_style, label
-from prognotype.reporting.figures import Figures
 from prognotype.reporting.groups import model_groups, reported_groups
 from prognotype.reporting.privacy import Redactor
-from prognotype.reporting.sections import Section
+from prognotype.reporting.sections import Figures, Section
 from prognotype.reporting.style import Style
 from prognotype.reporting.wording import FILTERS, JUDGEMENTS
 
@@ -59,9 +58,9 @@ def draw_figures(result: StoredResult, style: Style | None, until: str | None = 
 def templates_of(result: StoredResult) -> Environment:
     """The templates, with the filters and variables that they all share."""
     # Whitespace around blocks is kept: trimming it runs one optional sentence into the next.
-    templates = Environment(
-        loader=PackageLoader("prognotype.reporting"), autoescape=True, undefined=StrictUndefined
-    )
+    # Each template is rendered once, which would not repay optimising it.
+    loader = PackageLoader("prognotype.reporting")
+    templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, optimized=False)
     templates.filters.update({function.__name__: function for function in (*FILTERS, *JUDGEMENTS, label)})
     redactor = Redactor(result)
     templates.filters.update(shareable=redactor.text, shareable_note=redactor.note)

@@ -1,9 +1,7 @@
 """The headline results: ``summary.json``, and the sentences that sum up a run there and in the report."""
 
 import json
-import math
 from collections import Counter
-from typing import Any
 
 from prognotype import __version__
 from prognotype.artifacts.findings import CHANCE_C, Findings
@@ -21,7 +19,7 @@ def summarise(result: StoredResult, findings: Findings, history: Row | None) -> 
     ``history`` is the last run's summary: empty before a pipeline's first run, and None for a local run.
     """
     plan, kinds = result.plan, method_types().values()
-    summary = {
+    return {
         **opening_keys(result),
         "preset": plan.preset,
         "repeats": plan.repeats,
@@ -36,8 +34,8 @@ def summarise(result: StoredResult, findings: Findings, history: Row | None) -> 
         **_replication(result),
         **{name: _by_first_column(result, name) for kind in kinds for name in kind.summary_tables},
         "notes": list(plan.notes),
+        **_series(history),
     }
-    return summary | _series(history)
 
 
 def opening_keys(result: StoredResult) -> Row:
@@ -55,8 +53,8 @@ def opening_keys(result: StoredResult) -> Row:
 
 def write_summary(writer: ArtifactWriter, summary: Row) -> None:
     """Write ``summary.json``. What was not estimated is null, since strict JSON has no NaN."""
-    text = json.dumps(_finite(summary), indent=2, allow_nan=False)
-    writer.path("summary.json").write_text(text + "\n", encoding="utf-8")
+    finite = json.loads(json.dumps(summary), parse_constant=lambda _: None)
+    writer.path("summary.json").write_text(json.dumps(finite, indent=2) + "\n", encoding="utf-8")
 
 
 def run_record(summary: Row) -> Row:
@@ -121,20 +119,16 @@ def no_call_reasons(calls: list[Row]) -> dict[str, int]:
 
 def _replication(result: StoredResult) -> Row:
     """``replicated`` means that the 95% interval of the external cohorts' pooled C lies above chance."""
-    cohorts, primary = result.rows("external"), result.plan.primary
-    external = [row for row in cohorts if row["source"] == "external" and row["method"] == primary]
+    external, later, primary = {}, None, result.plan.primary
+    for row in result.rows("external"):
+        cohort, source = row.pop("cohort"), row.pop("source")
+        if source == "prospective":
+            later = later or row | {"replication": conclusion(row)}
+        elif row["method"] == primary:
+            external[cohort] = row
     overall = result.by_method("external_pooled").get(primary)
-    later = next((row for row in cohorts if row["source"] == "prospective"), None)
-    return {
-        "external": {row["cohort"]: _figures(row) for row in external},
-        "external_pooled": overall,
-        "replication": conclusion(overall),
-        "prospective": later and _figures(later) | {"replication": conclusion(later)},
-    }
-
-
-def _figures(row: Row) -> Row:
-    return {key: value for key, value in row.items() if key not in ("cohort", "source")}
+    pooled = {"external_pooled": overall, "replication": conclusion(overall)}
+    return {"external": external, **pooled, "prospective": later}
 
 
 def _by_first_column(result: StoredResult, name: str) -> dict[str, Row] | None:
@@ -168,11 +162,3 @@ def _series(history: Row | None) -> Row:
         return {"run_number": None if history is None else 1, "earlier_runs": []}
     last = run_record(history) | {"run_number": history.get("run_number") or 1}
     return {"run_number": last["run_number"] + 1, "earlier_runs": [*history.get("earlier_runs", []), last]}
-
-
-def _finite(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -5,9 +5,9 @@ Like the report, it names no patient and no rare clinical value.
 
 import re
 from collections.abc import Iterable
-from html.parser import HTMLParser
 from pathlib import Path
 
+from markupsafe import Markup
 from openpyxl import Workbook
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
@@ -26,35 +26,13 @@ IN_FULL = {
 }
 PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,2}(,\d{3}){0,3})(?:\.(\d{1,6}))?")
 WIDEST_COLUMN = 60
+# The templates escape all text, so a tag is always a tag.
+LINE = re.compile(r"<tr\b.*?</tr>|<h3\b.*?</h3>|</table>", re.DOTALL)
+CELL = re.compile(r"<(?:td|th|h3)\b.*?</(?:td|th|h3)>", re.DOTALL)
+HEADING = re.compile(r"<(th|h3)\b|<td colspan")
 
 Line = tuple[list[object], bool]
 """A row's cells, and whether it is a heading."""
-
-
-class _Tables(HTMLParser):
-    """The ``lines`` of a section's tables, with its subheadings."""
-
-    def __init__(self, html: str) -> None:
-        super().__init__()
-        self.lines: list[Line] = []
-        self._cells: list[str] = []
-        self._is_open = self._is_heading = False
-        self.feed(html)
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag in ("td", "th", "h3"):
-            self._cells.append("")
-            self._is_open, self._is_heading = True, tag != "td" or "colspan" in dict(attrs)
-
-    def handle_data(self, data: str) -> None:
-        if self._is_open:
-            self._cells[-1] += data
-
-    def handle_endtag(self, tag: str) -> None:
-        self._is_open &= tag not in ("td", "th", "h3")
-        if tag in ("tr", "h3", "table"):
-            self.lines.append(([" ".join(cell.split()) for cell in self._cells], self._is_heading))
-            self._cells = []
 
 
 def write_workbook(result: StoredResult, sections: list[Row], path: Path) -> None:
@@ -63,7 +41,7 @@ def write_workbook(result: StoredResult, sections: list[Row], path: Path) -> Non
     book.remove(book.worksheets[0])
     for section in sections:
         if "<table" in section["body"] and section["name"] not in LEFT_OUT:
-            _add_sheet(book, section["title"], _Tables(section["body"]).lines, is_worded=True)
+            _add_sheet(book, section["title"], _lines(section["body"]), is_worded=True)
     for name, groups_of in IN_FULL.items():
         if rows := result.rows(name):
             groups = groups_of(result)
@@ -72,6 +50,12 @@ def write_workbook(result: StoredResult, sections: list[Row], path: Path) -> Non
             lines = [(list(rows[0]), True), *((list(row.values()), False) for row in rows)]
             _add_sheet(book, f"{name} (all)", lines, is_worded=False)
     book.save(path)
+
+
+def _lines(html: str) -> Iterable[Line]:
+    """A section's subheadings and the rows of its tables, with an empty line after each table."""
+    for line in LINE.findall(html):
+        yield [Markup(cell).striptags() for cell in CELL.findall(line)], bool(HEADING.search(line))
 
 
 def _add_sheet(book: Workbook, title: str, lines: Iterable[Line], *, is_worded: bool) -> None:

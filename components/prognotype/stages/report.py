@@ -1,11 +1,11 @@
 """Writes the result folder: the earlier stages' tables and models, then the summary and report from those."""
 
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
+from prognotype.artifacts.catalogue import PARQUET_ONLY
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.findings import read_findings
 from prognotype.artifacts.folder import ArtifactWriter, read_table
@@ -14,14 +14,26 @@ from prognotype.prediction.saved import has_model, read_card
 from prognotype.reporting.page import write_report
 from prognotype.reporting.summary import summarise, write_summary
 
+OF_COHORT = ("folds", "flow", "removed", "duplicates", "understood", "inputs")
+OF_SUBTYPES = ("fits", "history", "codes", "layer_risks", "k_scan")
+
 
 def report(
     cohort: Path, subtypes: Path, validation: Path, robustness: Path, out: Path, history: Row | None = None
 ) -> None:
     """``history`` is the last run's summary: empty for a pipeline's first run, None for a local one."""
     writer = ArtifactWriter(out, "report", [cohort, subtypes, validation, robustness])
-    for name, table in _tables(cohort, subtypes, validation, robustness):
-        write_table(writer, name, table)
+    sources = [cohort / f"{name}.parquet" for name in OF_COHORT]
+    sources += [subtypes / f"{name}.parquet" for name in OF_SUBTYPES]
+    for file in [*sources, *validation.glob("*.parquet"), *robustness.glob("*.parquet")]:
+        if file.stem in PARQUET_ONLY:
+            shutil.copyfile(file, writer.path(f"tables/{file.name}"))
+        else:
+            write_table(writer, file.stem, pd.read_parquet(file))
+    write_table(writer, "layers", _layers(cohort, subtypes))
+    write_table(writer, "outcomes", read_table(cohort, "patients").rename(columns={"time": "day"}))
+    if len(coefficients := read_table(subtypes, "portable_coefficients")):
+        write_table(writer, "portable_coefficients", coefficients)
     # Not copytree, which sets each folder's permissions: gcsfuse refuses that.
     for file in filter(Path.is_file, subtypes.glob("models/**/*")):
         shutil.copyfile(file, writer.path(file.relative_to(subtypes).as_posix()))
@@ -31,19 +43,6 @@ def report(
     write_summary(writer, summarise(result, read_findings(validation), history))
     write_report(result, writer)
     writer.finish(settings)
-
-
-def _tables(cohort: Path, subtypes: Path, *analyses: Path) -> Iterator[tuple[str, pd.DataFrame]]:
-    for name in ("folds", "flow", "removed", "duplicates", "understood", "inputs"):
-        yield name, read_table(cohort, name)
-    yield "layers", _layers(cohort, subtypes)
-    yield "outcomes", read_table(cohort, "patients").rename(columns={"time": "day"})
-    for name in ("fits", "history", "codes", "layer_risks", "k_scan"):
-        yield name, read_table(subtypes, name)
-    if len(coefficients := read_table(subtypes, "portable_coefficients")):
-        yield "portable_coefficients", coefficients
-    for folder in analyses:
-        yield from ((path.stem, pd.read_parquet(path)) for path in folder.glob("*.parquet"))
 
 
 def _layers(cohort: Path, subtypes: Path) -> pd.DataFrame:

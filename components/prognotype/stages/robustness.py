@@ -68,18 +68,17 @@ def _describe_subtypes(
     tables: Tables,
 ) -> Tables:
     """The tests compare the ``fitted`` groups of the saved model. Figures have the report's, ``shown``."""
-    settings = study.plan.biology
     # An oncoprint's counts and its odds ratios must be of the same patients, so mutations take the report's
     # labels. If the saved model has other groups, its biomarkers keep those.
     for_binary = shown if set(shown) - {LEFT_OUT} == set(fitted) - {LEFT_OUT} else fitted
     contrasts = [(one, one.contrasts(for_binary if one.is_binary else fitted)) for one in layers]
-    tests = [compare(one, pair, settings) for one, pairs in contrasts for pair in pairs]
+    tests = [compare(one, pair, study.plan.biology) for one, pairs in contrasts for pair in pairs]
     if not tests:
         reason = f"did not find two groups of at least {SMALLEST_COMPARED_GROUP} patients"
         return stack(tables, skipped("biomarkers", f"{study.plan.primary} {reason}"))
     mutations = [mutation_tables(one, shown, study.patients) for one in layers if one.is_binary]
     tables = stack(tables, *tests, *mutations)
-    tables = stack(tables, module_tables(layers, fitted, tables["differential"], study.patients, settings))
+    tables = stack(tables, module_tables(study, layers, fitted, tables))
 
     each = zip(layers, selections, strict=True)
     ranked = [biomarkers.rank_biomarkers(tables, one, chosen, study.outcome) for one, chosen in each]

@@ -32,15 +32,13 @@ def anova_p(values: Floats, labellings: Integers, exact_below: float = 1) -> Flo
     width = max(NARROWEST_BLOCK, CELLS_PER_BLOCK // max(len(values), len(stacked)))
 
     def test(start: int) -> None:
-        block = values[:, start : start + width].astype(np.float64)
-        gaps = np.isnan(block)
+        raw = values[:, start : start + width]
         # Subtracting an observed value keeps the sums small, and makes a constant column exactly zero.
-        block -= np.fmin.reduce(block, axis=0)
+        block, gaps = np.subtract(raw, np.fmin.reduce(raw, axis=0), dtype=np.float64), np.isnan(raw)
         block[gaps] = 0
-        sums, squares = stacked @ block, included @ np.square(block)
+        sums, squares = (stacked @ block).reshape(shape), included @ np.square(block)
         counts = sizes - stacked @ gaps.astype(np.float64) if gaps.any() else sizes
-        sums, counts = sums.reshape(shape), counts.reshape(shape)
-        p[:, start : start + width] = _f_test(sums, counts, squares, exact_below)
+        p[:, start : start + width] = _f_test(sums, counts.reshape(shape), squares, exact_below)
 
     list(side_by_side(test, range(0, values.shape[1], width)))
     return p
@@ -55,7 +53,7 @@ def _f_test(sums: Floats, counts: Floats, squares: Floats, exact_below: float) -
     testable = (between + within > ROUNDING * squares) & (groups > 1) & (patients > groups)
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = between / (groups - 1) / (within / (patients - groups))
-    # With few patients a p is only larger than that of the chi-square, whose critical value is quick to find.
+    # The p of this statistic is at least that of a chi-square with one degree of freedom.
     testable &= ratio * (groups - 1) >= chdtri(1, exact_below)
     return fdtrc(groups - 1, patients - groups, ratio, out=np.ones_like(ratio), where=testable)
 

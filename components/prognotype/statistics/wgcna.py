@@ -109,6 +109,7 @@ def _fill(matrix: Floats, block_of: Callable[[slice, slice], Floats], diagonal: 
     np.fill_diagonal(matrix, diagonal)
 
 
+@blas_threads(1)
 def eigengenes(genes: Floats, modules: Integers) -> Floats:
     """Module eigengenes, (samples, modules), of standardised ``genes`` (samples, genes).
 
@@ -117,19 +118,13 @@ def eigengenes(genes: Floats, modules: Integers) -> Floats:
     components = np.empty((len(genes), modules.max()))
     for module in range(1, modules.max() + 1):
         members = genes[:, modules == module]
-        leading = _leading_component(members)
-        components[:, module - 1] = leading * np.copysign(1, leading @ members.mean(axis=1))
-    return components
-
-
-def _leading_component(members: Floats) -> Floats:
-    """A unit vector over the samples, from the smaller of the two Gram matrices."""
-    is_wide = members.shape[1] > len(members)
-    gram = members @ members.T if is_wide else members.T @ members
-    with blas_threads(1):
+        # The smaller of the two Gram matrices gives the same component.
+        is_wide = members.shape[1] > len(members)
+        gram = members @ members.T if is_wide else members.T @ members
         vector = eigh(gram, subset_by_index=[len(gram) - 1] * 2)[1][:, 0]
-    leading = vector if is_wide else members @ vector
-    return np.asarray(leading / np.linalg.norm(leading))
+        leading = vector if is_wide else members @ vector
+        components[:, module - 1] = leading * np.copysign(1, leading @ members.mean(axis=1))
+    return components / np.linalg.norm(components, axis=0)
 
 
 def merge_modules(genes: Floats, modules: Integers, height: float) -> Integers:

@@ -7,12 +7,74 @@ and the ``Groups`` of the report and of the saved model as ``group_names`` and `
 ``prognotype validate`` has no ``findings`` or ``label_role``.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Sized
+from dataclasses import dataclass, field
 
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.artifacts.publishing import RESULT
 from prognotype.artifacts.results import Row, StoredResult
-from prognotype.reporting.figures import Figures
+from prognotype.reporting.drawing import PRINT_DPI, current_style, settle, to_svg
+from prognotype.reporting.style import Style
+
+
+@dataclass(frozen=True)
+class SavedFigure:
+    """A figure's name, and its SVG as it goes into the page."""
+
+    name: str
+    svg: Markup
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Writes the figures of ``result`` to ``figures/`` in the writer's folder, as SVG.
+
+    ``for_print`` adds PDF and PNG. Without a writer, they are kept in ``drawn`` instead.
+    """
+
+    result: StoredResult
+    writer: ArtifactWriter | None = None
+    for_print: bool = False
+    drawn: dict[str, Figure] = field(default_factory=dict)
+
+    @property
+    def is_styled(self) -> bool:
+        """Whether a figure must be drawn anew, where it could otherwise be carried over."""
+        return self.writer is None or current_style() != Style()
+
+    def save(self, name: str, figure: Figure) -> SavedFigure:
+        """Save a figure, which takes the name of the table behind it."""
+        if name not in self.result.tables:
+            raise ValueError(f"The figure {name} has no table of that name behind it.")
+        settle(figure)
+        if self.writer is None:
+            self.drawn[name] = figure
+        elif self.for_print:
+            figure.savefig(self.writer.path(f"figures/{name}.png"), dpi=PRINT_DPI)
+            undated = {"CreationDate": None}
+            figure.savefig(self.writer.path(f"figures/{name}.pdf"), dpi=PRINT_DPI, metadata=undated)
+        return self._write(name, to_svg(figure, name))
+
+    def draw(self, name: str, plot: Callable[..., Figure], rows: Sized, *rest: object) -> SavedFigure | None:
+        """Save ``plot(rows, *rest)``, unless there are no rows."""
+        return self.save(name, plot(rows, *rest)) if len(rows) else None
+
+    def carry_over(self, name: str) -> SavedFigure | None:
+        """The result's own figure, unchanged, for when its numbers were never stored. None if it has none."""
+        svg = self.result.read(f"figures/{name}.svg")
+        return self._write(name, svg.decode()) if svg else None
+
+    def _write(self, name: str, svg: str) -> SavedFigure:
+        if self.writer:
+            self.writer.path(f"figures/{name}.svg").write_bytes(svg.encode())
+        # Inside a page, the file's prologue and namespaces are noise, and its ids would repeat.
+        opening, rest = re.sub(r'(?<=<g) id="[^"]*"', "", svg[svg.index("<svg") :]).split(">", 1)
+        return SavedFigure(name, Markup(re.sub(r' xmlns(:\w+)?="[^"]*"', "", opening) + ">" + rest))
+
 
 Build = Callable[[StoredResult, Figures], Row | None]
 

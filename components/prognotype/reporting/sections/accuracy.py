@@ -11,9 +11,8 @@ from matplotlib.ticker import MaxNLocator
 from prognotype.artifacts.findings import CHANCE_C
 from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.reporting.drawing import GREY, INK, OTHER_COLOURS, label, panels, with_legend
-from prognotype.reporting.figures import Figures
 from prognotype.reporting.forest import Estimate, Forest, forest_figure
-from prognotype.reporting.sections import section
+from prognotype.reporting.sections import Figures, section
 from prognotype.reporting.wording import p_is, side, upper_first
 
 ATLAS_ALONE, COHORT_ALONE, BOTH = "atlas-score", "compact-rsc-no-atlas", "compact-rsc"

@@ -4,9 +4,8 @@ from prognotype.artifacts.findings import CHANCE_C
 from prognotype.artifacts.publishing import VALIDATION
 from prognotype.artifacts.results import Row, StoredResult
 from prognotype.reporting.curves import logrank_figure, survival_figure
-from prognotype.reporting.figures import Figures
 from prognotype.reporting.groups import reported_groups
-from prognotype.reporting.sections import section
+from prognotype.reporting.sections import Figures, section
 from prognotype.reporting.sections.accuracy import horizons_without_gain
 from prognotype.reporting.summary import headline, run_record
 from prognotype.reporting.wording import estimate, p_is

@@ -15,11 +15,10 @@ from prognotype.core.kinds import KINDS
 from prognotype.reporting import drawing
 from prognotype.reporting.curves import halves_figure
 from prognotype.reporting.drawing import GREY, INK, LINE, SMALL, label, line_count, text_width, wrapped
-from prognotype.reporting.figures import Figures
-from prognotype.reporting.groups import Groups, model_groups, reported_groups
-from prognotype.reporting.heatmap import Strip, annotations, heatmap_figure, patient_figure
+from prognotype.reporting.groups import Groups, model_groups
+from prognotype.reporting.heatmap import Strip, heatmap_figure, patient_figure
 from prognotype.reporting.privacy import rare_levels
-from prognotype.reporting.sections import section
+from prognotype.reporting.sections import Figures, section
 from prognotype.reporting.wording import SMALLEST_P, number, shortened, upper_first
 
 SHOWN_IN_ALL = 40
@@ -175,26 +174,22 @@ def mutations_section(result: StoredResult, figures: Figures) -> Row | None:
 
 def _oncoprint(result: StoredResult, cells: pd.DataFrame, differing: pd.DataFrame) -> Figure:
     subtypes = cells.drop_duplicates("patient").set_index("patient")["subtype"].sort_values(kind="stable")
-    clinical, strips, colours = result.table("clinical").set_index("patient"), [], list(STATES.values())
-    states = dict(list(STATES.items())[:2])
+    clinical, strips, has_gaps = result.table("clinical").set_index("patient"), [], False
     for layer, rows in cells.groupby("layer", sort=False):
-        genes = rows.drop_duplicates("feature")
+        genes, title = rows.drop_duplicates("feature"), label(layer)
         values = rows.pivot(index="feature", columns="patient", values="mutated")
         values = values.reindex(index=genes["feature"], columns=subtypes.index)
         if burden_name(layer) in clinical:
             burden = clinical.loc[subtypes.index, burden_name(layer)].fillna(0).to_numpy()
-            strips.append(Strip(["Burden"], None, label(layer), heights=burden))
-        stars = genes["feature"].isin(differing.loc[differing["layer"] == layer, "feature"])
-        notes = tuple(
-            f"{share:.0%}{' *' if star else '   '}"
-            for share, star in zip(values.mean(axis=1), stars, strict=True)
-        )
-        shades = to_rgba_array(colours)[values.fillna(2).astype(int)]
-        title = "" if burden_name(layer) in clinical else label(layer)
+            strips.append(Strip(["Burden"], burden, title))
+            title = ""
+        stars = set(differing.loc[differing["layer"] == layer, "feature"])
+        notes = [f"{share:.0%}{' *' if gene in stars else '   '}" for gene, share in values.T.mean().items()]
+        shades = to_rgba_array(list(STATES.values()))[values.fillna(2).astype(int)]
         strips.append(Strip(genes["label"].tolist(), shades, title, notes))
-        states = STATES if np.isnan(values.to_numpy()).any() else states
-    bars = annotations(result).drop(columns=list(map(burden_name, cells["layer"].unique())), errors="ignore")
-    return patient_figure(subtypes, reported_groups(result), bars, strips, {"Mutated": states})
+        has_gaps |= values.isna().any(axis=None)
+    key = {"Mutated": dict(list(STATES.items())[: 3 if has_gaps else 2])}
+    return patient_figure(subtypes, result, strips, key, list(map(burden_name, cells["layer"].unique())))
 
 
 @section(82, "Recurring features")
@@ -228,7 +223,7 @@ def _slashed(counts: pd.Series) -> str:
 def _stable(counts: pd.DataFrame) -> list[Row]:
     rows = []
     for layer, part in counts.groupby("layer", sort=False):
-        observed, shuffled = (part.query(rule)["features"] for rule in ("shuffle == 0", "shuffle > 0"))
+        observed, shuffled = part["features"][part["shuffle"] == 0], part["features"][part["shuffle"] > 0]
         rows += [
             {"layer": layer, "folds": part["folds"].iloc[0], "observed": count, "shuffles": len(shuffled)}
             | {"median": shuffled.median(), "fewest": shuffled.min(), "most": shuffled.max()}
@@ -241,12 +236,9 @@ def _stable(counts: pd.DataFrame) -> list[Row]:
 def _chain(biomarkers: pd.DataFrame) -> list[Row]:
     """The steps of Owens et al., from robust features to those that hold in another cohort."""
     prognostic = biomarkers["novel"] & (biomarkers["logrank_p"] < ALPHA)
-    steps = biomarkers[["layer", "robust", "novel"]].assign(
-        prognostic=prognostic,
-        measured=prognostic & biomarkers["replicated"].notna(),
-        replicated=prognostic & biomarkers["replicated"].fillna(False).astype(bool),
-    )
-    return records(steps.groupby("layer", sort=False).sum().reset_index())
+    tested = biomarkers["replicated"].where(prognostic)
+    steps = biomarkers[["layer", "robust", "novel"]].assign(prognostic=prognostic, replicated=tested)
+    return records(steps.assign(measured=tested.notna()).groupby("layer", sort=False).sum().reset_index())
 
 
 def _overlap(shared: pd.DataFrame) -> Figure:

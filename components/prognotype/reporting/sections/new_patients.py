@@ -8,11 +8,10 @@ from prognotype.artifacts.publishing import RESULT, VALIDATION
 from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.reporting.curves import logrank_figure
 from prognotype.reporting.drawing import GREY, INK, OTHER_COLOURS, panels, with_legend
-from prognotype.reporting.figures import Figures
 from prognotype.reporting.forest import Estimate, Forest, forest_figure
 from prognotype.reporting.groups import model_groups
 from prognotype.reporting.privacy import rare_levels
-from prognotype.reporting.sections import section
+from prognotype.reporting.sections import Figures, section
 from prognotype.reporting.sections.accuracy import calibration_figure, decision_figure
 from prognotype.reporting.sections.patients import with_terms
 from prognotype.reporting.summary import no_call_reasons

@@ -11,9 +11,8 @@ from prognotype.artifacts.findings import ALPHA
 from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.reporting.curves import survival_figure
 from prognotype.reporting.drawing import GREY, INK, OTHER_COLOURS, panels, with_legend
-from prognotype.reporting.figures import Figures
 from prognotype.reporting.groups import model_groups
-from prognotype.reporting.sections import section
+from prognotype.reporting.sections import Figures, section
 from prognotype.reporting.wording import rivals
 
 DASHES = ("-", "--", ":")
@@ -150,7 +149,7 @@ def _differences(grid: pd.DataFrame, settings: Row) -> Figure:
 
 
 def _selection_curves(curves: pd.DataFrame) -> Figure:
-    figure, plots = panels(2, (5, 3), sharey=True)
+    figure, plots = panels(2, (5, 3))
     styles = {
         "Whole cohort": (curves["fold"].isna() & (curves["shuffle"] == 0), OTHER_COLOURS[0], 1.6),
         "Whole cohort, shuffled outcomes": (curves["shuffle"] > 0, OTHER_COLOURS[1], 1.2),
@@ -163,6 +162,7 @@ def _selection_curves(curves: pd.DataFrame) -> Figure:
                 plot.plot(curve["sites"], curve["accuracy"], color=shade, linewidth=width, label=label)
                 plot.plot(best["sites"], best["accuracy"], "o", color=shade, markersize=4)
         plot.set(title=title, xlabel="Sites", ylabel="Inner accuracy (optimistic)", ylim=(0, 1.03))
+        plot.tick_params(labelleft=plot.get_position().x0 < 0.5)
         plot.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         if selection == "elimination" and curves["sites"].max() > 300:
             plot.set_xscale("log")

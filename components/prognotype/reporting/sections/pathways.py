@@ -9,10 +9,9 @@ from prognotype.artifacts.findings import ALPHA
 from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.reporting import drawing
 from prognotype.reporting.drawing import INK, SLATE, SMALL, label, line_count, panels, text_width, wrapped
-from prognotype.reporting.figures import Figures
 from prognotype.reporting.groups import model_groups
 from prognotype.reporting.heatmap import heatmap_figure
-from prognotype.reporting.sections import section
+from prognotype.reporting.sections import Figures, section
 from prognotype.reporting.sections.biomarkers import labelled, skipped
 from prognotype.reporting.wording import SMALLEST_P, number, p_value
 

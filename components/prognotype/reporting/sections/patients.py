@@ -7,11 +7,10 @@ from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.core.study import DAYS_IN, TimeUnit
 from prognotype.reporting.curves import time_unit
 from prognotype.reporting.drawing import INK, label
-from prognotype.reporting.figures import Figures
 from prognotype.reporting.forest import Estimate, Forest, forest_figure
 from prognotype.reporting.groups import Groups, method_groups, model_groups, reported_groups, saved_k
 from prognotype.reporting.privacy import SMALLEST_SHOWN_LEVEL, rare_levels
-from prognotype.reporting.sections import section
+from prognotype.reporting.sections import Figures, section
 from prognotype.reporting.wording import ABSENT, counted, number, percent, significant, upper_first
 
 LEVELS_SHOWN = 6

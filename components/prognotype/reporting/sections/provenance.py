@@ -9,8 +9,7 @@ from matplotlib.ticker import FormatStrFormatter, MaxNLocator
 
 from prognotype.artifacts.results import Row, StoredResult
 from prognotype.reporting.drawing import GREY, INK, panel_grid
-from prognotype.reporting.figures import Figures
-from prognotype.reporting.sections import section
+from prognotype.reporting.sections import Figures, section
 from prognotype.reporting.sections.patients import adjusted_for
 
 # A study with more has a file per sample, and those are named for the samples.
@@ -110,16 +109,10 @@ def provenance_section(result: StoredResult, figures: Figures) -> Row:
 def _command(result: StoredResult, study: str) -> list[str]:
     plan = result.plan
     others = [method.name for method in plan.methods if method.name != plan.primary]
-    options = {
-        "--out": "result",
-        "--preset": plan.preset,
-        "--methods": ",".join([plan.primary, *others]),
-        "--seeds": max(method.seeds for method in plan.methods),
-        "--repeats": plan.repeats,
-        "--permutations": plan.permutations,
-    }
-    words = ["prognotype", "run", study, *(word for pair in options.items() for word in pair)]
-    return [shlex.quote(str(word)) for word in words]
+    methods, seeds = ",".join([plan.primary, *others]), max(method.seeds for method in plan.methods)
+    words = ["prognotype", "run", study, "--out", "result", "--preset", plan.preset, "--methods", methods]
+    counts = ["--seeds", seeds, "--repeats", plan.repeats, "--permutations", plan.permutations]
+    return [shlex.quote(str(word)) for word in (*words, *counts)]
 
 
 @section(120, "REMARK checklist")

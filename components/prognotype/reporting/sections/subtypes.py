@@ -9,10 +9,9 @@ from prognotype.artifacts.findings import ALPHA, CONSENSUS, MOLECULAR
 from prognotype.artifacts.results import Row, StoredResult
 from prognotype.reporting.curves import survival_figure
 from prognotype.reporting.drawing import GREY, INK, MOST_VECTOR_MARKS, panels, with_legend, zoom
-from prognotype.reporting.figures import Figures
 from prognotype.reporting.groups import Groups, method_groups, reported_groups
 from prognotype.reporting.privacy import SMALLEST_SHOWN_LEVEL
-from prognotype.reporting.sections import section
+from prognotype.reporting.sections import Figures, section
 from prognotype.reporting.sections.biomarkers import labelled
 from prognotype.reporting.wording import p_is
 
