@@ -36,7 +36,7 @@ def robustness(cohort: Path, subtypes: Path, out: Path) -> None:
     writer, study = ArtifactWriter(out, "robustness", [cohort, subtypes]), CohortArtifact(cohort)
     run, primary, patients = _Calls(study, subtypes), study.plan.primary, len(study.patients)
     layers = [Measured.of(name, layer, study.genes(name)) for name, layer in study.layers.items()]
-    labels = fitted_labels(run.predictions, run.table("shuffled_training"), patients)
+    labels = fitted_labels(run.table("predictions"), run.table("shuffled_training"), patients)
     tables, selections = recurrence_tables(study, layers, labels)
     tables |= _molecular(study, layers, by_row(run.labels_of(MOLECULAR), patients), tables)
     if primary in labels:
