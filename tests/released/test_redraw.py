@@ -53,7 +53,7 @@ def test_every_section_and_figure_comes_back(released, redrawn):
     then, now = words_outside_figures(stored), words_outside_figures(redrawn)
     assert re.subn(remark, "", now["calibration"]) == (then["calibration"], 1)
     for name in ("comparison", "features", "modules", "classifier", "sites"):
-        assert now[name] == then[name].replace("the dashed line is chance", "the vertical line is chance")
+        assert now[name] == then[name].replace("filled; the dashed line", "a diamond; the vertical line")
     names = [{path.name for path in one.folder.glob("figures/*.svg")} for one in (redrawn, stored)]
     assert names[0] == names[1] | {"hazard_ratios.svg"}
 
