@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
@@ -57,7 +58,12 @@ class MissingTable(InputError):
 
 def records(table: pd.DataFrame) -> list[Row]:
     """Rows of plain Python values, with None for every kind of gap."""
-    return list(table.astype(object).where(table.notna(), None).to_dict("records"))
+    cells = table.astype(object).to_numpy(na_value=None, copy=True)
+    return [dict(zip(table.columns, map(_plain, row), strict=True)) for row in cells.tolist()]
+
+
+def _plain(value: object) -> object:
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def as_text(table: pd.DataFrame) -> pd.DataFrame:
@@ -78,7 +84,9 @@ def write_table(writer: ArtifactWriter, name: str, table: pd.DataFrame) -> None:
     """Add a table to a result folder: as Parquet and, unless it is too long, as text."""
     writer.table(f"tables/{name}", table)
     if name not in PARQUET_ONLY:
-        as_text(table).to_csv(writer.path(f"tables/{name}.tsv"), sep="\t", index=False, lineterminator="\n")
+        # Python gives a float the same digits as NumPy, and sooner.
+        text = as_text(table).astype(dict.fromkeys(table.select_dtypes("float64"), object))
+        text.to_csv(writer.path(f"tables/{name}.tsv"), sep="\t", index=False, lineterminator="\n")
 
 
 @dataclass(frozen=True, repr=False)
