@@ -5,11 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from prognotype.artifacts.catalogue import PARQUET_ONLY
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.findings import read_findings
 from prognotype.artifacts.folder import ArtifactWriter, read_table
-from prognotype.artifacts.results import Row, StoredResult, write_table
+from prognotype.artifacts.results import PARQUET_ONLY, Row, StoredResult, write_table
 from prognotype.prediction.saved import has_model, read_card
 from prognotype.reporting.page import write_report
 from prognotype.reporting.summary import summarise, write_summary
