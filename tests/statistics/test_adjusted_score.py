@@ -30,7 +30,7 @@ def test_one_term_with_tied_times_alone_and_adjusted():
 def test_groups_together_and_one_by_one():
     model = null_model(COHORT["x"], COHORT["age"])
     assert_allclose([model.p(GROUPS), model.p(GROUPS[:, 1:])], R["groups_p"], rtol=1e-4)
-    assert_allclose(model.joint_z(GROUPS[:, 1:]), R[["group_1_z", "group_2_z"]], rtol=1e-4)
+    assert_allclose(model.joint_z(GROUPS[None, :, 1:])[0], R[["group_1_z", "group_2_z"]], rtol=1e-4)
 
 
 def test_a_term_that_the_adjusters_or_strata_determine_shows_nothing():
@@ -49,6 +49,15 @@ def test_a_level_without_events_counts_as_if_its_patients_were_absent():
     spared = ~OUTCOME.event & (COHORT["binary"] == 1).to_numpy()
     without = NullModel.fit(COHORT[["x"]].to_numpy()[~spared], OUTCOME.take(~spared), STRATA[~spared])
     assert_allclose(null_model(COHORT["x"], spared).z(RISK), without.z(RISK[~spared]), rtol=1e-3)
+
+
+def test_an_extreme_adjuster_in_the_longest_survivor_counts_as_if_they_were_absent():
+    random = np.random.default_rng(0)
+    x, term, strata = random.normal(size=(120, 1)), random.normal(size=120), np.arange(120) % 3
+    outcome = Outcome(random.exponential(np.exp(-x[:, 0])), np.arange(120) > 0)
+    x[0], outcome.time[0] = -300, outcome.time.max() + 1
+    without = NullModel.fit(x[1:], outcome.take(np.arange(1, 120)), strata[1:])
+    assert_allclose(NullModel.fit(x, outcome, strata).z(term), without.z(term[1:]), rtol=1e-3)
 
 
 def test_the_global_test_is_standard_where_columns_only_mirror_a_covariate_and_large_where_they_add():

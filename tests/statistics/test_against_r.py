@@ -76,7 +76,7 @@ def test_stratified_cox_and_its_proportional_hazards_test():
     fit = fit_cox(design, OUTCOME, COHORT["stratum"])
     assert_allclose(fit.table().to_numpy().ravel(), R["adjusted"], rtol=1e-4)
     terms = list(np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 1], [1, 1, 1, 1]], dtype=bool))
-    found = proportional_hazards_p(design, fit, OUTCOME, COHORT["stratum"], terms)
+    found = proportional_hazards_p(design, fit, OUTCOME, terms)
     assert_allclose(found, R["proportional_p"], rtol=1e-4)
 
 

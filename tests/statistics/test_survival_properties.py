@@ -170,7 +170,7 @@ def test_crossing_hazards_fail_the_proportional_hazards_test():
     outcome = Outcome(random.weibull(np.where(group, 0.6, 2.0)), np.ones(300, dtype=bool))
     design = 1.0 * group[:, None]
     fit = fit_cox(design, outcome, strata)
-    assert proportional_hazards_p(design, fit, outcome, strata, [np.array([True])]) < 1e-6
+    assert proportional_hazards_p(design, fit, outcome, [np.array([True])]) < 1e-6
 
 
 def test_a_perfect_order_has_no_hazard_ratio():

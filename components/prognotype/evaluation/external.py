@@ -7,6 +7,7 @@ cross-validated so that they do not flatter themselves.
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,24 +23,7 @@ from prognotype.artifacts.schemas import conform, schema
 from prognotype.core.arrays import Floats, Names
 from prognotype.core.cohort import SMALLEST_COHORT, SMALLEST_EXTERNAL_COHORT, Outcome
 from prognotype.core.splits import assign_folds, make_splits
-from prognotype.evaluation.accuracy import (
-    CALIBRATION,
-    DECISIONS,
-    FoldRisks,
-    calibration_groups,
-    decision_curves,
-    held_out_chances,
-    horizons,
-)
-from prognotype.evaluation.clinical import (
-    CHARACTERISTICS,
-    CONFOUNDING,
-    CURVE,
-    characteristics,
-    clinical_variables,
-    confounding,
-    survival_curves,
-)
+from prognotype.evaluation import accuracy, clinical
 from prognotype.evaluation.discrimination import c_interval, gain_interval, held_out_risks
 from prognotype.evaluation.hazards import FIXED_RATIOS, adjusters, fixed_hazard_ratios
 from prognotype.evaluation.run import with_rows
@@ -70,17 +54,18 @@ _HORIZON = schema(object="horizon reason", float64="day auc predicted observed l
 TABLES = {
     "external": _USE | _ESTIMATES | schema(object="contrast", float64="logrank_p"),
     "external_pooled": schema(object="method", int64="cohorts") | _ESTIMATES | {"heterogeneity": "float64"},
-    "external_curves": KEY | CURVE,
+    "external_curves": KEY | clinical.CURVE,
     "external_shared": _COHORT | schema(object="patient same_as evidence", float64="correlation"),
-    "external_characteristics": _COHORT | CHARACTERISTICS,
-    "external_confounding": _COHORT | CONFOUNDING,
+    "external_characteristics": _COHORT | clinical.CHARACTERISTICS,
+    "external_confounding": _COHORT | clinical.CONFOUNDING,
     "external_hazard_ratios": _COHORT | FIXED_RATIOS,
     "external_added_value": _COHORT | _ADDED | schema(float64="lower upper"),
     "external_horizons": _COHORT | _HORIZON | schema(float64="brier_without_model"),
-    "external_calibration": schema(object="cohort horizon") | CALIBRATION,
-    "external_decisions": _COHORT | DECISIONS,
+    "external_calibration": schema(object="cohort horizon") | accuracy.CALIBRATION,
+    "external_decisions": _COHORT | accuracy.DECISIONS,
 }
 
+Strategies = Mapping[str, accuracy.FoldRisks]
 Normal = tuple[float, float]
 """An estimate and its standard error."""
 Poolable = tuple[int, int, list[Normal]]
@@ -130,7 +115,7 @@ def follow_up(study: CohortArtifact) -> dict[tuple[str, str], FollowUp]:
             their_endpoint,
             cohort.patients,
             cohort.outcome,
-            clinical_variables(cohort.covariates, cohort.descriptors),
+            clinical.clinical_variables(cohort.covariates, cohort.descriptors),
             cohort.covariates,
             shared=cohort.table("shared"),
             repeated=set(cohort.table("repeated")["patient"]),
@@ -148,7 +133,8 @@ def judge_cohorts(
     """
     if uses.empty:
         return {}
-    rows, parts, poolable = [], defaultdict(list), defaultdict[str, list[Poolable]](list)
+    rows, parts = [], defaultdict[str, list[pd.DataFrame]](list)
+    poolable = defaultdict[str, list[Poolable]](list)
     for use in uses.to_dict("records"):
         cohort, key = cohorts[use["source"], use["cohort"]], {name: use[name] for name in KEY}
         tumours = calls[(calls[list(KEY)] == list(key.values())).all(axis=1) & (calls["tissue"] == "tumour")]
@@ -159,11 +145,11 @@ def judge_cohorts(
             row |= _judge_calls(called, tumours["reason"], cohort.outcome)
         rows.append(row)
         if use["method"] == primary and len(called) and cohort.variables.shape[1]:
-            make_up = characteristics(called, cohort.variables.iloc[called["row"]])
-            parts["external_characteristics"].append(make_up.assign(**key))
-            parts["external_confounding"].append(confounding(called, cohort.variables).assign(**key))
+            variables = cohort.variables.iloc[called["row"]]
+            parts["external_characteristics"] += [clinical.characteristics(called, variables).assign(**key)]
+            parts["external_confounding"] += [clinical.confounding(called, cohort.variables).assign(**key)]
         if pd.isna(row["reason"]):
-            parts["external_curves"].append(survival_curves(called, cohort.outcome).assign(**key))
+            parts["external_curves"].append(clinical.survival_curves(called, cohort.outcome).assign(**key))
             poolable[use["method"]] += _poolable(called, cohort)
             if (use["source"], use["method"]) == ("external", primary):
                 for name, part in _in_depth(called, cohort):
@@ -181,20 +167,21 @@ def _in_depth(called: pd.DataFrame, cohort: FollowUp) -> Iterator[tuple[str, pd.
     rows, subtype = called["row"].to_numpy(), called["subtype"].to_numpy(int)
     risk, outcome = called["risk"].to_numpy() / (called["risk"].std(ddof=0) or 1), cohort.outcome.take(rows)
     covariates = cohort.covariates.reindex(rows).reset_index(drop=True).dropna(axis=1, how="all")
-    fits, table = _cross_validated(risk, covariates, outcome), horizons(outcome).to_dict("records")
+    fits, table = _cross_validated(risk, covariates, outcome), accuracy.horizons(outcome).to_dict("records")
     for horizon in (row for row in table if not row["reason"]):
         name, day = horizon["horizon"], horizon["day"]
-        chances = {strategy: held_out_chances(folds, outcome, day) for strategy, folds in fits.items()}
+        chances = {use: accuracy.held_out_chances(folds, outcome, day) for use, folds in fits.items()}
         horizon["auc"] = dynamic_auc(risk, outcome, outcome, day)
         omics = 1 - called.reindex(columns=[horizon_column(name)]).to_numpy(float)[:, 0]
         # The model's probabilities are of its own endpoint, which only a cohort that is pooled has.
         if cohort.is_pooled and not np.isnan(omics).any():
             chances["omics"], average = omics, event_probability(0 * omics, 0 * omics, outcome, day)
-            yield "external_calibration", calibration_groups(omics, outcome, day).assign(horizon=name)
-            horizon |= calibration_groups(omics, outcome, day, most=1).iloc[0].to_dict()
+            groups = partial(accuracy.calibration_groups, omics, outcome, day)
+            yield "external_calibration", groups().assign(horizon=name)
+            horizon |= groups(most=1).iloc[0].to_dict()
             horizon["brier"] = brier_score(omics, outcome, outcome, day)
             horizon["brier_without_model"] = brier_score(average, outcome, outcome, day)
-        yield "external_decisions", decision_curves(chances, outcome, name, day)
+        yield "external_decisions", accuracy.decision_curves(chances, outcome, name, day)
     yield "external_horizons", pd.DataFrame(table)
     yield "external_hazard_ratios", fixed_hazard_ratios(subtype, risk, covariates, outcome)
     yield "external_added_value", pd.DataFrame([_added(risk, covariates, outcome, fits)])
@@ -278,7 +265,7 @@ def _pool(method: str, cohorts: list[Poolable]) -> pd.DataFrame:
     return pd.DataFrame([row | _intervals(pooled[:, :2].tolist())])
 
 
-def _cross_validated(risk: Floats, covariates: pd.DataFrame, outcome: Outcome) -> Mapping[str, FoldRisks]:
+def _cross_validated(risk: Floats, covariates: pd.DataFrame, outcome: Outcome) -> Strategies:
     """Everyone's score from each fold's Cox model of the risk alone, of the covariates, and of both."""
     names, fits = np.arange(len(risk)).astype(object), defaultdict(list)
     for split in make_splits(assign_folds(names, outcome.event, 1), names)[1:]:
@@ -295,7 +282,7 @@ def _cross_validated(risk: Floats, covariates: pd.DataFrame, outcome: Outcome) -
     return fits
 
 
-def _added(risk: Floats, covariates: pd.DataFrame, outcome: Outcome, fits: Mapping[str, FoldRisks]) -> Row:
+def _added(risk: Floats, covariates: pd.DataFrame, outcome: Outcome, fits: Strategies) -> Row:
     """The one-sided Cox score test of the risk given the covariates, and the cross-validated gain in C."""
     complete = covariates.notna().all(axis=1).to_numpy()
     if covariates.columns.empty:

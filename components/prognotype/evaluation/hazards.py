@@ -94,8 +94,7 @@ def _fit(
     design, outcome = np.column_stack([column.values for column in columns]), everyone.take(rows)
     terms = [np.array([other.covariate == column.covariate for other in columns]) for column in columns]
     fit, factors = fit_cox(design, outcome, strata), np.ones(len(columns))
-    terms.append(np.ones(len(columns), bool))
-    *by_term, overall = proportional_hazards_p(design, fit, outcome, strata, terms)
+    *by_term, overall = proportional_hazards_p(design, fit, outcome, [*terms, np.ones(len(columns), bool)])
     factors[-len(called) :] = widening
     table = pd.DataFrame(columns).join(fit.table(factors))
     table = table.assign(widening=factors, patients=len(outcome), events=outcome.event.sum())
@@ -107,7 +106,7 @@ def _widening(calls: HeldOut, variables: pd.DataFrame, subtypes: list[int]) -> F
     """For each subtype against the lowest, the root mean square of its z under the shuffles, or 1 if more."""
     model, rows = calls.null_model(adjusters(variables))
     shuffled = np.ceil(calls.position[1:, rows] * max(subtypes) - 0.5 - 1e-9)
-    z = np.reshape([model.joint_z(labels[:, None] == subtypes) for labels in shuffled], (-1, len(subtypes)))
+    z = model.joint_z(shuffled[:, :, None] == subtypes)
     z = z[np.isfinite(z[:, 0])]
     if len(z) < FEWEST_SHUFFLES:
         return np.full(len(subtypes), WIDEST_NULL)

@@ -32,7 +32,11 @@ def panel_tables(run: Run) -> Tables:
     if about:
         tables["panels"] = pd.DataFrame(about, columns=["model", "layer", "features", "agreement"])
     if "panel_calls" in run.extra and len(choices := run.extra["panel_choices"].dropna(subset="repeat")):
-        tables |= {"panel_sizes": _sizes(run, choices), "panel_features": _frequencies(choices)}
+        # In how many of the folds each feature entered the panel of each size.
+        counts = choices.groupby(["size", "feature"], as_index=False).agg(chosen=("fold", "size"))
+        counts = counts.sort_values(["size", "chosen"], ascending=[True, False], kind="stable")
+        tables["panel_features"] = counts.assign(folds=len(choices.drop_duplicates(FOLD)))
+        tables["panel_sizes"] = _sizes(run, choices)
     return tables
 
 
@@ -47,10 +51,3 @@ def _sizes(run: Run, choices: pd.DataFrame) -> pd.DataFrame:
         rows.append((size, features, *c_interval(calls, outcome), full, correlation, same_group))
     columns = ["size", "features", *C_INDEX, "full_c_index", "correlation", "same_group"]
     return pd.DataFrame(rows, columns=columns)
-
-
-def _frequencies(choices: pd.DataFrame) -> pd.DataFrame:
-    """In how many of the folds each feature entered the panel of each size."""
-    table = choices.groupby(["size", "feature"], as_index=False).agg(chosen=("fold", "size"))
-    table["folds"] = len(choices.drop_duplicates(FOLD))
-    return table.sort_values(["size", "chosen"], ascending=[True, False], kind="stable", ignore_index=True)

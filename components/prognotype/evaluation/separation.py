@@ -12,14 +12,7 @@ import numpy as np
 import pandas as pd
 
 from prognotype.artifacts.features import read_features
-from prognotype.artifacts.findings import (
-    ALPHA,
-    MOLECULAR,
-    MolecularSubtypes,
-    Separation,
-    SurvivalTest,
-    Verdict,
-)
+from prognotype.artifacts.findings import ALPHA, MOLECULAR, MolecularSubtypes, Separation, SurvivalTest
 from prognotype.artifacts.folder import Tables
 from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Outcome
@@ -98,14 +91,9 @@ def judge_separation(places: Floats, labels: Integers) -> Separation:
         return Separation(structure="not_tested", reason="No two subtypes have held-out patients.")
     valley = find_valley(places)
     agreement, below = max((cohen_kappa(places > valley.position, labels > n), n) for n in boundaries)
-    distinct = valley.p < ALPHA and agreement >= MIN_AGREEMENT
-    return Separation(
-        structure="distinct" if distinct else "continuum",
-        p=valley.p,
-        valley=valley.position,
-        agreement=agreement,
-        below_valley=int(below),
-    )
+    structure = "distinct" if valley.p < ALPHA and agreement >= MIN_AGREEMENT else "continuum"
+    figures = {"p": valley.p, "valley": valley.position, "agreement": agreement, "below_valley": int(below)}
+    return Separation(structure=structure, **figures)
 
 
 def separation(run: Run, features: Path, method: str) -> tuple[Separation, pd.DataFrame]:
@@ -149,22 +137,20 @@ def artefacts_in_valley(above: "pd.Series[bool]", gaps: pd.DataFrame, sides: pd.
     return tuple(dict.fromkeys(follows))
 
 
-def molecular_subtypes(run: Run, features: Path, verdict: Verdict) -> tuple[MolecularSubtypes, Tables]:
+def molecular_subtypes(run: Run, features: Path, verdict: str) -> tuple[MolecularSubtypes, Tables]:
     """The finding, and the groups' survival curves. Survival made no group, so its tests need no shuffles."""
     labels = run.labels_of(MOLECULAR)
     whole = of_method(run.apparent, MOLECULAR).set_index("row")["subtype"]
     if all(method.name != MOLECULAR for method in run.study.plan.methods):
-        hint = _overlooked_subtypes(run, features) if verdict.verdict == "not_shown" else MolecularSubtypes()
+        hint = _overlooked_subtypes(run, features) if verdict == "not_shown" else MolecularSubtypes()
         return hint, {}
     if set(run.study.profiles.layers) <= set(run.study.binary_layers):
         return MolecularSubtypes(reason=ONLY_BINARY), {}
     if labels.empty or whole.empty:
         return MolecularSubtypes(reason=f"No patient was held out from a fit of {MOLECULAR}."), {}
     gaps, k = run.extra["molecular_gaps"], int(labels["k"].iloc[0])
-    proved = gaps[~gaps["artefact"]]
-    finding = MolecularSubtypes(
-        structure="continuum", reason=None, k=k, artefacts=gaps.loc[gaps["artefact"], "follows"].unique()
-    )
+    proved, artefacts = gaps[~gaps["artefact"]], gaps.loc[gaps["artefact"], "follows"].unique()
+    finding = MolecularSubtypes(structure="continuum", reason=None, k=k, artefacts=artefacts)
     if k == 1:
         return finding, {}
     subtypes, outcome = labels["subtype"].to_numpy(), run.study.outcome.take(labels["row"].to_numpy())

@@ -72,11 +72,9 @@ def validate_saved_model(request: Request) -> Validation:
     key = {"cohort": study.name, "source": "external", "method": saved.card.method}
     calls = calls.rename(columns={"sample": "patient"}).assign(tissue="tumour", **key)
     variables = clinical_variables(profiles.covariates, cohort.descriptors[kept].reset_index(drop=True))
-    endpoint = study.clinical.endpoint
+    endpoint, patients = study.clinical.endpoint, profiles.patients
     is_same = endpoint.casefold() == saved.card.endpoint.casefold()
-    follow_up = FollowUp(
-        endpoint, profiles.patients, outcome, variables, profiles.covariates, shared, (), is_same
-    )
+    follow_up = FollowUp(endpoint, patients, outcome, variables, profiles.covariates, shared, (), is_same)
     tables = judge_cohorts(
         conform(CALL_TABLES["other_cohorts"], [pd.DataFrame([key | describe_use(saved, profiles)])]),
         conform(CALL_TABLES["other_calls"], [calls]),
@@ -84,7 +82,7 @@ def validate_saved_model(request: Request) -> Validation:
         saved.card.method,
     )
     del tables["external_pooled"]
-    outcomes = pd.DataFrame({"patient": profiles.patients, "day": outcome.time, "event": outcome.event})
+    outcomes = pd.DataFrame({"patient": patients, "day": outcome.time, "event": outcome.event})
     tables |= {"outcomes": outcomes, "flow": reading.flow, "removed": reading.removed}
     tables["layers"] = pd.DataFrame({"layer": list(profiles.layers)})
     if saved.panel:

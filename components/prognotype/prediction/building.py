@@ -91,12 +91,13 @@ def build_model(
     features, flagged = cohort.features(method.recipe_key, model.recipe)
     left_out = model.recipe.leave_one_out(features, np.flatnonzero(~flagged))
     calls, saved = model.call(left_out)[0], method.for_saving(model)
-    calls = replace(calls, risk=calls.risk * model.members[0].encoder.encode(left_out).shrinkage)
-    layers = tuple(_used_features(saved))
+    shrinkage = model.members[0].encoder.encode(left_out.take(np.arange(1))).shrinkage
+    calls, layers = replace(calls, risk=calls.risk * shrinkage), tuple(_used_features(saved))
     held_out = [(split.held_out, fold.risk[split.held_out]) for split, fold in folds]
     scales = _risk_scale(layers, calls, held_out, cohort)
     sizes = range(1, len(layers) if len(layers) <= MOST_LAYERS_TO_COMBINE else 2)
-    for subset in (some for size in sizes if method.scores_any_layers for some in combinations(layers, size)):
+    subsets = [subset for size in sizes for subset in combinations(layers, size)]
+    for subset in subsets if method.scores_any_layers else ():
         # One layer's score spreads wider than the mean of several, so each subset has its own scale.
         partial = model.call(left_out.only(subset))[0]
         agreement = Confidence.between_calls(partial, calls, cohort.having(subset))

@@ -66,20 +66,15 @@ class Transfer:
         """
         if _is_applied_as_it_is(method) or method.is_portable:
             return {}
-        needed = [
-            signature
-            for name, signature in self.signatures.items()
-            if signature and not self.lacking_covariates(name, method)
-        ]
+        callable_cohorts = [name for name in self.signatures if not self.lacking_covariates(name, method)]
+        needed = [self.signatures[name] for name in callable_cohorts if self.signatures[name]]
         layers = self.study.profiles.layers
         mrna = [name for name, layer in layers.items() if layer.kind == "mrna"]
         is_primary = method.name == self.study.plan.primary
         if not needed and is_primary and mrna and len(layers) > 1 and not method.scores_any_layers:
             needed = [((mrna[0], tuple(self.usable[mrna[0]])),)]
-        return {
-            signature: "portable" if number == 1 else f"portable-{number}"
-            for number, signature in enumerate(dict.fromkeys(needed), start=1)
-        }
+        numbered = enumerate(dict.fromkeys(needed), start=1)
+        return {signature: "portable" if n == 1 else f"portable-{n}" for n, signature in numbered}
 
     def lacking_covariates(self, cohort: str, method: Method[Any]) -> list[str]:
         """The covariates that the method needs, and an external cohort does not name."""

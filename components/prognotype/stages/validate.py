@@ -25,7 +25,7 @@ def validate(cohort: Path, features: Path, subtypes: Path, out: Path) -> None:
     run, primary = Run(study, subtypes), study.plan.primary
     verdict, permutations = judge(run)
     structure, places = separation(run, features, primary)
-    molecular, tables = molecular_subtypes(run, features, verdict)
+    molecular, tables = molecular_subtypes(run, features, verdict.verdict)
     stable = separation(run, features, CONSENSUS)[0] if len(run.labels_of(CONSENSUS)) else None
     adjusted_for = study.covariates.join(run.followed, lsuffix=" (clinical)")
     tables |= {

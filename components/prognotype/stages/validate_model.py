@@ -21,10 +21,8 @@ def validate_model(request: Request, out: Path) -> None:
     study, card = validation.study, validation.saved.card
     for name, table in validation.tables.items():
         write_table(writer, name, table)
-    nothing_fitted = {"preset": "", "methods": (), "replicates": (), "repeats": 0, "permutations": 0}
-    plan = Plan(
-        study_name=study.name, endpoint=study.clinical.endpoint, primary=card.method, **nothing_fitted
-    )
+    unfitted = {"preset": "", "methods": (), "replicates": (), "repeats": 0, "permutations": 0}
+    plan = Plan(study_name=study.name, endpoint=study.clinical.endpoint, primary=card.method, **unfitted)
     settings = plan.model_dump(mode="json")
     result = StoredResult(str(out), writer.manifest(settings))
     write_summary(writer, summarise_validation(result, card, validation.about))

@@ -1,7 +1,5 @@
 """Log-rank statistics, from counts of patients at risk. Fast enough for every feature and every shuffle."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
@@ -17,13 +15,13 @@ FEW_EVENTS, SHUFFLES = 20, 2000
 def observed_expected(groups: Integers, outcome: Outcome, k: int) -> tuple[Floats, Floats]:
     """The log-rank observed and expected events, each (k,), of ``groups`` (patients,) from 0 to k - 1."""
     members = groups[:, None] == np.arange(k)
-    times = _EventTimes.of(outcome)
+    times = _EventTimes(outcome)
     return members[outcome.event].sum(axis=0, dtype=float), times.events @ times.means(members)
 
 
 def logrank_p(groups: Integers, outcome: Outcome) -> float:
     """The log-rank p across all of ``groups`` (patients,). It is 1 where there is nothing to compare."""
-    times = _EventTimes.of(outcome)
+    times = _EventTimes(outcome)
     return _weighted_p(groups, times, np.ones((1, len(times.events))))
 
 
@@ -33,7 +31,7 @@ def crossing_logrank_p(groups: Integers, outcome: Outcome) -> float:
     It joins the log-rank test with Peto's, which weighs each event by the pooled survival before it. Where a
     group expects few events its chi-square is too bold, so p is then at least that of random relabellings.
     """
-    times = _EventTimes.of(outcome)
+    times = _EventTimes(outcome)
     survival = np.cumprod(np.append(1, 1 - times.events / times.at_risk))[:-1]
     weights, random = np.array([np.ones_like(survival), survival]), np.random.default_rng(0)
     p = _weighted_p(groups, times, weights)
@@ -64,7 +62,7 @@ def two_group_logrank(high: Mask, outcome: Outcome, counted: Mask | None = None)
     ``counted`` marks the patients in each split, where that is not everyone.
     """
     counted = np.ones_like(high) if counted is None else counted
-    times = _EventTimes.of(outcome)
+    times = _EventTimes(outcome)
     width = max(1, CELLS_PER_BLOCK // len(high))
     parts = []
     for start in range(0, max(high.shape[1], 1), width):
@@ -95,7 +93,7 @@ def trend_z(score: Floats, outcome: Outcome, strata: Integers) -> float:
         rows = strata == stratum
         within, values = outcome.take(rows), score[rows].astype(np.float64)
         values -= values[0]
-        times = _EventTimes.of(within)
+        times = _EventTimes(within)
         mean, square = times.means(np.column_stack([values, values**2])).T
         excess += values[within.event].sum() - times.events @ mean
         variance += times.spread @ (square - mean**2)
@@ -106,23 +104,15 @@ def _spread(events: Floats, at_risk: Floats | Integers) -> Floats:
     return events * (at_risk - events) / np.maximum(at_risk - 1, 1)
 
 
-@dataclass(frozen=True)
 class _EventTimes:
     """Per distinct event time: how many were at risk, how many events, and their hypergeometric spread."""
 
-    latest_first: Integers
-    event_rows: Integers
-    at_risk: Integers
-    events: Floats
-    spread: Floats
-
-    @classmethod
-    def of(cls, outcome: Outcome) -> "_EventTimes":
+    def __init__(self, outcome: Outcome) -> None:
         order = np.argsort(outcome.time, kind="stable")
+        self.latest_first, self.event_rows = order[::-1], order[outcome.event[order]]
         times, events = np.unique(outcome.time[outcome.event], return_counts=True)
-        at_risk = len(outcome) - np.searchsorted(outcome.time[order], times)
-        counts = events.astype(float)
-        return cls(order[::-1], order[outcome.event[order]], at_risk, counts, _spread(counts, at_risk))
+        self.at_risk, self.events = len(outcome) - np.searchsorted(outcome.time[order], times), 1.0 * events
+        self.spread = _spread(self.events, self.at_risk)
 
     def sums(self, values: Floats | Mask) -> Floats:
         """Each column's sum over each risk set."""

@@ -9,26 +9,22 @@ from scipy.special import chdtrc, ndtr
 
 from prognotype.core.arrays import Floats, Integers, Mask
 from prognotype.core.cohort import Outcome
-from prognotype.statistics.cox import RiskSets
-from prognotype.statistics.kaplan_meier import ROUNDING, Z, kaplan_meier
+from prognotype.statistics.adjusted_score import NullModel
+from prognotype.statistics.kaplan_meier import Z, kaplan_meier
 
 # In log hazard per standard deviation. Only a coefficient on its way to infinity is this uncertain.
 DIVERGED_ERROR = 10.0
-MAX_ITERATIONS, TOLERANCE = 50, 1e-14
 # It keeps a Newton step finite along a column that no risk set varies in.
 SLIGHT_RIDGE = 1e-10
 
 
 @dataclass(frozen=True)
 class CoxFit:
-    """A Cox model's log hazard ratios and standard errors (columns,), NaN without a finite estimate.
-
-    ``predictor`` is each patient's log relative hazard.
-    """
+    """A Cox model's log hazard ratios and standard errors (columns,), NaN without a finite estimate."""
 
     coefficients: Floats
     errors: Floats
-    predictor: Floats
+    model: NullModel | None = None
 
     def table(self, widening: Floats | float = 1.0) -> pd.DataFrame:
         """A row per column: the hazard ratio per unit, its 95% Wald interval and p, from widened errors."""
@@ -47,69 +43,35 @@ def fit_cox(design: Floats, outcome: Outcome, strata: Integers) -> CoxFit:
     coefficients, errors = np.full((2, design.shape[1]), np.nan)
     free = _independent_columns(design, strata)
     if not free.any() or outcome.event.sum() <= free.sum():
-        return CoxFit(coefficients, errors, np.zeros(len(design)))
-    scale, beta = design[:, free].std(axis=0), np.zeros(free.sum())
-    x, sets = (design[:, free] - design[:, free].mean(axis=0)) / scale, _risk_sets(outcome, strata)
-    likelihood, score, information = _derivatives(x, x @ beta, sets)
-    for _ in range(MAX_ITERATIONS):
-        covariance = np.linalg.inv(information + SLIGHT_RIDGE * np.eye(len(beta)))
-        if score @ (step := covariance @ score) < TOLERANCE:
-            break
-        while (trial := _derivatives(x, x @ (beta + step), sets))[0] < likelihood - ROUNDING:
-            step /= 2
-        beta, (likelihood, score, information) = beta + step, trial
-    error = np.sqrt(np.abs(np.diag(covariance)))
-    coefficients[free], errors[free] = np.where(error < DIVERGED_ERROR, [beta, error], np.nan) / scale
-    return CoxFit(coefficients, errors, x @ beta)
+        return CoxFit(coefficients, errors)
+    model = NullModel.fit(design[:, free], outcome, strata, SLIGHT_RIDGE)
+    information = model.derivatives(model.adjusters)[1] + SLIGHT_RIDGE * np.eye(free.sum())
+    error = np.sqrt(np.abs(np.diag(np.linalg.inv(information))))
+    per_deviation = np.where(error < DIVERGED_ERROR, [model.coefficients, error], np.nan)
+    coefficients[free], errors[free] = per_deviation / design[:, free].std(axis=0)
+    return CoxFit(coefficients, errors, model)
 
 
-def proportional_hazards_p(
-    design: Floats, fit: CoxFit, outcome: Outcome, strata: Integers, terms: list[Mask]
-) -> Floats:
+def proportional_hazards_p(design: Floats, fit: CoxFit, outcome: Outcome, terms: list[Mask]) -> Floats:
     """The Grambsch-Therneau p of each term, a mask of columns, against drift with Kaplan-Meier time.
 
     This is the exact score test of R's ``cox.zph``. The older approximation ignores how risk sets change,
     and misleads under strata.
     """
     estimated, p = np.isfinite(fit.coefficients), np.full(len(terms), np.nan)
-    if not estimated.any():
+    if fit.model is None or not estimated.any():
         return p
-    x, sets, curve = design[:, estimated], _risk_sets(outcome, strata), kaplan_meier(outcome)
+    x, curve = design[:, estimated], kaplan_meier(outcome)
     x = (x - x.mean(axis=0)) / x.std(axis=0)
     elapsed = 1 - np.append(1, curve["survival"])[np.searchsorted(curve["day"], outcome.time)]
     elapsed -= elapsed[outcome.event].mean()
-    moments = (_derivatives(x, fit.predictor, sets, elapsed**power)[1:] for power in range(3))
-    (_, constant), (score, cross), (_, drift) = moments
+    (_, constant), (score, cross), (_, drift) = (fit.model.derivatives(x, elapsed**n) for n in range(3))
     drift -= cross @ np.linalg.pinv(constant) @ cross
     for number, term in enumerate(terms):
         if (chosen := term[estimated]).any():
             statistic = score[chosen] @ np.linalg.pinv(drift[np.ix_(chosen, chosen)]) @ score[chosen]
             p[number] = chdtrc(chosen.sum(), max(0, statistic))
     return p
-
-
-def _risk_sets(outcome: Outcome, strata: Integers) -> list[tuple[Integers, RiskSets]]:
-    """Each stratum's rows in order, and its risk sets. Summed apart, they stay exact for any hazards."""
-    members = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata[outcome.event])]
-    sets = [RiskSets(outcome.take(rows)) for rows in members]
-    return [(rows[risk_sets.order], risk_sets) for rows, risk_sets in zip(members, sets, strict=True)]
-
-
-def _derivatives(
-    x: Floats, predictor: Floats, strata: list[tuple[Integers, RiskSets]], weights: Floats | None = None
-) -> tuple[float, Floats, Floats]:
-    """The log partial likelihood, and the score and information with each event times its ``weights``."""
-    likelihood, score, information = 0.0, np.zeros(x.shape[1]), np.zeros((x.shape[1], x.shape[1]))
-    for rows, sets in strata:
-        shifted = np.maximum(predictor[rows] - predictor[rows].max(), -600)
-        hazard, weight = np.exp(shifted)[:, None], 1 if weights is None else weights[rows][sets.event]
-        totals = sets.sums(hazard)[:, 0]
-        means = sets.sums(hazard * x[rows]) / totals[:, None]
-        likelihood += np.sum(shifted[sets.event] - np.log(totals))
-        score += ((x[rows][sets.event] - means).T * weight).sum(axis=1)
-        expected = hazard[:, 0] * sets.exposure(weight / totals)
-        information += (x[rows].T * expected) @ x[rows] - (means.T * weight) @ means
-    return likelihood, score, information
 
 
 def _independent_columns(design: Floats, strata: Integers) -> Mask:

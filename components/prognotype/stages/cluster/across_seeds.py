@@ -40,13 +40,11 @@ def consensus(cohort: Path, replicates: list[Path], out: Path) -> None:
     writer = ArtifactWriter(out, "consensus", [cohort, *methods])
     # Most rows only pass through, which takes far less time in Arrow than in pandas.
     tables = {name: [pq.read_table(path / f"{name}.parquet") for path in methods] for name in SUBTYPE_TABLES}
-    predictions, outcomes, shares = (
-        _stacked(tables[name]).to_pandas() for name in ("predictions", "fits", "layer_risks")
-    )
-    fits, rows = fits_in(predictions, source.splits, outcomes), SubtypeRows(source.patients)
+    frames = {name: _stacked(tables[name]).to_pandas() for name in ("predictions", "fits", "layer_risks")}
+    fits, rows = fits_in(frames["predictions"], source.splits, frames["fits"]), SubtypeRows(source.patients)
     calls = {m.name: _add_consensus(rows, source, planned_method(m), fits) for m in source.plan.methods}
-    shares = shares.groupby(["method", "repeat", "fold", "layer", "patient"], sort=False)["risk"].mean()
-    layer_risks = conform(SUBTYPE_TABLES["layer_risks"], [shares.reset_index()])
+    shares = frames["layer_risks"].groupby(["method", "repeat", "fold", "layer", "patient"], sort=False)
+    layer_risks = conform(SUBTYPE_TABLES["layer_risks"], [shares["risk"].mean().reset_index()])
     for name, added in {"predictions": rows.table("predictions"), "layer_risks": layer_risks}.items():
         tables[name].insert(0, pa.Table.from_pandas(added))
     for name, parts in tables.items():
