@@ -85,7 +85,7 @@ def test_a_model_that_was_trained_with_a_control_still_gets_it(small):
     small.matrix.index = ["POS_A", "POS_B", "MAX", "ERCC1", "GENE4", "GENE5"]
     small.write()
     spec = LayerSpec(path=str(small.folder / "mrna.tsv"), kind="mrna", scale="log")
-    features = read_new_samples(spec, ["POS_A", "GENE4"]).layer.features
+    features = read_new_samples(spec, ["POS_A", "GENE4"], GeneTable()).layer.features
     assert features.tolist() == ["ERCC1", "GENE4", "GENE5", "MAX", "POS_A"]
 
 

@@ -155,7 +155,9 @@ def test_a_panel_is_told_from_an_exome_in_a_few_samples():
 def test_a_short_list_of_new_variants_says_what_is_assumed_of_it(small):
     def notes(variants):
         path = small.folder / small.table("new.maf", variants)
-        return read_new_samples(LayerSpec(path=str(path), kind="mutation", scale="binary"), ["TP53"]).notes
+        return read_new_samples(
+            LayerSpec(path=str(path), kind="mutation", scale="binary"), ["TP53"], GeneTable()
+        ).notes
 
     assert not notes(small.variants)
     assert "targeted panel" in notes(small.variants[36:38])[0]

@@ -12,8 +12,7 @@ from prognotype.core.study import ClinicalSpec, CohortSpec, LayerSpec, SampleShe
 from prognotype.readers.clinical.outcomes import USABLE, read_outcomes
 from prognotype.readers.clinical.patients import read_clinical, read_variables, select_rows
 from prognotype.readers.clinical.samples import Linker, read_sample_sheet
-from prognotype.readers.cohort.assembly import read_cohort, read_external
-from prognotype.readers.cohort.survey import survey_cohort
+from prognotype.readers.cohort.assembly import read_cohort, read_external, survey_cohort
 from prognotype.readers.drafting.clinical import draft_covariates, draft_outcome
 from prognotype.readers.drafting.document import plain
 from prognotype.readers.omics.gdc import read_gdc_sheet

@@ -11,14 +11,8 @@ from pydantic_core import ErrorDetails
 from prognotype.core.errors import InputError
 from prognotype.core.study import UNFILLED, Section, Study
 from prognotype.readers.problems import Problems, listing, quoted
-from prognotype.readers.tabular.files import (
-    MAX_STUDY_BYTES,
-    MAX_STUDY_VALUES,
-    File,
-    check_limit,
-    readable,
-    refuse_stand_in,
-)
+from prognotype.readers.tabular import files
+from prognotype.readers.tabular.files import MAX_STUDY_BYTES, MAX_STUDY_VALUES, File, check_limit
 
 TEXT_TAG = "tag:yaml.org,2002:str"
 TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("bool", "int", "float", "timestamp", "value")}
@@ -82,8 +76,8 @@ def study_schema() -> dict[str, Any]:
 
 
 def _parse(file: File) -> tuple[Any, dict[Place, int]]:
-    with readable(file):
-        refuse_stand_in(file)
+    with files.readable(file):
+        files.refuse_stand_in(file)
         check_limit(file.address, file.path.stat().st_size, MAX_STUDY_BYTES, "bytes in a study file")
         # Text copied from a web page has no-break spaces, which YAML takes for letters.
         text = file.path.read_text(encoding="utf-8-sig").replace("\u00a0", " ")

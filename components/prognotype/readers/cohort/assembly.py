@@ -1,18 +1,111 @@
-"""Joins a study's files into one checked cohort."""
+"""Joins a study's files into one cohort, and notes each problem instead of stopping at the first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
-from prognotype.core.cohort import SMALLEST_COHORT, SMALLEST_EXTERNAL_COHORT
-from prognotype.core.study import Study
+import numpy as np
+import pandas as pd
+
+from prognotype.artifacts.results import Row
+from prognotype.core.arrays import Names
+from prognotype.core.cohort import (
+    BATCH,
+    SITE,
+    SMALLEST_COHORT,
+    SMALLEST_EXTERNAL_COHORT,
+    Cohort,
+    CohortSize,
+    Outcome,
+    Profiles,
+    burden_name,
+)
+from prognotype.core.errors import InputError
+from prognotype.core.study import CohortSpec, Study
 from prognotype.readers.atlas.leaks import refuse_leaks, without_cohorts
 from prognotype.readers.atlas.tables import Atlas, read_atlas, with_weights
+from prognotype.readers.clinical.covariates import Variables
+from prognotype.readers.clinical.events import outcome_columns
+from prognotype.readers.clinical.outcomes import STEPS, check_losses, read_outcomes
+from prognotype.readers.clinical.patients import PatientRows, read_clinical, read_variables, select_rows
+from prognotype.readers.clinical.samples import Link, Linker, read_sample_sheet
+from prognotype.readers.cohort.duplicates import count_once, describe_duplicates
 from prognotype.readers.cohort.folds import read_folds
-from prognotype.readers.cohort.survey import Reading, survey_cohort
+from prognotype.readers.cohort.understood import count_statuses
+from prognotype.readers.ids import parse_barcode
+from prognotype.readers.omics.features import refuse_outcome_copies
 from prognotype.readers.omics.gene_level import read_feature_genes
 from prognotype.readers.omics.genes import GeneTable, read_feature_list, read_gene_sets, read_gene_table
-from prognotype.readers.problems import Problems
+from prognotype.readers.omics.layers import LayerReading, read_layer
+from prognotype.readers.problems import NeedsKey, Problems, counted, listing, quoted
 from prognotype.readers.tabular.files import Sources
 from prognotype.transforms.filters import LEAST_MUTATED_SHARE, FeatureFilter
+
+Layers = dict[str, LayerReading]
+
+
+@dataclass
+class Reading:
+    """A cohort and all that was read with it, as far as the ``problems`` allow.
+
+    ``joined`` is None unless the outcome and every layer could be read. From then on, each of ``layers``
+    holds only its patients. ``steps`` has each step of the flow, the number of ``patients`` whom it left, and
+    those whom it removed. ``statuses`` counts the values of the event column.
+
+    The fields from ``folds`` on are those of a study's own cohort. ``excluded_features`` are the entries of
+    the exclusion lists, and the cohort's own features for the same genes. ``gene_sets`` holds gene keys by
+    set, by the path of their file. ``feature_genes`` pairs ``feature`` with ``gene`` for each layer that has
+    an annotation. ``atlas`` is without the cohorts that the study leaves out.
+    """
+
+    sources: Sources
+    genes: GeneTable
+    problems: Problems = field(default_factory=Problems)
+    notes: list[str] = field(default_factory=list)
+    layers: Layers = field(default_factory=dict)
+    patients: set[str] = field(default_factory=set)
+    steps: list[tuple[str, int, list[str]]] = field(default_factory=list)
+    joined: Cohort | None = None
+    statuses: list[Row] = field(default_factory=list)
+    folds: pd.DataFrame | None = None
+    excluded_features: set[str] = field(default_factory=set)
+    gene_sets: dict[str, dict[str, frozenset[str]]] = field(default_factory=dict)
+    feature_genes: dict[str, pd.DataFrame] = field(default_factory=dict)
+    atlas: pd.DataFrame | None = None
+
+    @property
+    def cohort(self) -> Cohort:
+        """The cohort of a reading that was ``checked``."""
+        assert self.joined is not None
+        return self.joined
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        """The SHA-256 of every file that was read, the study file first."""
+        return self.sources.digests
+
+    @property
+    def flow(self) -> pd.DataFrame:
+        """As in a CONSORT diagram, a row per step: the patients left, the number removed, and examples."""
+        rows = [(step, left, len(gone), listing(gone, 10, quote=False)) for step, left, gone in self.steps]
+        return pd.DataFrame(rows, columns=["step", "patients", "removed", "examples"])
+
+    @property
+    def removed(self) -> pd.DataFrame:
+        """Every patient who left the flow, with the step that they failed."""
+        rows = [(patient, step) for step, _, gone in self.steps for patient in gone]
+        return pd.DataFrame(rows, columns=["patient", "step"])
+
+    def keep(self, step: str, patients: Iterable[str], *, always: bool = False) -> None:
+        """Narrow the cohort. A step that removes nobody is shown only if ``always``."""
+        removed = sorted(self.patients.difference(patients))
+        self.patients.difference_update(removed)
+        if removed or always:
+            self.steps.append((step, len(self.patients), removed))
+
+    def checked(self) -> "Reading":
+        """The reading, without the layers' own copies, or an error that lists every problem."""
+        self.problems.raise_any()
+        return replace(self, layers={})
 
 
 def read_cohort(study: Study) -> Reading:
@@ -47,11 +140,10 @@ def survey_study(study: Study) -> Reading:
             reading.folds = None if reading.problems else read_folds(file, reading.cohort)
     if study.atlas:
         with problems.caught("Atlas: "):
-            reading.atlas = without_cohorts(
-                read_atlas(sources, study.atlas.path, genes), study.atlas.leave_out
-            )
+            leave_out = study.atlas.leave_out
+            reading.atlas = without_cohorts(read_atlas(sources, study.atlas.path, genes), leave_out)
             if not reading.problems:
-                refuse_leaks(reading.atlas, study.atlas.leave_out, reading.cohort, genes)
+                refuse_leaks(reading.atlas, leave_out, reading.cohort, genes)
                 reading.joined, notes = with_weights(reading.cohort, reading.atlas, genes)
                 reading.notes += notes
     for path in study.gene_sets:
@@ -62,15 +154,13 @@ def survey_study(study: Study) -> Reading:
             names = read_feature_list(sources.file(path))
             ours = (genes.same_genes(read.layer.features, names) for read in reading.layers.values())
             reading.excluded_features.update(names, *ours)
-    for name, path in {
-        name: spec.annotation for name, spec in study.layers.items() if spec.annotation
-    }.items():
+    annotated = {name: layer.annotation for name, layer in study.layers.items() if layer.annotation}
+    for name, path in annotated.items():
         with problems.caught(f"Layer {name}: "):
             file = sources.file(path)
             if read := reading.layers.get(name):
-                reading.feature_genes[name] = read_feature_genes(
-                    file, read.address, read.layer.features, genes
-                )
+                pairs = read_feature_genes(file, read.address, read.layer.features, genes)
+                reading.feature_genes[name] = pairs
     reading.problems += problems
     return reading
 
@@ -92,6 +182,51 @@ def survey_external(study: Study, name: str, genes: GeneTable, atlas: Atlas | No
     return reading
 
 
+def survey_cohort(sources: Sources, spec: CohortSpec, genes: GeneTable, minimum: CohortSize) -> Reading:
+    """Read the sample sheet, the clinical tables and the layers, and join them by patient."""
+    reading, sheet, tables = Reading(sources, genes), dict[str, Link](), list[PatientRows]()
+    if spec.samples:
+        with reading.problems.caught():
+            sheet = read_sample_sheet(sources, spec.samples)
+    with reading.problems.caught():
+        tables, sheet, reading.notes = read_clinical(sources, spec.clinical, sheet)
+        reading.patients = set(tables[0].patients)
+    linker, has_ids = Linker(set(reading.patients), sheet, spec.tcga_sample_types), not reading.problems
+
+    outcomes, covariates, descriptors = None, Variables(), Variables()
+    if tables:
+        reading.keep("In the clinical table", linker.patients, always=True)
+        with reading.problems.caught():
+            tables = select_rows(tables, spec.clinical)
+            reading.keep("Selected by keep", tables[0].patients, always=bool(spec.clinical.keep))
+        with reading.problems.caught():
+            outcomes = read_outcomes(tables, spec.clinical)
+        with reading.problems.caught():
+            covariates, descriptors, notes = read_variables(tables, spec.clinical)
+            reading.notes += notes
+
+    _read_layers(reading, spec, linker, has_ids)
+    modelled = {name: layer for name, layer in reading.layers.items() if not spec.layers[name].described_only}
+    if all(layer.described_only for layer in spec.layers.values()):
+        reading.problems.append(f"{sources.beside}: every layer is `described_only`, and a model needs one.")
+        return reading
+    sampled = {f"With a tumour sample in {name}": set(layer.tumours) for name, layer in modelled.items()}
+    if spec.missing_layers == "keep" and sampled:
+        sampled = {"With a tumour sample in any layer": set().union(*sampled.values())}
+    if outcomes is not None and spec.clinical.missing_outcomes == "stop":
+        with_samples = outcomes.index.isin(set(outcomes.index).intersection(*sampled.values()))
+        with reading.problems.caught():
+            check_losses(tables[0].table, spec.clinical, outcomes[with_samples])
+    if outcomes is not None and len(reading.layers) == len(spec.layers):
+        cohort = _join(_narrow(reading, outcomes, sampled), covariates, descriptors, reading.layers, modelled)
+        reading.joined = cohort = count_once(cohort)
+        reading.keep("Not a repeat of another id", cohort.profiles.patients)
+        reading.notes += describe_duplicates(cohort)
+        reading.statuses = count_statuses(outcomes.loc[cohort.profiles.patients])
+        _check(reading, minimum)
+    return reading
+
+
 def _layers_without_features(reading: Reading) -> Iterator[str]:
     for name, layer in reading.cohort.layers.items():
         if not FeatureFilter.fit(layer).features.size:
@@ -100,3 +235,97 @@ def _layers_without_features(reading: Reading) -> Iterator[str]:
             if layer.scale_traits.is_binary:
                 problem = f"no feature is 1 in {LEAST_MUTATED_SHARE:.0%} of the patients. Leave it out."
             yield f"Layer {name}: {reading.layers[name].address}: {problem}"
+
+
+def _read_layers(reading: Reading, spec: CohortSpec, linker: Linker, has_ids: bool) -> None:
+    """Where the clinical ids could not be read, it is no further problem that a layer matches none."""
+    outcome = outcome_columns(spec.clinical)
+    for name, layer in spec.layers.items():
+        with reading.problems.caught(f"Layer {name}: "):
+            try:
+                reading.layers[name] = read_layer(reading.sources, layer, linker, outcome, reading.genes)
+                reading.notes += [f"Layer {name}: {note}" for note in reading.layers[name].notes]
+            except NeedsKey as error:
+                if error.key != "samples":
+                    raise
+                if has_ids:
+                    raise InputError(
+                        f"{error} The patients have ids like {listing(sorted(linker.patients)[:3])}. If the "
+                        "samples have ids of their own, link them with a `samples` sheet."
+                    ) from error
+
+
+def _narrow(reading: Reading, outcomes: pd.DataFrame, sampled: dict[str, set[str]]) -> pd.DataFrame:
+    """The outcomes that are usable, of those who pass each step of ``sampled``."""
+    for number, step in enumerate(STEPS):
+        reading.keep(step, outcomes.index[outcomes["step"] > number])
+    for step, patients in sampled.items():
+        reading.keep(step, patients, always=True)
+    return outcomes.loc[sorted(reading.patients)]
+
+
+def _join(
+    outcomes: pd.DataFrame, covariates: Variables, descriptors: Variables, readings: Layers, modelled: Layers
+) -> Cohort:
+    """The cohort of ``outcomes``. ``readings`` shrink to it in turn, to save memory."""
+    patients = outcomes.index.to_numpy(object)
+    outcome = Outcome(outcomes["time"].to_numpy(float), outcomes["event"].to_numpy(float) == 1)
+    descriptors = descriptors | _origins(patients, readings) | descriptors
+    layers, normals = {}, {}
+    for name, reading in readings.items():
+        rows = pd.Index(list(reading.tumours)).get_indexer(patients)
+        layers[name] = reading.layer.take(rows)
+        layers[name].values[rows < 0] = np.nan
+        if reading.burden is not None:
+            descriptors[burden_name(name)] = pd.Series(reading.burden, list(reading.tumours), float)
+        if reading.normals and name in modelled:
+            rows = len(reading.tumours) + np.arange(len(reading.normals))
+            normals[name] = np.array(reading.normals, object), reading.layer.take(rows)
+        readings[name] = replace(reading, layer=layers[name])
+    described = {name: layers.pop(name) for name in readings if name not in modelled}
+    profiles = Profiles(patients, layers, _frame(covariates, patients))
+    return Cohort(profiles, outcome, _frame(descriptors, patients), normals, described=described)
+
+
+def _origins(patients: Names, readings: Layers) -> Variables:
+    """The batch of a patient's sample in the first layer that has one, and TCGA's source site."""
+    origins = {}
+    links = [link for reading in reversed(readings.values()) for link in reading.tumours.values()]
+    if batches := {link.patient: link.batch for link in links if link.batch}:
+        origins[BATCH] = pd.Series(batches, dtype="category")
+    if len(patients) and all(map(parse_barcode, patients)):
+        origins[SITE] = pd.Series([patient[5:7] for patient in patients], patients, "category")
+    return origins
+
+
+def _frame(variables: Variables, patients: Names) -> pd.DataFrame:
+    frame = pd.DataFrame(index=range(len(patients)))
+    for name, values in variables.items():
+        column = values.reindex(patients).reset_index(drop=True)
+        is_unordered = isinstance(column.dtype, pd.CategoricalDtype) and not column.cat.ordered
+        frame[name] = column.cat.remove_unused_categories() if is_unordered else column
+    return frame
+
+
+def _check(reading: Reading, minimum: CohortSize) -> None:
+    address, cohort = reading.sources.beside, reading.cohort
+    patients, events = len(cohort.outcome), int(cohort.outcome.event.sum())
+    if patients < minimum.patients or events < minimum.events:
+        overlap = "".join(
+            f" Layer {name} has tumours of {counted(len(layer.patients), 'patient')} in the clinical table"
+            + (f"; unmatched: {listing(layer.unmatched, 3)}." if layer.unmatched else ".")
+            for name, layer in reading.layers.items()
+        )
+        reading.problems.append(
+            f"{address}: {counted(patients, 'patient')} with {counted(events, 'event')} can be analysed. "
+            f"The minimum is {minimum.patients} patients and {minimum.events} events.{overlap}"
+        )
+        return
+    for name, values in cohort.profiles.covariates.items():
+        if values.isna().all():
+            reading.problems.append(f"{address}: the covariate {quoted(name)} is missing for every patient.")
+    for name, layer in cohort.layers.items():
+        with reading.problems.caught(f"Layer {name}: "):
+            if not layer.present.any():
+                raise reading.layers[name].error("holds none of the analysed patients.")
+            refuse_outcome_copies(reading.layers[name], layer, cohort.outcome)

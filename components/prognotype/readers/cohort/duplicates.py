@@ -51,14 +51,13 @@ def count_once(cohort: Cohort) -> Cohort:
     Times agree if they round to the same day. The id with the most layers stays, and of those the first.
     """
     profiles, outcome = cohort.profiles, cohort.outcome
-    ids = pd.DataFrame(
-        {"person": same_patient(profiles), "day": outcome.time.round(), "event": outcome.event}
-    )
+    person = same_patient(profiles)
+    ids = pd.DataFrame({"person": person, "day": outcome.time.round(), "event": outcome.event})
     if ids["person"].is_unique:
         return cohort
     layers = np.sum([layer.present for layer in profiles.layers.values()], axis=0)
     kept = np.sort(ids.iloc[np.argsort(-layers, kind="stable")].drop_duplicates().index)
-    first_of_person = pd.Series(profiles.patients[kept]).groupby(ids["person"].to_numpy()[kept]).first()
+    first_of_person = pd.Series(profiles.patients[kept]).groupby(person[kept]).first()
     first_ids = ids["person"].map(first_of_person)
     same_as = {name: first for name, first in zip(profiles.patients, first_ids, strict=True) if name != first}
     # Normal tissue under a dropped id would not be held out with its patient.

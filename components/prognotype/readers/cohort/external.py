@@ -49,9 +49,8 @@ def read_externals(study: Study, training: Reading) -> Iterator[External]:
             layer, known = whole.layers[theirs], training.cohort.layers[ours]
             if layer.omits_wild_type:
                 layer = with_wild_type(layer, FeatureFilter.fit(known).features, training.genes)
-            (described if theirs in whole.described else layers)[ours] = _renamed(
-                layer, known, training.genes
-            )
+            renamed = _renamed(layer, known, training.genes)
+            (described if theirs in whole.described else layers)[ours] = renamed
             if theirs in whole.normals and not layer.omits_wild_type:
                 donors, normal = whole.normals[theirs]
                 normals[ours] = donors, _renamed(normal, known, training.genes)

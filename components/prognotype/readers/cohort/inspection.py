@@ -7,8 +7,7 @@ import numpy as np
 
 from prognotype.core.cohort import Cohort, Layer
 from prognotype.core.study import Study
-from prognotype.readers.cohort.assembly import survey_external, survey_study
-from prognotype.readers.cohort.survey import Reading
+from prognotype.readers.cohort.assembly import Reading, survey_external, survey_study
 from prognotype.readers.cohort.understood import covariate_summary, example_features
 from prognotype.readers.omics.layers import LayerReading
 from prognotype.transforms.filters import FeatureFilter

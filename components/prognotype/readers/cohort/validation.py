@@ -48,10 +48,8 @@ def in_result_of(model: str, cohort: Cohort) -> pd.DataFrame | None:
         twins = twins[~twins["patient"].isin(trained.index)]
         trained = pd.concat([trained, trained.reindex(twins["same_as"]).set_axis(twins["patient"])])
     same = same_ids(trained.index, patients, cohort.same_as)
-    ours, theirs = (
-        cohort.outcome.take(pd.Index(patients).get_indexer(same["patient"])),
-        trained.loc[same["same_as"]],
-    )
+    ours = cohort.outcome.take(pd.Index(patients).get_indexer(same["patient"]))
+    theirs = trained.loc[same["same_as"]]
     follows = (np.abs(theirs["day"] - ours.time) < 1) & (theirs["event"] == ours.event)
     is_barcode = same["same_as"].map(parse_barcode).notna()
     person = same["patient"].map(lambda patient: cohort.same_as.get(patient, patient))

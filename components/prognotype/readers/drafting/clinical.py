@@ -8,9 +8,9 @@ import pandas as pd
 
 from prognotype.core.errors import InputError
 from prognotype.core.study import DAYS_IN, OVERALL_SURVIVAL, ClinicalSpec
+from prognotype.readers.clinical import outcomes
 from prognotype.readers.clinical.events import event_coding, named_endpoints
-from prognotype.readers.clinical.outcomes import LONGEST_DAYS, LONGEST_YEARS, is_overall_survival, named_unit
-from prognotype.readers.clinical.times import looks_like_date, read_dates
+from prognotype.readers.clinical.outcomes import LONGEST_DAYS, LONGEST_YEARS, looks_like_date
 from prognotype.readers.drafting.document import Ask, Block, Noted, decide, only_or_decide
 from prognotype.readers.problems import listing, quoted
 from prognotype.readers.tabular.cells import value_key, words
@@ -163,12 +163,12 @@ def _from_dates(
         "last_contact": decide(ask, "Which dates are a last contact?", columns, several=True),
     }
     try:
-        read_dates(table, columns, None)
+        outcomes.read_dates(table, columns, None)
     except InputError:
         dates["order"] = decide(ask, "Does the day or the month come first?", ["day_first", "month_first"])
     block: Block = {"dates": dates, "endpoint": _endpoint(endpoint, ask)}
     vital = [name for name in _named_with(EVENT_WORDS, coded) if _says_death(table, name)]
-    if len(vital) == 1 and is_overall_survival(block["endpoint"].value):
+    if len(vital) == 1 and outcomes.is_overall_survival(block["endpoint"].value):
         block["event"] = Noted(vital[0], "Shows who died without a date of death.")
         block |= _coding(table, vital[0], OVERALL_SURVIVAL, ask)
     return block
@@ -194,7 +194,7 @@ def _endpoint(endpoint: str | None, ask: Ask | None) -> Noted:
 
 
 def _unit(table: Table, column: str, ask: Ask | None) -> Noted:
-    if (unit := named_unit(column)) and not re.search(r"\d", column):
+    if (unit := outcomes.named_unit(column)) and not re.search(r"\d", column):
         return Noted(unit, "The column's name says so.")
     longest = np.fmax.reduce(table.parsed(column).values)
     possible = [unit for unit, days in DAYS_IN.items() if not longest * days > LONGEST_DAYS]

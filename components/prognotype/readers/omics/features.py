@@ -8,13 +8,12 @@ import pandas as pd
 
 from prognotype.core.arrays import Floats, Integers, Mask, Names
 from prognotype.core.cohort import Layer, Outcome
-from prognotype.core.errors import InputError
 from prognotype.core.kinds import Kind
 from prognotype.core.study import LayerSpec
 from prognotype.readers.omics.exports import CONTAMINANT, CONTROL
 from prognotype.readers.omics.genes import read_feature_list
 from prognotype.readers.omics.matrices import Matrix
-from prognotype.readers.problems import counted, listing
+from prognotype.readers.problems import Addressed, counted, listing
 from prognotype.readers.tabular.cells import NAME_PUNCTUATION, name_key
 from prognotype.readers.tabular.files import File
 
@@ -97,8 +96,7 @@ def _feature_rows(
     if mask:
         masked = names.isin(read_feature_list(mask)).to_numpy(bool)
         if not masked.any():
-            examples = listing(names[:3])
-            raise mask.error(f"lists none of the layer's features, such as {examples}.")
+            raise mask.error(f"lists none of the layer's features, such as {listing(names[:3])}.")
         notes.append(f"Left out {counted(masked.sum(), 'feature')} in the mask.")
         usable &= ~masked
     rules = dict(UNUSABLE)
@@ -130,25 +128,19 @@ def are_probes(features: Names) -> bool:
     return any(re.fullmatch(r"cg\d{8}.*", feature) for feature in features[:100])
 
 
-def refuse_clinical_names(
-    address: str, features: list[str], kind: Kind, outcome_columns: Iterable[str]
-) -> None:
+def refuse_clinical_names(matrix: Matrix, kind: Kind, outcome_columns: Iterable[str]) -> None:
     """Refuse features named like the outcome and, in an omics layer, like a clinical variable."""
-    names = pd.Series(features, dtype="string[pyarrow]")
+    names = pd.Series(matrix.rows, dtype="string[pyarrow]")
     keys = names.str.lower().str.replace(NAME_PUNCTUATION, "", regex=True)
     named = keys.str.fullmatch(f"(?:{OUTCOME_NAME})") | keys.isin(list(map(name_key, outcome_columns)))
     named &= ~keys.isin(ALSO_GENES)
     if named.any():
-        raise InputError(
-            f"{address}: the outcome is among the features, as {listing(names[named])}. {REMEDY}"
-        )
+        raise matrix.error(f"the outcome is among the features, as {listing(names[named])}. {REMEDY}")
     if kind != "other" and (clinical := keys.isin(CLINICAL_NAMES)).any():
-        raise InputError(
-            f"{address}: {listing(names[clinical])} would count among the {kind} features. {REMEDY}"
-        )
+        raise matrix.error(f"{listing(names[clinical])} would count among the {kind} features. {REMEDY}")
 
 
-def refuse_outcome_copies(address: str, layer: Layer, outcome: Outcome) -> None:
+def refuse_outcome_copies(origin: Addressed, layer: Layer, outcome: Outcome) -> None:
     """Refuse a feature that is the event flag, or the time in any unit, logged or ranked."""
     present = layer.present
     # A copy is one on any subset too, so a few patients rule out nearly every feature.
@@ -163,8 +155,8 @@ def refuse_outcome_copies(address: str, layer: Layer, outcome: Outcome) -> None:
         enough = max(FEWEST_COMPARED, int(present.sum()) // 2)
         copies = suspects[_follows(layer.values[:, suspects], target, COPY_CORRELATION, enough)]
         if copies.size:
-            raise InputError(
-                f"{address}: the feature {listing(layer.features[copies])} is a copy of the {what}. {REMEDY}"
+            raise origin.error(
+                f"the feature {listing(layer.features[copies])} is a copy of the {what}. {REMEDY}"
             )
 
 

@@ -48,7 +48,7 @@ def read_gdc_folder(sources: Sources, folder: File, spec: LayerSpec) -> Matrix:
     ]
     if not variants:
         raise folder.error("none of its files lists a variant.")
-    return replace(count_variants(folder.address, pd.concat(variants), sheet["sample"]), links=links)
+    return replace(count_variants(folder, pd.concat(variants), sheet["sample"]), links=links)
 
 
 def read_gdc_sheet(file: File, spec: LayerSpec) -> pd.DataFrame:

@@ -14,16 +14,11 @@ from prognotype.core.cohort import Layer
 from prognotype.core.study import LayerSpec
 from prognotype.readers.clinical.samples import Link, Linker, Tissue
 from prognotype.readers.ids import loose_id
+from prognotype.readers.omics import gene_level
 from prognotype.readers.omics.exports import Recognise
 from prognotype.readers.omics.features import are_probes, refuse_clinical_names, unique_features
 from prognotype.readers.omics.gdc import read_gdc_folder
-from prognotype.readers.omics.gene_level import (
-    average_probes,
-    read_gene_coordinates,
-    read_probe_genes,
-    read_segments,
-    segments_to_genes,
-)
+from prognotype.readers.omics.gene_level import average_probes, read_segments, segments_to_genes
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.readers.omics.matrices import Matrix, read_matrix
 from prognotype.readers.omics.mutations import VARIANTS, count_variants, lists_variants, read_variants
@@ -66,7 +61,7 @@ def read_layer(
 ) -> LayerReading:
     """Read one primary tumour and one normal sample of each patient, on the declared scale."""
     matrix = read_samples(sources, spec, linker.count, "the clinical table or sample sheet")
-    refuse_clinical_names(matrix.address, matrix.rows, spec.kind, outcome_columns)
+    refuse_clinical_names(matrix, spec.kind, outcome_columns)
     listed = linker.spelled_as_clinical(matrix.links)
     links = linker.link(matrix.columns)
     links = [listed.get(label) or link for label, link in zip(matrix.columns, links, strict=True)]
@@ -106,10 +101,10 @@ def read_samples(
     if spec.gdc_sample_sheet:
         return read_gdc_folder(sources, file, spec)
     if spec.to_genes and spec.holds_segments:
-        loci = read_gene_coordinates(sources.file(str(spec.to_genes.genes)))
+        loci = gene_level.read_gene_coordinates(sources.file(str(spec.to_genes.genes)))
         return segments_to_genes(file.address, read_segments(file, spec), loci)
     if spec.kind == "mutation" and not spec.long and lists_variants(file, spec):
-        return count_variants(file.address, read_variants(file, spec, spec.id_column))
+        return count_variants(file, read_variants(file, spec, spec.id_column))
 
     matrix = read_matrix(file, spec, recognise)
     in_columns = spec.samples_in == "columns" or spec.long is not None
@@ -152,7 +147,7 @@ def build_layer(
         scale = "binary"
         notes.append("Its values are all 0 or 1, so it is read as binary.")
     if spec.to_genes and not spec.holds_segments:
-        pairs, probes = read_probe_genes(sources, spec.to_genes), counted(len(features), "probe")
+        pairs, probes = gene_level.read_probe_genes(sources, spec.to_genes), counted(len(features), "probe")
         if pairs["gene"].str.isdigit().all():
             pairs = pairs.assign(gene=genes.match(pairs["gene"]).keys).drop_duplicates()
         features, values, used = average_probes(matrix.address, values, features, pairs)

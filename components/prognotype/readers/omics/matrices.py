@@ -33,6 +33,8 @@ NO_NAME = r"|Unnamed: \d+|X(\.\d+)?|\.\.\.\d+"
 # From this many names on, rows that share one are taken for the probes or transcripts of a gene.
 GENOME_WIDE = 1000
 
+ColumnCells = Callable[[int], list[str]]
+
 
 @dataclass(frozen=True)
 class Matrix(Addressed):
@@ -130,8 +132,8 @@ def _from_sheet(sheet: Sheet, spec: LayerSpec, recognise: Recognise) -> Matrix:
         label, samples = 0, {n: names[n] for n, quantity in enumerate(quantities) if n and quantity == chosen}
     else:
         even = [row for row in below if len(row.cells) == len(names)]
-        label = _label_column(sheet.address, names, lambda n: [row.cells[n] for row in even], spec, recognise)
-        samples = _value_columns(sheet.address, names, label, spec, recognise, metadata_columns)
+        label = _label_column(sheet, names, lambda n: [row.cells[n] for row in even], spec, recognise)
+        samples = _value_columns(sheet, names, label, spec, recognise, metadata_columns)
     entrez = [n for n, name in enumerate(names[:3]) if name == "Entrez_Gene_Id" and n != label]
     beside = tuple(sorted({*entrez, *exports.marking_columns(names)} - {label, *samples}))
     layout = Layout(names, above, label, list(samples), spec.decimal, beside)
@@ -179,11 +181,11 @@ def _all_text(cells: list[str]) -> bool:
 
 
 def _label_column(
-    address: str, names: list[str], head_of: Callable[[int], list[str]], spec: LayerSpec, recognise: Recognise
+    file: Addressed, names: list[str], head_of: ColumnCells, spec: LayerSpec, recognise: Recognise
 ) -> int:
     """The column that names the rows: the first, unless that one plainly holds something else."""
     if spec.id_column:
-        return _places(address, names, [spec.id_column])[0]
+        return _places(file, names, [spec.id_column])[0]
     if (named := exports.label_column(names)) is not None:
         return named
     first = [tidy(cell) for cell in head_of(0)]
@@ -196,18 +198,16 @@ def _label_column(
     if _all_text(last) and (recognise(last) or recognise(names[:1])):
         return len(names) - 1
     if any(first) and recognise(names[:1]) and not recognise(first):
-        raise InputError(
-            f"{address}: its first column, {quoted(names[0])}, holds values. Add one that names the rows."
-        )
+        raise file.error(f"its first column, {quoted(names[0])}, holds values. Add one that names the rows.")
     return 0
 
 
 def _value_columns(
-    address: str, names: list[str], label: int, spec: LayerSpec, recognise: Recognise, metadata: int = 0
+    file: Addressed, names: list[str], label: int, spec: LayerSpec, recognise: Recognise, metadata: int = 0
 ) -> dict[int, str]:
     """The name of each column of values, by its place. The ``metadata`` columns after the first are none."""
     marking = exports.marking_columns(names)
-    left_out = {label, *_places(address, names, spec.ignore_columns), *marking}
+    left_out = {label, *_places(file, names, spec.ignore_columns), *marking}
     left_out |= set(range(metadata + 1) if metadata or (label == 1 and names[0] in UNNAMED) else ())
     # Providers' annotation stands in front of the values.
     left_out |= {n for n, name in enumerate(names[:8]) if name_key(name) in ANNOTATION_COLUMNS}
@@ -215,15 +215,15 @@ def _value_columns(
         annotation = re.compile(exports.NANOSTRING_ANNOTATION)
         left_out |= {n for n, name in enumerate(names[:20]) if annotation.fullmatch(name_key(name))}
     columns = [n for n in range(len(names)) if n not in left_out]
-    samples = exports.maxquant_samples(address, names, columns, spec, recognise)
+    samples = exports.maxquant_samples(file.address, names, columns, spec, recognise)
     return samples or {n: names[n] for n in columns}
 
 
-def _places(address: str, names: list[str], wanted: Iterable[str]) -> list[int]:
+def _places(file: Addressed, names: list[str], wanted: Iterable[str]) -> list[int]:
     keys = {name_key(name): name for name in wanted}
     places = {n: key for n, key in enumerate(map(name_key, names)) if key in keys} if keys else {}
     if absent := [name for key, name in keys.items() if key not in places.values()]:
-        raise InputError(f"{address}: no column {listing(absent)}. It has {listing(names, 12)}.")
+        raise file.error(f"no column {listing(absent)}. It has {listing(names, 12)}.")
     return list(places)
 
 
@@ -234,8 +234,8 @@ def _from_parquet(file: File, spec: LayerSpec, recognise: Recognise) -> Matrix:
     def text(column: pa.ChunkedArray) -> list[str]:
         return [tidy(cell_text(value)) for value in column.to_pylist()]
 
-    label = _label_column(file.address, names, lambda n: text(table.column(n)[:50]), spec, recognise)
-    places = _value_columns(file.address, names, label, spec, recognise)
+    label = _label_column(file, names, lambda n: text(table.column(n)[:50]), spec, recognise)
+    places = _value_columns(file, names, label, spec, recognise)
     values = np.empty((len(places), table.num_rows), np.float32)
     annotation = []
     for row, place in zip(values, places, strict=True):

@@ -9,7 +9,6 @@ import pandas as pd
 
 from prognotype.core.arrays import Names
 from prognotype.core.cohort import Layer
-from prognotype.core.errors import InputError
 from prognotype.core.study import FileSpec
 from prognotype.readers.omics.genes import GeneTable, match_features
 from prognotype.readers.omics.matrices import Matrix
@@ -58,22 +57,20 @@ def read_variants(file: File, spec: FileSpec, sample_column: str | None = None) 
     return variants[~variants.assign(start=table.text(start)).duplicated()] if start else variants
 
 
-def count_variants(address: str, variants: pd.DataFrame, sequenced: Iterable[str] = ()) -> Matrix:
+def count_variants(file: File, variants: pd.DataFrame, sequenced: Iterable[str] = ()) -> Matrix:
     """Genes by samples: the number of non-silent variants. ``sequenced`` adds samples that have none."""
     samples = pd.Index(sorted({*variants["sample"], *sequenced} - {""}))
     if len(samples) > 1 and not variants["counts"].any():
         classes = listing(variants["class"].unique())
-        raise InputError(
-            f"{address}: has no somatic variant of a class such as Missense_Mutation, only {classes}."
-        )
+        raise file.error(f"has no somatic variant of a class such as Missense_Mutation, only {classes}.")
     variants = variants[~variants["gene"].isin(["", "Unknown"]) & (variants["sample"] != "")]
     if variants.empty:
-        raise InputError(f"{address}: no variant has both a sample and a gene.")
+        raise file.error("no variant has both a sample and a gene.")
     rows, genes = pd.factorize(variants["gene"])
-    check_shape(address, len(genes), len(samples))
+    check_shape(file.address, len(genes), len(samples))
     values = np.zeros((len(genes), len(samples)), np.float32)
     np.add.at(values, (rows, samples.get_indexer(variants["sample"])), variants["counts"].to_numpy())
-    return Matrix(address, list(genes), list(samples), values, VARIANTS)
+    return Matrix(file.address, list(genes), list(samples), values, VARIANTS)
 
 
 def with_wild_type(layer: Layer, wanted: Names, genes: GeneTable) -> Layer:

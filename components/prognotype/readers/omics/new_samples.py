@@ -29,25 +29,21 @@ class NewSamples:
 
 
 def read_new_samples(
-    spec: LayerSpec,
-    known_features: Iterable[str],
-    genes: GeneTable | None = None,
-    sources: Sources | None = None,
+    spec: LayerSpec, known_features: Iterable[str], genes: GeneTable, sources: Sources | None = None
 ) -> NewSamples:
     """Read every sample of one file. The axis that holds ``known_features`` is the features.
 
     Without ``sources``, paths are relative to the working folder. Features keep the file's names. The values
     are not held against the scale, so that the caller can judge each sample on its own.
     """
-    table = genes or GeneTable()
     names = set(known_features)
-    keys = cache(lambda: set(table.match(names).keys))
+    keys = cache(lambda: set(genes.match(names).keys))
 
     def recognise(labels: Sequence[str]) -> int:
         # Matching through the gene table is slow, and needless where the file uses the model's own names.
         if (same := sum(label in names for label in labels)) > len(names) // 2:
             return same
-        return sum(key in keys() for key in table.match(labels).keys)
+        return sum(key in keys() for key in genes.match(labels).keys)
 
     if spec.to_genes and spec.samples_in is None:
         # Probes are not the model's genes, and every provider puts them in rows.
@@ -58,7 +54,7 @@ def read_new_samples(
     samples = [matrix.columns[place] for place in columns]
     if twice := [name for name, count in Counter(samples).items() if count > 1]:
         raise matrix.error(f"several samples are named {listing(twice)}.")
-    layer, evidence, notes = build_layer(sources, spec, matrix, columns, table, names)
+    layer, evidence, notes = build_layer(sources, spec, matrix, columns, genes, names)
     if layer.omits_wild_type and len(samples) < FEWEST_TO_BE_SURE:
         notes.append(
             "So few samples may not show whether they were sequenced on a targeted panel, and a gene that is "

@@ -144,12 +144,11 @@ def _bad_cell(sheet: Sheet, layout: Layout, rows: list[Row], parsed: Parsed) -> 
         return annotation_columns(sheet.address, columns)
     place, column = np.argwhere(bad)[0]
     row, column = rows[place], layout.values[column]
-    advice = " If the column is annotation, list it under `ignore_columns:`." * (
-        parsed.reason == NOT_A_NUMBER
-    )
+    advice = " If the column is annotation, list it under `ignore_columns:`."
     return InputError(
         f"{sheet.address}, line {row.line} ({quoted(row.cells[layout.label])}), column "
-        f"{quoted(layout.names[column])}: {quoted(row.cells[column])} {parsed.reason}.{advice}"
+        f"{quoted(layout.names[column])}: {quoted(row.cells[column])} {parsed.reason}."
+        + (advice if parsed.reason == NOT_A_NUMBER else "")
     )
 
 

@@ -68,42 +68,37 @@ HCCDB = "http://lifeome.net/database/hccdb/download"
 
 
 def fetch_tcga(
-    downloader: Downloader,
-    cohort: str,
-    layers: Sequence[str],
-    hub_name: str = "tcga",
-    *,
-    probes: bool = False,
+    downloader: Downloader, cohort: str, layers: Sequence[str], hub: str = "tcga", *, probes: bool = False
 ) -> Block:
     """The layers and clinical block of a cohort such as LIHC. With ``probes``, methylation stays per site."""
-    if hub_name not in HUBS:
-        raise InputError(f"--hub is {hub_name!r}, but must be one of {listing(HUBS)}.")
+    if hub not in HUBS:
+        raise InputError(f"--hub is {hub!r}, but must be one of {listing(HUBS)}.")
     if unknown := [layer for layer in layers if layer not in LAYERS]:
         raise InputError(f"--layers has {listing(unknown)}, but the layers are {listing(LAYERS)}.")
     if "mirna" in layers and cohort in WITHOUT_MIRNA:
         raise InputError(f"Xena has miRNA for few or no patients of TCGA-{cohort}. Leave it out of --layers.")
-    hub = HUBS[hub_name]
+    names = HUBS[hub]
 
     def get(dataset: str) -> File:
-        address = f"{hub['address']}/{dataset.format(cohort)}"
+        address = f"{names['address']}/{dataset.format(cohort)}"
         return downloader.get(address, f"{address}.gz")
 
-    survival, clinical = get(hub["survival"]), get(hub["clinical"])
+    survival, clinical = get(names["survival"]), get(names["clinical"])
     blocks: Block = {}
     for layer in layers:
-        dataset = OTHER_DATASETS.get((hub_name, cohort, layer), hub[layer])
-        scale = OTHER_SCALES.get((hub_name, layer), LAYERS[layer])
+        dataset = OTHER_DATASETS.get((hub, cohort, layer), names[layer])
+        scale = OTHER_SCALES.get((hub, layer), LAYERS[layer])
         is_27k = layer == "methylation" and cohort in ONLY_27K
-        file = get(hub["methylation27"] if is_27k else dataset)
+        file = get(names["methylation27"] if is_27k else dataset)
         blocks[layer] = {"path": file.path.name, "kind": layer, "scale": scale}
         if is_27k and not probes:
-            blocks[layer]["to_genes"] = {"method": "probes", "probes": get(hub["probes27"]).path.name}
+            blocks[layer]["to_genes"] = {"method": "probes", "probes": get(names["probes27"]).path.name}
         elif layer == "methylation" and not probes:
-            annotation = {"probes": get(hub["probes450"]).path.name, "genes": get(hub["genes"]).path.name}
+            annotation = {"probes": get(names["probes450"]).path.name, "genes": get(names["genes"]).path.name}
             blocks[layer]["to_genes"] = {"method": "promoter"} | annotation
     outcome = {"id": "sample", "time": "OS.time", "time_unit": "days", "event": "OS"}
-    extra = {"extra_tables": [{"path": clinical.path.name, "id": hub["clinical_id"], "outcome": False}]}
-    covariates = draft_covariates(read_table(clinical, [hub["clinical_id"]]))
+    extra = {"extra_tables": [{"path": clinical.path.name, "id": names["clinical_id"], "outcome": False}]}
+    covariates = draft_covariates(read_table(clinical, [names["clinical_id"]]))
     table = {"path": survival.path.name} | outcome | extra | covariates
     study = {"layers": describe_mutations(blocks), "clinical": table}
     return study | ({"tcga_sample_types": SAMPLE_TYPES[cohort]} if cohort in SAMPLE_TYPES else {})

@@ -62,9 +62,7 @@ class Downloader:
         """
         names = names or [address.rpartition("/")[2] for address in addresses]
         if self.mirror:
-            addresses = tuple(
-                f"{self.mirror.rstrip('/')}/{public.partition('://')[2]}" for public in addresses
-            )
+            addresses = tuple(f"{self.mirror.rstrip('/')}/{url.partition('://')[2]}" for url in addresses)
         tried = dict(zip(addresses, names, strict=True))
         for address, name in tried.items():
             if record := _cached(self._entry(address), name):
@@ -103,17 +101,16 @@ class Downloader:
 
     def _deliver(self, name: str, record: Record) -> File:
         target = self.folder / name
+        file = File(str(target), target)
         if not target.exists():
             _make_folder(self.folder)
             partial = target.with_name(f".{name}.partial")
             shutil.copyfile(self._entry(record.address) / name, partial)
             partial.replace(target)
         elif not target.is_file() or file_digest(target) != record.sha256:
-            raise InputError(
-                f"{target}: exists, and is not the file at {record.address}. Choose another --out."
-            )
+            raise file.error(f"exists, and is not the file at {record.address}. Choose another --out.")
         self.records[name] = record
-        return File(str(target), target)
+        return file
 
     def write_records(self) -> None:
         """Add this download's files to the folder's list of sources."""

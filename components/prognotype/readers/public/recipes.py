@@ -7,15 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prognotype.core.errors import InputError
-from prognotype.readers.drafting.document import (
-    Block,
-    Noted,
-    plain,
-    render,
-    require_unused,
-    unfilled,
-    write_new,
-)
+from prognotype.readers.drafting import document
+from prognotype.readers.drafting.document import Block, Noted, plain, render, unfilled
 from prognotype.readers.problems import listing, quoted
 from prognotype.readers.public.cohorts import WITHOUT_MIRNA, fetch_liri, fetch_series, fetch_tcga
 from prognotype.readers.public.downloads import Downloader, NotFound
@@ -111,15 +104,12 @@ def fetch_source(request: Request, downloader: Downloader) -> Fetched:
             f"GSE26712, or one of {listing([*RECIPES, 'annotation', 'atlas'])}."
         )
     path = downloader.folder / STUDY_FILE
-    require_unused(path)
+    document.require_unused(path)
     name, cancer, remarks = source.upper(), source[5:].upper() if is_tcga else "", []
     if recipe:
         cancer, name, fetch = recipe
-        study = fetch(downloader)
-        remarks = [
-            "How these data differ from the paper's:",
-            *(f"- {d}" for d in DIFFERENCES[source.lower()]),
-        ]
+        study, differences = fetch(downloader), DIFFERENCES[source.lower()]
+        remarks = ["How these data differ from the paper's:", *(f"- {line}" for line in differences)]
     elif is_tcga:
         layers = request.layers or DEFAULT_LAYERS
         if cancer in WITHOUT_MIRNA and not request.layers:
@@ -136,7 +126,7 @@ def fetch_source(request: Request, downloader: Downloader) -> Fetched:
             remarks.append(f"The study has no atlas. {error} `prognotype fetch atlas` can try again.")
     downloader.write_records()
 
-    write_new(path, render(study, remarks))
+    document.write_new(path, render(study, remarks))
     if left := unfilled(study):
         remarks.append(f"The series leaves some things open. Replace FILL_IN at: {', '.join(left)}.")
     return Fetched(path, source.lower() if recipe else None, remarks)

@@ -84,9 +84,7 @@ class TextSheet(Addressed):
     def blocks(self, after: int) -> Iterator[Block]:
         """The table's text below line ``after``, in blocks of whole rows."""
         for block in text_blocks(self.file, after):
-            if self.geo_metadata and (
-                ends := [block.text.index(end) for end in GEO_END if end in block.text]
-            ):
+            if ends := [block.text.index(end) for end in GEO_END if self.geo_metadata and end in block.text]:
                 yield Block(block.before, block.text[: ends[0]])
                 return
             yield block
@@ -124,7 +122,12 @@ def open_sheet(file: File, spec: FileSpec | None = None) -> Sheet:
     """A text file, or one sheet of a workbook. ``spec`` may name the sheet or the separator."""
     name, separator = (spec.sheet, spec.separator) if spec else (None, None)
     separators = NAMED_SEPARATORS.get(separator, separator) if separator else SEPARATORS
-    sheet = _workbook_sheet(file, name) if is_workbook(file) else _text_sheet(file, separators)
+    if is_workbook(file):
+        title, values = read_worksheet(file, name)
+        rows = [Row(line, list(map(cell_text, cells))) for line, cells in values]
+        sheet: Sheet = CellSheet(f"{file.address}, sheet {quoted(title)}", rows)
+    else:
+        sheet = _text_sheet(file, separators)
     if not sheet.head:
         raise sheet.error("holds no table.")
     return sheet
@@ -214,9 +217,3 @@ def _opening_lines(file: File) -> tuple[list[str], list[str]]:
         if content >= HEAD_ROWS or (content >= 6 and characters > HEAD_CHARACTERS):
             break
     return metadata, lines
-
-
-def _workbook_sheet(file: File, name: str | None) -> CellSheet:
-    title, values = read_worksheet(file, name)
-    rows = [Row(line, [cell_text(value) for value in cells]) for line, cells in values]
-    return CellSheet(f"{file.address}, sheet {quoted(title)}", rows)

@@ -25,12 +25,8 @@ ROW_NAMES = "row.names"
 # What R and pandas call a first column without a name.
 UNNAMED = ("", "X", "...1", "Unnamed: 0", ROW_NAMES, "rownames")
 
-GEO_FIELDS = {
-    "geo_accession": "sample",
-    "title": "title",
-    "source_name_ch1": "source",
-    "platform_id": "platform",
-}
+# Of the fixed fields of a GEO series matrix, those that become columns.
+FIELDS = {"geo_accession": "sample", "title": "title", "source_name_ch1": "source", "platform_id": "platform"}
 
 
 @dataclass(frozen=True)
@@ -222,9 +218,8 @@ def _each_distinct(cells: pd.Series, change: Callable[[str], str]) -> pd.Series:
 
 def _table(address: str, names: Iterable[str], rows: Mapping[int, Sequence[str]], unit: str) -> Table:
     names = [tidy(name) or ROW_NAMES * (n == 0) for n, name in enumerate(names)]
-    return Table(
-        address, names, pd.DataFrame(list(rows.values()), list(rows), range(len(names)), object), unit
-    )
+    cells = pd.DataFrame(list(rows.values()), list(rows), range(len(names)), object)
+    return Table(address, names, cells, unit)
 
 
 def _geo_samples(metadata: Iterable[str]) -> dict[tuple[str, int], list[str]]:
@@ -239,7 +234,7 @@ def _geo_samples(metadata: Iterable[str]) -> dict[tuple[str, int], list[str]]:
     lines = (next(csv.reader([line], delimiter="\t")) for line in metadata if line.startswith("!Sample_"))
     rows = [(field.removeprefix("!Sample_"), cells) for field, *cells in lines]
     samples = max((len(cells) for _, cells in rows), default=0)
-    for field, name in GEO_FIELDS.items():
+    for field, name in FIELDS.items():
         for cells in (cells for written, cells in rows if written == field):
             columns[name, 0], channels[name] = cells + [""] * (samples - len(cells)), ""
     for field, cells in rows:

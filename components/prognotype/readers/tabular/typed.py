@@ -13,18 +13,9 @@ import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
 
 from prognotype.readers.problems import listing, quoted
+from prognotype.readers.tabular import files
 from prognotype.readers.tabular.cells import name_key
-from prognotype.readers.tabular.files import (
-    ANNDATA,
-    MAX_SHEET_CELLS,
-    MAX_WORKBOOK_BYTES,
-    File,
-    check_expansion,
-    check_limit,
-    check_shape,
-    readable,
-    refuse_stand_in,
-)
+from prognotype.readers.tabular.files import ANNDATA, File, readable, refuse_stand_in
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -86,15 +77,15 @@ def _check_archive(file: File) -> None:
         )
     with zipfile.ZipFile(file.path) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
-        check_expansion(file.address, file.path.stat().st_size, unpacked)
-        check_limit(file.address, unpacked, MAX_WORKBOOK_BYTES, "bytes in a workbook")
+        files.check_expansion(file.address, file.path.stat().st_size, unpacked)
+        files.check_limit(file.address, unpacked, files.MAX_WORKBOOK_BYTES, "bytes in a workbook")
         for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
             with archive.open(name) as sheet:
                 corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
             if corner:
                 columns = sum(26**place * (letter - 64) for place, letter in enumerate(corner[1][::-1]))
                 what = f"cells in a sheet that reaches {(corner[1] + corner[2]).decode()}"
-                check_limit(file.address, columns * int(corner[2]), MAX_SHEET_CELLS, what)
+                files.check_limit(file.address, columns * int(corner[2]), files.MAX_SHEET_CELLS, what)
 
 
 def _filled_sheets(workbook: CalamineWorkbook) -> list[str]:
@@ -109,7 +100,7 @@ def read_parquet(file: File) -> pa.Table:
         with readable(file):
             refuse_stand_in(file)
             with pq.ParquetFile(file.path, **FOOTER_LIMITS) as parquet:
-                check_shape(file.address, parquet.metadata.num_rows, parquet.metadata.num_columns - 1)
+                files.check_shape(file.address, parquet.metadata.num_rows, parquet.metadata.num_columns - 1)
                 table = parquet.read()
     except pa.ArrowException as error:
         raise file.error(f"not a readable Parquet file ({error}).") from error
@@ -133,7 +124,7 @@ def read_anndata(file: File) -> Any:
         with readable(file):
             stored = anndata.read_h5ad(file.path, backed="r")
             try:
-                check_shape(file.address, *stored.shape)
+                files.check_shape(file.address, *stored.shape)
                 return stored.to_memory()
             finally:
                 stored.file.close()
