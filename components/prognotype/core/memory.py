@@ -42,10 +42,10 @@ def memory_explained() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if not _lacked_memory(error):
+        if not lacked_memory(error):
             raise
         print(MESSAGE.format(cause=""), file=sys.stderr, flush=True)
-        if _is_limited():
+        if is_limited():
             # Libraries that were half loaded crash while the interpreter shuts down.
             os._exit(1)
         raise SystemExit(1) from None
@@ -56,7 +56,7 @@ def watch_for_aborts() -> None:
 
     Compiled code that is refused memory aborts, which nothing inside its own process can catch.
     """
-    if not _is_limited():
+    if not is_limited():
         return
     if not (child := os.fork()):
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
@@ -70,17 +70,19 @@ def watch_for_aborts() -> None:
     sys.exit(status if status >= 0 else 128 - status)
 
 
-def _lacked_memory(error: BaseException | None) -> bool:
+def lacked_memory(error: BaseException | None) -> bool:
+    """Whether a lack of memory caused the error, or the one in whose handling it was raised."""
     if error is None:
         return False
     if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
         return True
     # A message about the user's files may quote any words.
     is_from_library = not isinstance(error, InputError)
-    return bool(is_from_library and SYMPTOMS.search(str(error))) or _lacked_memory(error.__context__)
+    return bool(is_from_library and SYMPTOMS.search(str(error))) or lacked_memory(error.__context__)
 
 
-def _is_limited() -> bool:
+def is_limited() -> bool:
+    """Whether this process has a limit on its address space, as ``ulimit -v`` sets."""
     if sys.platform != "linux":
         return False
     import resource

@@ -1,8 +1,13 @@
-"""The graph of stages, one after another."""
+"""The graph of stages on one machine.
+
+The first process trains the networks and the primary method, whose fits the progress bar follows. The second
+has the other methods, and whatever else need not wait for those.
+"""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from rich.progress import Progress
@@ -13,17 +18,14 @@ from prognotype.artifacts.results import StoredResult
 from prognotype.core.clock import announced
 from prognotype.core.memory import rare_collections
 from prognotype.core.plan import Plan, RunOptions
-from prognotype.core.threads import limit_thread_pools
+from prognotype.core.threads import CELLS_AT_ONCE, limit_thread_pools
 from prognotype.runner.same_study import refuse_another_study
-from prognotype.runner.workspace import Workspace, open_workspace
-from prognotype.stages.cluster import cluster, consensus
-from prognotype.stages.ingest import ingest
-from prognotype.stages.preprocess import preprocess
-from prognotype.stages.report import report
-from prognotype.stages.robustness import robustness
-from prognotype.stages.train import train
-from prognotype.stages.validate import validate
+from prognotype.runner.steps import Pending, Steps, stage_function
+from prognotype.runner.workspace import open_workspace
 from prognotype.storage.addresses import is_remote, output_folder, with_home
+
+# A larger cohort stays in one process, since two would need twice the memory.
+MOST_CELLS_IN_TWO_PROCESSES = CELLS_AT_ONCE // 4
 
 
 def run_study(
@@ -39,42 +41,64 @@ def run_study(
     # A later run knows the study file by its address, which must not depend on the working folder.
     study = study if is_remote(study) else str(Path(with_home(study)).absolute())
     limit_thread_pools()
-    with rare_collections(), open_workspace(out) as work:
+    with rare_collections(), open_workspace(out) as work, closing(Steps(work)) as steps:
         prepare_destination(out)
         cohort = work.scratch("cohort")
         with _shown("ingest", progress):
-            plan = ingest(study, options, cohort)
+            plan = stage_function("ingest")(study, options, cohort)
         if not replace:
             refuse_another_study(StoredResult(out), CohortArtifact(cohort))
+        layers = CohortArtifact(cohort).table("layers")
+        if layers["features"].sum() * layers["patients"].max() > MOST_CELLS_IN_TWO_PROCESSES:
+            steps.go_on_alone()
 
-        def once(stage: Callable[..., object], *inputs: Path) -> Path:
-            with _shown(stage.__name__, progress):
-                return work.step(stage.__name__, inputs, partial(stage, *inputs))
-
-        features = once(preprocess, cohort)
-        subtypes = _find_subtypes(work, plan, cohort, features, progress)
-        validation = once(validate, cohort, features, subtypes)
-        robust = once(robustness, cohort, subtypes)
-        publish(once(report, cohort, subtypes, validation, robust), out)
+        features, subtypes = _find_subtypes(steps, plan, cohort, progress)
+        robustness = steps.start("robustness", cohort, subtypes)
+        steps.go_on_alone()
+        with _shown("validate", progress):
+            validation = steps.run("validate", cohort, features, subtypes)
+        with _shown("robustness", progress):
+            # Waiting is the time to import what comes next.
+            stage_function("report")
+            robustness()
+        with _shown("report", progress):
+            result = steps.run("report", cohort, subtypes, validation, robustness)
+        publish(result, out)
     if work.reused and progress:
         progress.console.print(f"Resumed: kept {work.reused} finished steps of an earlier start.")
     return out
 
 
-def _find_subtypes(work: Workspace, plan: Plan, cohort: Path, features: Path, bars: Progress | None) -> Path:
-    """Train each replicate, cluster each, then take the consensus over seeds."""
-    trained, clustered = {}, []
+def _find_subtypes(steps: Steps, plan: Plan, cohort: Path, bars: Progress | None) -> tuple[Path, Path]:
+    """Preprocess, train and cluster each replicate, and take the consensus. Gives features and subtypes."""
+    features = steps.start("preprocess", cohort)
+    trained: dict[str, Pending] = {}
+    clustered: dict[str, Pending] = {}
+    for replicate in plan.replicates:
+        if not replicate.trains_network and replicate.method != plan.primary:
+            name = replicate.id
+            trained[name] = steps.start(f"train-{name}", cohort, features, name)
+            clustered[name] = steps.start(f"cluster-{name}", cohort, trained[name])
+    with _shown("preprocess", bars):
+        if steps.is_shared and any(method.trains_network for method in plan.methods):
+            import_module("prognotype.networks")
+        features()
     with _shown("train", bars, len(plan.replicates)) as show:
-        for finished, replicate in enumerate(plan.replicates):
-            show(finished, description=f"train {replicate.id}")
-            fit = partial(train, cohort, features, replicate.id, progress=partial(show, finished))
-            trained[replicate.id] = work.step(f"train-{replicate.id}", [cohort, features], fit)
-    with _shown("cluster", bars, len(trained) + 1) as show:
-        for name, embeddings in trained.items():
-            assign = partial(cluster, cohort, embeddings)
-            clustered.append(work.step(f"cluster-{name}", [cohort, embeddings], assign))
-            show(len(clustered))
-        return work.step("consensus", [cohort, *clustered], partial(consensus, cohort, clustered))
+        names = sorted((replicate.id for replicate in plan.replicates), key=trained.__contains__)
+        for finished, name in enumerate(names):
+            show(finished, description=f"train {name}")
+            if name in trained:
+                trained[name]()
+                continue
+            embeddings = steps.run(f"train-{name}", cohort, features, name, progress=partial(show, finished))
+            clustered[name] = steps.start(f"cluster-{name}", cohort, embeddings)
+    with _shown("cluster", bars, len(clustered) + 1) as show:
+        stage_function("consensus")
+        replicates = []
+        for replicate in plan.replicates:
+            replicates.append(clustered[replicate.id]())
+            show(len(replicates))
+        return features(), steps.run("consensus", cohort, replicates)
 
 
 @contextmanager

@@ -1,0 +1,74 @@
+"""Runs the stages as steps of a workspace, in this process or in a second one beside it."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from importlib import import_module
+from operator import call
+from pathlib import Path
+from typing import Any
+
+from prognotype.core.memory import rare_collections
+from prognotype.core.threads import allowed_threads, limit_thread_pools
+from prognotype.runner.second_process import SecondProcess
+from prognotype.runner.workspace import Workspace
+
+Pending = Callable[[], Path]
+"""Waits for a step, and gives its artifact."""
+
+
+def stage_function(stage: str) -> Callable[..., Any]:
+    """A stage is imported where it runs, so each process loads only the libraries that it needs."""
+    return getattr(import_module(f"prognotype.stages.{'cluster' if stage == 'consensus' else stage}"), stage)
+
+
+class Steps:
+    """A step's name starts with its stage's, as in ``train-ridge-cox``. Its inputs may still be pending."""
+
+    def __init__(self, work: Workspace) -> None:
+        self._work, self._queue = work, ThreadPoolExecutor(1)
+        self._second = SecondProcess() if allowed_threads() > 1 else None
+        self.is_shared = self._second is not None
+        if self._second:
+            self._queue.submit(self._second.call, _prepare_second_process)
+
+    def run(self, name: str, *arguments: Any, **options: Any) -> Path:
+        """Do a step in this process."""
+        return self._step(call, name, *arguments, **options)
+
+    def start(self, name: str, *arguments: Any) -> Pending:
+        """Queue a step for the second process. Without one, it runs here when its artifact is asked for."""
+        if self._second and self.is_shared:
+            return self._queue.submit(self._step, self._second.call, name, *arguments).result
+        return cache(partial(self.run, name, *arguments))
+
+    def go_on_alone(self) -> None:
+        """Let the second process end after the steps that it has, which frees its memory."""
+        if self._second and self.is_shared:
+            self._queue.submit(self._second.dismiss)
+        self.is_shared = False
+
+    def close(self) -> None:
+        """Drop the queued steps, and stop the second process."""
+        self._queue.shutdown(wait=False, cancel_futures=True)
+        if self._second:
+            self._second.end()
+        self._queue.shutdown()
+
+    def _step(self, where: Callable[..., object], name: str, *arguments: Any, **options: Any) -> Path:
+        values = [value() if callable(value) else value for value in arguments]
+        items = [item for value in values for item in (value if isinstance(value, list) else [value])]
+        work = partial(_run_stage, name.partition("-")[0], *values, **options)
+        inputs = [item for item in items if isinstance(item, Path)]
+        return self._work.step(name, inputs, lambda out: where(partial(work, out)))
+
+
+def _prepare_second_process() -> None:
+    limit_thread_pools()
+    with rare_collections():
+        stage_function("preprocess")
+
+
+def _run_stage(stage: str, *arguments: Any, **options: Any) -> None:
+    with rare_collections():
+        stage_function(stage)(*arguments, **options)
