@@ -119,10 +119,9 @@ class MolecularSubtypes(Method[MolecularSettings]):
 
     def for_saving(self, model: Ensemble) -> Ensemble:
         """Keeps only the layers that are used, with their loadings folded into the k - 1 axes."""
-        recipe, axes = model.recipe, model.members[0].encoder.axes
-        assert isinstance(recipe, Components)
-        used = {part: {name: getattr(recipe, part)[name] for name in axes} for part in ("filters", "steps")}
-        folded = recipe.model_copy(update=used).folded(axes, with_covariates=False)
+        assert isinstance(model.recipe, Components)
+        axes = model.members[0].encoder.axes
+        folded = model.recipe.folded(axes, with_covariates=False)
         return model.narrowed(folded, axes={name: np.eye(axes[name].shape[1]) for name in axes})
 
 

@@ -1,6 +1,5 @@
 """What the methods of Guo et al. (2020) share: cluster without survival, at the k of best silhouette."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeVar
@@ -16,7 +15,7 @@ from prognotype.core.fitted import Calls, Embedding, Features
 from prognotype.core.threads import blas_threads
 from prognotype.methods.balance import JoinedSettings, JoinsLayers
 from prognotype.methods.base import Encoder, Job, Subtyper, Trained
-from prognotype.methods.subtypers import NearestCentroid, log_event_ratios
+from prognotype.methods.subtypers import NearestCentroid, fit_kmeans, log_event_ratios
 from prognotype.statistics.silhouette import silhouette
 from prognotype.transforms.recipe import Recipe
 from prognotype.transforms.scaling import ZScores
@@ -76,9 +75,13 @@ class Choice:
 
 def choose(partitions: Iterable[Partition], ambiguity: dict[int, float] | None = None) -> Choice:
     """The best silhouette, or the least ``ambiguity`` by k, among the partitions that keep two clusters."""
+    from sklearn import config_context
     from sklearn.metrics import davies_bouldin_score
 
-    candidates = [each for each in partitions if np.bincount(each.labels).all() and each.k > 1]
+    # Checking its arguments costs scikit-learn as much as so small a fit.
+    with config_context(skip_parameter_validation=True, assume_finite=True):
+        candidates = [each for each in partitions if np.bincount(each.labels).all() and each.k > 1]
+        indices = [davies_bouldin_score(each.points, each.labels) for each in candidates]
     sizes = [np.sort(np.bincount(partition.labels))[::-1] for partition in candidates]
     usable = np.array([size[1] >= SMALLEST_CLUSTER for size in sizes])
     if not usable.any():
@@ -87,7 +90,7 @@ def choose(partitions: Iterable[Partition], ambiguity: dict[int, float] | None =
         {
             "k": [partition.k for partition in candidates],
             "silhouette": [silhouette(partition.points, partition.labels) for partition in candidates],
-            "davies_bouldin": [davies_bouldin_score(each.points, each.labels) for each in candidates],
+            "davies_bouldin": indices,
             "sizes": [" / ".join(map(str, size)) for size in sizes],
         }
     )
@@ -110,15 +113,10 @@ def kmeans_partitions(
     points: Floats, choices: Iterable[int], seed: int, starts: int = 10
 ) -> Iterator[Partition]:
     """K-means++ and Lloyd's algorithm at each k that the points can fill."""
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
-
     if not np.isfinite(points).all():
         raise FitFailure("the embedding is not finite")
     for k in choices:
-        # Threads would add the sums in an order that varies. The warning is of too few distinct points.
-        with blas_threads(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            labels = KMeans(k, n_init=starts, random_state=seed).fit_predict(points)
+        labels = fit_kmeans(points, k, seed, starts).labels_
         if len(np.unique(labels)) == k:
             yield Partition(points, labels)
 

@@ -58,7 +58,8 @@ class SeparateClusters(Subtyper):
 
     def assign(self, embedding: Embedding) -> Calls:
         """The nearest cluster, judged on the layers that a patient has."""
-        offsets = _offsets(embedding.codes, _known(embedding), self.means, self.axes)
+        known = _known(embedding)
+        offsets = embedding.codes * known @ self.axes - known @ (self.means[:, :, None] * self.axes)
         margin = relative_margin(np.square(offsets).sum(axis=2).T)
         return Calls(_nearest(offsets), risk_of(embedding), len(self.means), margin=margin)
 
@@ -67,12 +68,13 @@ class SeparateClusters(Subtyper):
         """K-means in the metric of the pooled within-cluster covariance. None if a cluster is empty."""
         codes, known = embedding.codes.astype(np.float64), _known(embedding)
         ridge = 1e-6 * np.diag((codes @ leading).var(axis=0))
+        points = codes * known @ leading
         for _ in range(ITERATIONS):
             members = (labels == np.arange(k)[:, None]).astype(np.float64)
             if not members.any(axis=1).all():
                 return None
             means = members @ codes / np.maximum(members @ known, 1)
-            offsets = _offsets(codes, known, means, leading)
+            offsets = points - known @ (means[:, :, None] * leading)
             residuals = offsets[labels, np.arange(len(labels))]
             within = residuals.T @ residuals / (len(codes) - k) + ridge
             whitening = np.linalg.inv(np.linalg.cholesky(within)).T
@@ -86,12 +88,8 @@ def _smallest(patients: int) -> float:
     return max(SMALLEST_SHARE * patients, SMALLEST_CLUSTER)
 
 
-def _offsets(codes: Floats, known: Floats, means: Floats, axes: Floats) -> Floats:
-    """Clusters by patients by axes: each patient's known codes less the cluster's, along the axes."""
-    return np.asarray(codes * known @ axes - known @ (means[:, :, None] * axes))
-
-
 def _nearest(offsets: Floats) -> Integers:
+    """``offsets`` is (clusters, patients, axes): each patient's known codes less the cluster's."""
     return np.asarray(np.einsum("kna,kna->kn", offsets, offsets).argmin(axis=0))
 
 

@@ -3,8 +3,9 @@
 What only fitting needs is imported where it is used, so that assigning a new patient starts quickly.
 """
 
+import warnings
 from collections.abc import Iterable
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Outcome
 from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Calls, Embedding
+from prognotype.core.threads import blas_threads
 from prognotype.methods.base import Subtyper
 from prognotype.statistics.silhouette import silhouette
 
@@ -109,13 +111,21 @@ def _squared_distances(points: Floats, centroids: Floats) -> Floats:
     return np.asarray(np.square(points[:, None] - centroids, dtype=np.float64).sum(axis=2))
 
 
-def kmeans(points: Floats, k: int, seed: int) -> Floats:
-    """The centroids of k-means++ and Lloyd's algorithm, best of 10 starts."""
+def fit_kmeans(points: Floats, k: int, seed: int, starts: int = 10) -> Any:
+    """K-means++ and Lloyd's algorithm, the best of ``starts``. Too few distinct points fill fewer than k."""
     from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
 
+    # Threads would add the sums in an order that varies.
+    with blas_threads(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return KMeans(k, n_init=starts, random_state=seed).fit(points)
+
+
+def kmeans(points: Floats, k: int, seed: int) -> Floats:
+    """The centroids of k clusters, (k, dimensions)."""
     if len(np.unique(points, axis=0)) < k:
         raise FitFailure(f"the training patients have fewer than {k} distinct codes")
-    return np.asarray(KMeans(k, n_init=10, random_state=seed).fit(points).cluster_centers_)
+    return np.asarray(fit_kmeans(points, k, seed).cluster_centers_)
 
 
 def scan_k(points: Floats, choices: Iterable[int], seed: int) -> dict[int, tuple[Floats, float]]:

@@ -6,6 +6,8 @@ import subprocess
 # TensorFlow reads these when it is first imported.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+# Keeps freed memory for the next step, which would otherwise fault its gradients in again, page by page.
+os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
 
 NOTICES = "^(WARNING: All log messages before absl::InitializeLog|I0000 )"
 

@@ -7,7 +7,7 @@ split and layer are stacked. Axes are named b (bundle), m (member), h (unit), c 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +25,7 @@ BUNDLES = 5
 PATIENT_STEP, COVARIATE_STEP = 32, 16
 TERMS = ("survival", "reconstruction", "clustering", "penalty")
 
-Members = Sequence[tuple[Outcome, Sequence[int], Floats]]
+Members = Sequence[tuple[Outcome, tuple[int, ...], Floats]]
 """The outcome, seed and offset of each branch. An offset, (patients,), is log hazard known beforehand."""
 
 
@@ -112,7 +112,8 @@ def train(groups: Sequence[Group], rule: Rule, padded_to: int = 0) -> Iterator[T
                 yield TrainedBranch(branch, history[:, b, m].copy())
 
 
-def starting_weights(seed: Sequence[int], units: int, components: int, covariates: int) -> Weights:
+@lru_cache(maxsize=256)
+def starting_weights(seed: tuple[int, ...], units: int, components: int, covariates: int) -> Weights:
     """Glorot-uniform weights and zero biases, the same for a seed on every device."""
     random = np.random.default_rng(seed)
     return Weights(

@@ -1,16 +1,16 @@
 """The Cox model under a ridge penalty. lifelines fits the same model, too slowly for thousands of refits."""
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
+from prognotype.core.threads import blas_threads
 
 MAX_ITERATIONS = 50
 TOLERANCE = 1e-8
 
 
-@threadpool_limits.wrap(limits=1)
+@blas_threads(1)
 def ridge_cox(x: Floats, outcome: Outcome, penalty: float, offset: Floats | None = None) -> Floats:
     """Ridge Cox coefficients for ``x`` (patients, columns), in log hazard per unit.
 

@@ -11,9 +11,9 @@ from typing import Self
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
 from sklearn.model_selection import StratifiedKFold
-from threadpoolctl import threadpool_limits
 
 from prognotype.core.arrays import Floats, Integers
+from prognotype.core.threads import blas_threads
 from prognotype.statistics.linear_svm import linear_svm, solve_with_each, vote
 
 # With fewer features each, workers would take longer to start than to finish.
@@ -79,7 +79,7 @@ def elimination_sizes(features: int, share: float, singly_from: int) -> Integers
     return np.array(sizes)
 
 
-@threadpool_limits.wrap(limits=1)
+@blas_threads(1)
 def eliminate(task: Task, sizes: Integers) -> Selection:
     """SVM-RFE. Each inner fold eliminates for itself, to score each size; all patients give the order."""
     parallel = Parallel(_workers(task), max_nbytes=None)
@@ -96,7 +96,7 @@ def _workers(task: Task) -> int:
 
 def _errors_by_size(task: Task, fold: Fold, sizes: Integers) -> list[Integers]:
     test = task.values[fold.test]
-    with threadpool_limits(1):
+    with blas_threads(1):
         steps = _elimination(task.values[fold.training], task.classes[fold.training], sizes, task.cost)
         return [task.error(fold, test[:, kept] @ weights + offsets) for kept, weights, offsets in steps]
 

@@ -46,12 +46,13 @@ class PrincipalComponents(FeatureScores):
         centre = scores.mean(axis=0)
         scores -= centre
         loadings = principal_axes(scores, COMPONENTS) / np.float32(np.sqrt(scores.shape[1]))
-        total = float(np.einsum("ij,ij->", scores, scores, dtype=np.float64)) / scores.shape[1]
+        total = float(np.vecdot(scores, scores).sum(dtype=np.float64)) / scores.shape[1]
         step = cls(**dict(scoring), centre=centre, loadings=loadings, sum_of_squares=total)
+        if not layer.atlas_weights:
+            return step
         weights = np.array([layer.atlas_weights.get(name, 0) for name in layer.features], dtype=np.float32)
-        if weights.any() and (spread := (scores @ weights).std()) > 0:
-            return step.model_copy(update={"atlas_weights": weights / spread})
-        return step
+        spread = (scores @ weights).std()
+        return step.model_copy(update={"atlas_weights": weights / spread}) if spread > 0 else step
 
     def apply(self, values: Floats) -> Floats:
         scores = super().apply(values)

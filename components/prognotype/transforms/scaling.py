@@ -60,9 +60,12 @@ class Standardise(LayerStep):
         logged = layer.scale_traits.is_unlogged
         values = _log2p1(layer.values) if logged else layer.values
         fill = quantiles(values, np.array([0.0 if layer.impute == "minimum" else 0.5]))[0]
-        filled = np.where(np.isnan(values), fill, values)
-        deviation = np.where(np.ptp(filled, axis=0) > 0, filled.std(axis=0), 0)
-        return cls(logged=logged, fill=fill, mean=filled.mean(axis=0), deviation=_divisor(deviation))
+        centred = np.where(np.isnan(values), fill, values)
+        # Counted from the fill, a constant feature is exactly zero, which its mean would not make it.
+        centred -= fill
+        centred -= (mean := centred.mean(axis=0))
+        deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred))
+        return cls(logged=logged, fill=fill, mean=fill + mean, deviation=_divisor(deviation))
 
     def apply(self, values: Floats) -> Floats:
         scores = _log2p1(values) if self.logged else values.copy()

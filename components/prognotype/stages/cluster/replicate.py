@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.embeddings import EXTRA, FITS_FILE, EncodedFit, encoder_file
@@ -14,6 +13,7 @@ from prognotype.artifacts.folder import ArtifactWriter, read_manifest
 from prognotype.artifacts.schemas import SUBTYPE_TABLES
 from prognotype.artifacts.subtypes import SubtypeRows, as_cell, fit_key
 from prognotype.core.errors import FitFailure
+from prognotype.core.threads import blas_threads
 from prognotype.methods.base import Method, Subtyper
 from prognotype.methods.ensemble import MEMBERS_FILE, RECIPE_FILE, member_type
 from prognotype.methods.fitting import shuffles_across_cohort, shuffles_of
@@ -26,7 +26,7 @@ YARDSTICK_SHUFFLES = 20
 
 
 # The arrays are small, so threads would only wait on each other, and their order would change k-means' sums.
-@threadpool_limits.wrap(limits=1)
+@blas_threads(1)
 def cluster(cohort: Path, embeddings: Path, out: Path) -> None:
     """Write one replicate's subtype tables, and the full-cohort fits that a saved model will keep."""
     writer = ArtifactWriter(out, "cluster", [cohort, embeddings])
