@@ -27,8 +27,8 @@ def training_steps() -> Iterator[tuple[str, Any, tuple[Any, ...]]]:
     from prognotype.networks import compact
     from prognotype.networks import denoising_autoencoder as denoising
     from prognotype.networks import survival_autoencoder as survival
-    from prognotype.networks.centroids import seed_clusters
     from prognotype.networks.losses import RiskSets
+    from prognotype.networks.survival_autoencoder import seed_clusters
     from prognotype.networks.weights import dense_layers
 
     random = np.random.default_rng(0)

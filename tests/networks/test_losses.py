@@ -7,7 +7,7 @@ import pytest
 
 from prognotype.core.cohort import Outcome
 from prognotype.networks import losses
-from prognotype.networks.centroids import Clusters, refresh_clusters, seed_clusters
+from prognotype.networks.survival_autoencoder import Clusters, refresh_clusters, seed_clusters
 
 
 def floats(values):

@@ -13,12 +13,12 @@ from prognotype.core.cohort import Outcome, has_layer
 from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Embedding, Features, Fitted
 from prognotype.methods.atlas_prior import atlas_coefficients, atlas_offset
-from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
+from prognotype.methods.base import Encoder, Job, Subtyper, Trained
 from prognotype.methods.consensus import Vote
 from prognotype.methods.ensemble import Ensemble, Member
-from prognotype.methods.linear_cox import ClinicalSettings, RiskSettings, mean_over_layers
+from prognotype.methods.linear_cox import RidgeSettings, RiskModel, RiskSettings, mean_over_layers
 from prognotype.methods.separation import SeparateClusters
-from prognotype.methods.subtypers import RiskGroups, risk_of
+from prognotype.methods.subtypers import RiskGroups
 from prognotype.statistics.ridge import ridge_cox
 from prognotype.transforms.components import Components
 from prognotype.transforms.dense import DenseStack
@@ -108,7 +108,7 @@ class Branches(Encoder):
         return Embedding(codes=np.nan_to_num(codes), known=~np.isnan(codes), risk=risk, layer_risks=risks)
 
 
-class Compact(Method[CompactSettings]):
+class Compact(RiskModel[CompactSettings]):
     """The default method: a survival-aware autoencoder on each layer's principal components."""
 
     name = "compact-rsc"
@@ -117,12 +117,10 @@ class Compact(Method[CompactSettings]):
     recipe = Components
     encoder_type = Branches
     subtyper_types = (SeparateClusters, RiskGroups)
-    trains_on_survival = True
     trains_network = True
     is_random = True
     stacks_seeds = True
     with_covariates = "compact-rsc+clinical"
-    allows_missing_layers = True
     starts_from_atlas = True
 
     def fit(self, job: Job) -> Trained:
@@ -133,7 +131,7 @@ class Compact(Method[CompactSettings]):
 
     def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
         """Clusters, where the codes hold clear ones that carry the risk. Otherwise cuts in the risk."""
-        groups = RiskGroups.fit(risk_of(embedding), outcome, self.risk_groups)
+        groups = super().cluster(embedding, outcome, seed)
         clusters = SeparateClusters.fit(embedding, outcome, self.settings.k or self.settings.max_k)
         return clusters if clusters and self.settings.k in (None, len(clusters.means)) else groups
 
@@ -198,20 +196,27 @@ class Compact(Method[CompactSettings]):
         return groups
 
 
+class CompactWithoutAtlas(Compact):
+    """The default model as it is in a study without an atlas."""
+
+    name = "compact-rsc-no-atlas"
+    summary = "The compact autoencoder, learnt from this cohort alone"
+    needs_atlas = True
+    starts_from_atlas = False
+
+
 class CompactWithCovariates(Compact):
     """Each branch is fitted jointly with the covariates, so it learns only what they do not already say."""
 
     name = "compact-rsc+clinical"
     summary = "The compact autoencoder and the covariates, fitted jointly"
     needs_covariates = True
+    cluster = RiskModel.cluster
 
     def _fit_stacked(self, jobs: list[Job]) -> Iterator[Trained]:
         for job, trained in zip(jobs, super()._fit_stacked(jobs), strict=True):
             assert isinstance(trained.encoder, Branches)
             yield replace(trained, encoder=_shrunk_to_covariates(trained.encoder, job))
-
-    def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
-        return RiskGroups.fit(risk_of(embedding), outcome, self.risk_groups)
 
 
 def _shrunk_to_covariates(joint: Branches, job: Job) -> Branches:
@@ -227,7 +232,7 @@ def _shrunk_to_covariates(joint: Branches, job: Job) -> Branches:
     z = global_z(np.nan_to_num(np.hstack(list(features.layers.values()))), known, job.outcome)
     weight = max(LEAST_OMICS_WEIGHT, 1 - 1 / max(z, 1) ** 2)
     offset = mean_over_layers({name: atlas_offset(features, joint.atlas, name) for name in features.layers})
-    alone = ridge_cox(features.covariates, job.outcome, ClinicalSettings().penalty, offset)
+    alone = ridge_cox(features.covariates, job.outcome, RidgeSettings().penalty, offset)
     branches = {
         name: branch.model_copy(update={"slope": weight * np.asarray(branch.slope)})
         for name, branch in joint.branches.items()

@@ -11,7 +11,7 @@ from prognotype.core.arrays import Floats
 from prognotype.methods.base import Job, Trained
 from prognotype.methods.partitions import KRange, Partition, Projection, Unsupervised, choose
 from prognotype.transforms.components import principal_axes
-from prognotype.transforms.variable_features import VariableFeatures
+from prognotype.transforms.feature_scores import VariableFeatures
 
 # Centroids differ almost wholly along the leading components, so k-means needs no others.
 KMEANS_COMPONENTS = 64

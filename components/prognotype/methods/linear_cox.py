@@ -1,15 +1,17 @@
 """The plain comparators: if these predict as well as a network, the network has added nothing."""
 
 from collections.abc import Mapping
+from typing import ClassVar, TypeVar
 
 import numpy as np
 from pydantic import Field
 
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome, has_layer
+from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Embedding, Features
 from prognotype.core.plan import Record
-from prognotype.methods.atlas_prior import atlas_coefficients, atlas_offset
+from prognotype.methods.atlas_prior import PRIOR_MEAN, atlas_coefficients, atlas_offset
 from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
 from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.subtypers import RiskGroups, risk_of
@@ -31,15 +33,26 @@ class RiskSettings(Record):
 
 
 class RidgeSettings(RiskSettings):
-    """``penalty`` is the ridge penalty, on components whose total variance is 1."""
+    """``penalty`` is the ridge penalty, on components whose total variance is 1, or on coded covariates.
+
+    For those it is slight, and keeps a coefficient finite when a level has no events.
+    """
 
     penalty: float = Field(1.0, gt=0)
 
 
-class ClinicalSettings(RiskSettings):
-    """The slight penalty keeps a coefficient finite when a level has no events."""
+Settings = TypeVar("Settings", bound=RiskSettings)
 
-    penalty: float = Field(1.0, gt=0)
+
+class RiskModel(Method[Settings]):
+    """A method that learns a risk score from the layers that a patient has, and cuts it into groups."""
+
+    subtyper_types: ClassVar[tuple[type[Subtyper], ...]] = (RiskGroups,)
+    trains_on_survival = True
+    allows_missing_layers = True
+
+    def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
+        return RiskGroups.fit(risk_of(embedding) * embedding.shrinkage, outcome, self.risk_groups)
 
 
 class LayerScores(Encoder):
@@ -71,7 +84,7 @@ class CovariateScore(Encoder):
         return Embedding(codes=risk[:, None], risk=risk)
 
 
-class RidgeCox(Method[RidgeSettings]):
+class RidgeCox(RiskModel[RidgeSettings]):
     """Ridge Cox regression on each layer's principal components."""
 
     name = "ridge-cox"
@@ -79,9 +92,6 @@ class RidgeCox(Method[RidgeSettings]):
     settings_type = RidgeSettings
     recipe = Components
     encoder_type = LayerScores
-    subtyper_types = (RiskGroups,)
-    trains_on_survival = True
-    allows_missing_layers = True
 
     def fit(self, job: Job) -> Trained:
         coefficients, atlas = {}, atlas_coefficients(job.features, job.outcome)
@@ -99,26 +109,33 @@ class RidgeCox(Method[RidgeSettings]):
         recipe = model.recipe.folded(axes, with_covariates=False, atlas=encoder.atlas)
         return model.narrowed(recipe, coefficients={name: np.ones(1) for name in axes}, atlas={})
 
-    def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
-        return RiskGroups.fit(risk_of(embedding), outcome, self.risk_groups)
+
+class AtlasScore(RidgeCox):
+    """The prior mean of the models: what they would say before seeing any of the cohort's events."""
+
+    name = "atlas-score"
+    summary = "The atlas's score alone, which learns nothing from this cohort's outcomes"
+    settings_type = RiskSettings  # type: ignore[assignment]
+    trains_on_survival = False
+    needs_atlas = True
+
+    def fit(self, job: Job) -> Trained:
+        if not (known := job.features.atlas_scores):
+            raise FitFailure("no feature with a weight in the atlas passed the filter")
+        zeros = {name: np.zeros(job.features.layers[name].shape[1]) for name in known}
+        return Trained(LayerScores(coefficients=zeros, atlas=dict.fromkeys(known, PRIOR_MEAN)))
 
 
-class ClinicalCox(Method[ClinicalSettings]):
+class ClinicalCox(RiskModel[RidgeSettings]):
     """Cox regression on the covariates."""
 
     name = "clinical-cox"
     summary = "A Cox model of the covariates alone"
-    settings_type = ClinicalSettings
+    settings_type = RidgeSettings
     recipe = CovariatesOnly
     encoder_type = CovariateScore
-    subtyper_types = (RiskGroups,)
-    trains_on_survival = True
     needs_covariates = True
-    allows_missing_layers = True
 
     def fit(self, job: Job) -> Trained:
         coefficients = ridge_cox(job.features.covariates, job.outcome, self.settings.penalty)
         return Trained(CovariateScore(coefficients=coefficients))
-
-    def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
-        return RiskGroups.fit(risk_of(embedding), outcome, self.risk_groups)

@@ -16,10 +16,10 @@ from prognotype.core.cohort import Layer, Outcome, Profiles
 from prognotype.core.errors import FitFailure, InputError
 from prognotype.core.fitted import Calls, Embedding, Features
 from prognotype.core.splits import FOLDS, Split
-from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
+from prognotype.methods.base import Encoder, Job, Method, Trained
 from prognotype.methods.ensemble import Ensemble
-from prognotype.methods.linear_cox import RidgeCox, RidgeSettings, RiskSettings
-from prognotype.methods.subtypers import RiskGroups, equal_cuts, risk_of
+from prognotype.methods.linear_cox import RidgeCox, RidgeSettings, RiskModel, RiskSettings
+from prognotype.methods.subtypers import equal_cuts, risk_of
 from prognotype.statistics.forward_selection import forward_selection
 from prognotype.transforms.clipped_scores import REFERENCE_GENES, PanelScaling
 from prognotype.transforms.recipe import Recipe
@@ -111,7 +111,7 @@ class Candidates:
         return panels
 
 
-class Panel(Method[PanelSettings]):
+class Panel(RiskModel[PanelSettings]):
     """Forward selection of the features that reproduce the teacher's risk among the training patients."""
 
     name = "panel"
@@ -119,9 +119,6 @@ class Panel(Method[PanelSettings]):
     settings_type = PanelSettings
     recipe = PanelScaling
     encoder_type = PanelScore
-    subtyper_types = (RiskGroups,)
-    trains_on_survival = True
-    allows_missing_layers = True
     is_portable = True
     summary_tables = ("panels", "panel_sizes")
 
@@ -157,9 +154,6 @@ class Panel(Method[PanelSettings]):
                     yield self._fit(job, candidates)
                 except FitFailure as failure:
                     yield failure
-
-    def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
-        return RiskGroups.fit(risk_of(embedding) * embedding.shrinkage, outcome, self.risk_groups)
 
     def for_saving(self, model: Ensemble) -> Ensemble:
         """The panel's features and reference genes, and nothing of the other candidates."""

@@ -7,22 +7,59 @@ and Adam are compiled into in-place passes over each matrix.
 import logging
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
+from scipy.spatial.distance import cdist
 
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
 from prognotype.networks import weights
-from prognotype.networks.centroids import Clusters, refresh_clusters, seed_clusters
-from prognotype.networks.losses import RiskSets, clustering_loss, cox_loss, squared_error
+from prognotype.networks.losses import RiskSets, clustering_loss, cox_loss, squared_distances, squared_error
 from prognotype.networks.weights import Dense, Network, dense_layers, export, release
 from prognotype.statistics.silhouette import silhouette
 from prognotype.transforms.dense import DenseStack
 
 FIRST_DECODER = 2
 HEAD = 4
+
+
+class Clusters(NamedTuple):
+    """The clusters that the network is trained toward, kept on the device between updates.
+
+    ``reseeded`` counts the times that a cluster was left empty and started again.
+    The integers have 64 bits, since TensorFlow keeps those of 32 on the host and a GPU would wait for them.
+    """
+
+    centroids: tf.Tensor
+    labels: tf.Tensor
+    reseeded: tf.Tensor
+
+
+def seed_clusters(codes: Floats, k: int) -> Clusters:
+    """The two most distant codes become centroids, then each code farthest from those chosen."""
+    distances = cdist(codes, codes, "sqeuclidean")
+    chosen = list(np.unravel_index(distances.argmax(), distances.shape))
+    while len(chosen) < k:
+        chosen.append(distances[chosen].min(axis=0).argmax())
+    labels = distances[chosen].argmin(axis=0)
+    return Clusters(tf.constant(codes[chosen]), tf.constant(labels, tf.int64), tf.constant(0, tf.int64))
+
+
+def refresh_clusters(clusters: Clusters, codes: tf.Tensor, k: int) -> Clusters:
+    """Move each centroid to the mean of its old members, then reassign everyone once."""
+    members = tf.one_hot(clusters.labels, k)
+    sizes = tf.reduce_sum(members, axis=0)[:, None]
+    centroids = tf.where(sizes > 0, tf.matmul(members, codes, transpose_a=True) / sizes, clusters.centroids)
+    reseeded = clusters.reseeded
+    for cluster in range(k):
+        distances = squared_distances(codes, centroids)
+        is_empty = ~tf.reduce_any(tf.argmin(distances, axis=1) == cluster)
+        farthest = tf.gather(codes, tf.argmax(tf.reduce_min(distances, axis=1)))
+        centroids = tf.where(is_empty & (np.arange(k) == cluster)[:, None], farthest, centroids)
+        reseeded += tf.cast(is_empty, tf.int64)
+    return Clusters(centroids, tf.argmin(squared_distances(codes, centroids), axis=1), reseeded)
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,14 @@ import numpy as np
 
 from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Layer
+from prognotype.transforms.filters import FeatureFilter
 from prognotype.transforms.normal_scores import LibrarySize, NormalScores
 from prognotype.transforms.recipe import LayerStep, Recipe
+from prognotype.transforms.scaling import quantiles
 
 # With fewer samples, a patient's place in the cohort says more about the others than about the patient.
 FEWEST_TO_SCALE = 20
+MOST_VARIABLE = 1500
 
 
 class FeatureScores(LayerStep):
@@ -76,3 +79,36 @@ def within_cohort(layer: Layer) -> Floats:
 
 def _filled(values: Floats, floor: Floats | None) -> Floats:
     return values if floor is None else np.where(np.isnan(values), floor, values)
+
+
+class SpreadScores(FeatureScores):
+    """Normal scores times each feature's ``spread``, (features,)."""
+
+    spread: Floats
+
+    @classmethod
+    def fit(cls, layer: Layer) -> Self:
+        return cls(**dict(FeatureScores.fit(layer)), spread=_spread(layer))
+
+    def apply(self, values: Floats) -> Floats:
+        return super().apply(values) * self.spread
+
+
+class VariableFeatures(Recipe[SpreadScores]):
+    """For consensus clustering: each layer's 1,500 most variable features, abundances judged as logs."""
+
+    name = "variable-features"
+    step = SpreadScores
+
+    @classmethod
+    def filter(cls, layer: Layer) -> FeatureFilter:
+        """The most variable of the features that pass the default filter."""
+        kept = super().filter(layer)
+        widest = np.argsort(-_spread(layer.select(kept.features)), kind="stable")[:MOST_VARIABLE]
+        return kept.model_copy(update={"features": np.sort(kept.features[widest])})
+
+
+def _spread(layer: Layer) -> Floats:
+    """The range from the 10th to the 90th percentile, which a few outliers cannot stretch."""
+    ends = quantiles(layer.values, np.array([0.1, 0.9]))
+    return np.diff(np.log1p(ends) if layer.scale_traits.is_unlogged else ends, axis=0)[0]

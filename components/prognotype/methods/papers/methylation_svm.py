@@ -17,8 +17,7 @@ from prognotype.core.plan import Record
 from prognotype.core.splits import Split
 from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
 from prognotype.methods.ensemble import Ensemble
-from prognotype.methods.papers.site_funnel import Sites, site_tables
-from prognotype.methods.papers.svm_evaluation import judge_classes, site_frequency
+from prognotype.methods.papers.svm_evaluation import Sites, judge_classes, site_frequency, site_tables
 from prognotype.methods.subtypers import risk_of
 from prognotype.statistics.linear_svm import PAIRS, linear_svm, vote
 from prognotype.statistics.survival_classes import CLASSES, NO_CLASS, class_sizes, survival_classes
