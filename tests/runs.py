@@ -9,6 +9,7 @@ import pandas as pd
 
 from prognotype.artifacts.folder import ArtifactWriter, is_whole, read_manifest
 from prognotype.cli import main
+from prognotype.runner import steps
 from prognotype.simulation import Scenario, simulate, write_study
 
 TINY = {"hidden": 16, "bottleneck": 4, "epochs": 3}
@@ -46,6 +47,12 @@ def prognotype(*arguments):
     except SystemExit as stop:
         return stop.code
     raise AssertionError("a command always exits")
+
+
+def replace_stage(monkeypatch, stage, function):
+    """Make local runs call ``function`` for a stage. They stay in this process, which alone knows of that."""
+    monkeypatch.setattr(steps, "allowed_threads", lambda: 1)
+    monkeypatch.setattr(f"prognotype.stages.{stage}.{stage}", function)
 
 
 def run_pipeline(yaml_file, root, **parameters):

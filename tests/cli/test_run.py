@@ -4,8 +4,8 @@ import json
 import pytest
 
 from prognotype.artifacts.folder import is_whole
-from prognotype.runner import local
-from runs import WITHOUT_NETWORKS, contents, flags, make_result, prognotype, small_study
+from prognotype.stages.train import train
+from runs import WITHOUT_NETWORKS, contents, flags, make_result, prognotype, replace_stage, small_study
 
 QUICK = flags(WITHOUT_NETWORKS | {"repeats": 0})
 
@@ -19,7 +19,7 @@ def stop_in(monkeypatch, stage, error):
     def stop(*_):
         raise error
 
-    monkeypatch.setattr(local, stage, stop)
+    replace_stage(monkeypatch, stage, stop)
 
 
 @pytest.mark.parametrize(
@@ -67,8 +67,8 @@ def test_a_full_disk_says_how_to_resume(study, tmp_path, monkeypatch, capsys):
 def test_ctrl_c_says_how_to_resume_and_only_an_unchanged_run_does(study, tmp_path, monkeypatch, capsys):
     out = tmp_path / "[bold]out:smile:"
     command = ["run", study, "--out", out, *QUICK]
-    trained, train = [], local.train
-    monkeypatch.setattr(local, "train", lambda *a, **k: (trained.append(a[2]), train(*a, **k)))
+    trained = []
+    replace_stage(monkeypatch, "train", lambda *a, **k: (trained.append(a[2]), train(*a, **k)))
 
     def replicates_trained(*arguments):
         trained.clear()

@@ -10,9 +10,8 @@ import yaml
 import prognotype
 from new_cohorts import part
 from prognotype.core.cohort import Outcome
-from prognotype.runner import local
 from prognotype.simulation import write_study
-from runs import contents
+from runs import contents, replace_stage
 from runs import prognotype as command
 
 COHORT = part(range(60), ["mrna", "methylation"])
@@ -44,7 +43,7 @@ def no_training(first, monkeypatch):
     def stop(*_):
         raise Accepted
 
-    monkeypatch.setattr(local, "preprocess", stop)
+    replace_stage(monkeypatch, "preprocess", stop)
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ class SecondProcess:
         """Let it end, once it has no work."""
         self._connection.close()
 
-    def end(self) -> None:
+    def close(self) -> None:
         """Stop it, unless it was dismissed, and wait until it has gone."""
         if not self._connection.closed:
             os.killpg(self._process.pid, signal.SIGKILL)

@@ -52,7 +52,7 @@ class Steps:
         """Drop the queued steps, and stop the second process."""
         self._queue.shutdown(wait=False, cancel_futures=True)
         if self._second:
-            self._second.end()
+            self._second.close()
         self._queue.shutdown()
 
     def _step(self, where: Callable[..., object], name: str, *arguments: Any, **options: Any) -> Path:
