@@ -13,7 +13,7 @@ from prognotype.core.cohort import Cohort, Layer, Outcome, Profiles
 from prognotype.core.plan import RunOptions
 from prognotype.readers.cohort.assembly import read_cohort
 from prognotype.readers.cohort.duplicates import same_patient
-from prognotype.readers.cohort.external import read_externals
+from prognotype.readers.cohort.external import read_externals, shared_with_training
 from prognotype.readers.cohort.validation import in_result_of
 from prognotype.readers.study import load_study
 from prognotype.simulation import Scenario, simulate, write_study
@@ -131,3 +131,14 @@ def test_an_external_cohort_loses_a_training_patient_under_a_dropped_id(tmp_path
     patient = "Q0" if repeated_in == "training" else COHORT.profiles.patients[3]
     assert external.shared["patient"].tolist() == [patient]
     assert patient not in external.cohort.profiles.patients
+
+
+def test_the_training_study_finds_a_patient_under_an_id_that_the_new_cohort_dropped(tmp_path):
+    """The cohorts share no feature, so only the id Q0 can tell."""
+    small = Small(tmp_path, ["Q0", *(f"S{number}" for number in range(39))])
+    training = read_cohort(load_study(small.write()))
+    study = write_study(
+        Cohort(with_repeats(0.1), COHORT.outcome.take(ROWS), pd.DataFrame()), tmp_path / "new"
+    )
+    shared = shared_with_training(training, read_cohort(load_study(str(study))).cohort, training.genes)
+    assert shared[["patient", "same_as"]].to_numpy().tolist() == [[COHORT.profiles.patients[3], "Q0"]]

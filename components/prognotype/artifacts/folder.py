@@ -21,7 +21,7 @@ from prognotype.core.plan import Record
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
-LIBRARIES = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "lifelines", "pydeseq2", "tensorflow")
+LIBRARIES = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "pydeseq2", "tensorflow")
 CELLS_PER_GROUP = 2**22
 Tables = dict[str, pd.DataFrame]
 

@@ -19,12 +19,6 @@ def fit_key(method: str, seed: int | None, split: Split) -> Key:
     return {"method": method, "seed": seed, "repeat": split.repeat, "fold": split.fold}
 
 
-def calls_of(fit: pd.DataFrame, cuts: Floats | None = None) -> Calls:
-    """The calls in one fit's rows of the predictions. ``cuts`` is that fit's, from the table of fits."""
-    subtype, risk, margin = (fit[column].to_numpy() for column in ("subtype", "risk", "margin"))
-    return Calls(subtype, risk, int(fit["k"].iloc[0]), margin=margin, cuts=cuts)
-
-
 def as_cell(values: Floats | None) -> Names:
     """A column of one row, whose cell is a list."""
     return np.fromiter([values], dtype=object)

@@ -98,6 +98,6 @@ def _shared(saved: SavedModel, reading: Reading, training: str | None) -> tuple[
         if study.atlas and trained.atlas is not None:
             refuse_leaks(trained.atlas, study.atlas.leave_out, reading.cohort, trained.genes)
         genes = GeneTable(saved.genes.symbols | trained.genes.symbols)
-        return "profiles", shared_with_training(trained, reading.cohort.profiles, genes)
+        return "profiles", shared_with_training(trained, reading.cohort, genes)
     by_id = in_result_of(saved.address, reading.cohort)
     return ("none", pd.DataFrame(columns=["patient"])) if by_id is None else ("ids", by_id)

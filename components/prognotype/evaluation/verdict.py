@@ -20,7 +20,7 @@ from prognotype.evaluation.discrimination import C_INDEX, Estimate, c_interval, 
 from prognotype.evaluation.hazards import adjusters
 from prognotype.evaluation.run import Run, of_method
 from prognotype.evaluation.shuffle_tests import HeldOut, ShuffleTest
-from prognotype.methods.linear_cox import ClinicalSettings
+from prognotype.methods.linear_cox import RidgeSettings
 from prognotype.methods.registry import method_types
 from prognotype.statistics.adjusted_score import NullModel
 from prognotype.statistics.association import adjusted_rand_index, numeric_association
@@ -178,7 +178,7 @@ def _label_c(run: Run, published: pd.Series) -> Estimate:
     for split in run.study.splits[1:]:
         training, rows = (part[has_label[part]] for part in (split.training, split.held_out))
         if outcome.event[training].any():
-            weights = ridge_cox(levels[training], outcome.take(training), ClinicalSettings().penalty)
+            weights = ridge_cox(levels[training], outcome.take(training), RidgeSettings().penalty)
             folds.append((replace(split, held_out=rows), levels @ weights))
     return c_interval(held_out_risks(folds), outcome)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.findings import CONSENSUS, Findings
 from prognotype.artifacts.folder import ArtifactWriter
+from prognotype.core.threads import blas_threads
 from prognotype.evaluation.accuracy import horizon_tables
 from prognotype.evaluation.apparent import apparent_tables
 from prognotype.evaluation.clinical import label_tables, survival_tables
@@ -18,6 +19,7 @@ from prognotype.evaluation.stability import stability_tables
 from prognotype.evaluation.verdict import added_value, judge, published_tables
 
 
+@blas_threads(1)
 def validate(cohort: Path, features: Path, subtypes: Path, out: Path) -> None:
     """Write the findings, and a table for everything that the report shows of them."""
     writer = ArtifactWriter(out, "validate", [cohort, features, subtypes])

@@ -1,15 +1,14 @@
 """One Cox model per column, for thousands of columns at once. Ties are handled as by Efron."""
 
 from collections.abc import Iterator
-from functools import reduce
-from operator import iadd
 
 import numpy as np
 import pandas as pd
-from scipy.stats import chi2, norm
+from scipy.special import chdtrc, ndtr
 
-from prognotype.core.arrays import Floats, Integers, Mask
+from prognotype.core.arrays import Floats, Mask
 from prognotype.core.cohort import Outcome
+from prognotype.statistics.kaplan_meier import Z
 
 MAX_ITERATIONS = 20
 TOLERANCE = 1e-9
@@ -45,41 +44,36 @@ def univariate_cox(x: Floats, outcome: Outcome) -> pd.DataFrame:
         beta, information, diverged = _maximise(risk_sets, z)
         with np.errstate(divide="ignore", over="ignore"):
             error = 1 / np.sqrt(information)
-            margin = norm.ppf(0.975) * error
+            margin = Z * error
             part = {
                 "hazard_ratio": np.exp(beta / scale),
                 "lower": np.exp((beta - margin) / scale),
                 "upper": np.exp((beta + margin) / scale),
-                "wald_p": 2 * norm.sf(np.abs(beta) / error),
+                "wald_p": 2 * ndtr(-np.abs(beta) / error),
             }
         parts.append(pd.DataFrame(part | {"score_p": _score_p(risk_sets, z), "diverged": diverged}))
     return pd.concat(parts, ignore_index=True)
 
 
 class RiskSets:
-    """Patients by stratum and then latest first, so that each event's risk set is a run of rows."""
+    """Patients from the latest time to the earliest, so that each event's risk set is the first rows."""
 
-    def __init__(self, outcome: Outcome, strata: Integers | None = None) -> None:
-        strata = np.zeros(len(outcome), dtype=int) if strata is None else strata
-        self.order = np.lexsort((outcome.event, -outcome.time, strata))
+    def __init__(self, outcome: Outcome) -> None:
+        self.order = np.lexsort((outcome.event, -outcome.time))
         self.event = outcome.event[self.order]
-        rows, strata = np.flatnonzero(self.event), strata[self.order]
-        keys = np.column_stack([strata, outcome.time[self.order]])[rows]
-        _, first, tie, size = np.unique(
-            keys, axis=0, return_index=True, return_inverse=True, return_counts=True
-        )
+        rows = np.flatnonzero(self.event)
+        times = outcome.time[self.order][rows]
+        _, first, tie, size = np.unique(times, return_index=True, return_inverse=True, return_counts=True)
         tied_from, departed = rows[first][tie], (rows - rows[first][tie]) / size[tie]
         # A sum over a risk set, less Efron's share of the tied events, is a weighted sum of the running
-        # total at three rows: where its tied events start and end, and where its stratum starts.
+        # total at two rows: where its tied events start, and where they end.
         self._edges = [(tied_from, departed), (tied_from + size[tie], 1 - departed)]
-        if (starts := np.searchsorted(strata, strata[rows])).any():
-            self._edges.insert(0, (starts, -np.ones(len(rows))))
 
     def sums(self, values: Floats) -> Floats:
         """Each column's sum over each event's risk set: (patients, columns) to (events, columns)."""
         running = np.zeros((len(values) + 1, values.shape[1]))
         np.cumsum(values, axis=0, out=running[1:])
-        return reduce(iadd, (weight[:, None] * running[row] for row, weight in self._edges))
+        return np.add(*(weight[:, None] * running[row] for row, weight in self._edges))
 
     def exposure(self, per_event: Floats) -> Floats:
         """Each patient's sum of ``per_event`` over the risk sets that hold them."""
@@ -121,7 +115,7 @@ def _newton_step(score: Floats, information: Floats) -> Floats:
 
 def _score_p(risk_sets: RiskSets, z: Floats) -> Floats:
     _, score, information = _derivatives(risk_sets, z)
-    return np.asarray(chi2.sf(score * _newton_step(score, information), 1))
+    return np.asarray(chdtrc(1, score * _newton_step(score, information)))
 
 
 def _maximise(risk_sets: RiskSets, z: Floats) -> tuple[Floats, Floats, Mask]:

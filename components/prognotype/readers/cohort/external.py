@@ -64,12 +64,12 @@ def read_externals(study: Study, training: Reading) -> Iterator[External]:
         yield External(name, cohort, shared, sorted(repeated), reading)
 
 
-def shared_with_training(training: Reading, other: Profiles, genes: GeneTable) -> pd.DataFrame:
-    """Those of ``other`` who are training patients. Its layers are named as the training cohort's are."""
-    trained = training.cohort.profiles
+def shared_with_training(training: Reading, cohort: Cohort, genes: GeneTable) -> pd.DataFrame:
+    """Those of ``cohort`` who are training patients. Its layers are named as the training cohort's are."""
+    trained, other = training.cohort.profiles, cohort.profiles
     names = [name for name in trained.layers if name in other.layers]
     layers = {name: _renamed(other.layers[name], trained.layers[name], genes) for name in names}
-    return shared_patients(trained, replace(other, layers=layers), training.cohort.same_as)
+    return shared_patients(trained, replace(other, layers=layers), training.cohort.same_as, cohort.same_as)
 
 
 def _training_layers(study: Study, name: str) -> dict[str, str]:
