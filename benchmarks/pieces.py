@@ -63,14 +63,12 @@ def five_folds(folder: Path) -> float:
 
 
 def keras_rs(folder: Path, *, jit_compile: bool) -> float:
-    import_module("prognotype.networks")
     from plain_keras import survival_seconds
 
     return survival_seconds(*scaled_cohort(folder), jit_compile=jit_compile)
 
 
 def keras_mse(folder: Path, *, jit_compile: bool) -> float:
-    import_module("prognotype.networks")
     from plain_keras import baseline_seconds
 
     x, _ = scaled_cohort(folder)

@@ -1,4 +1,7 @@
-"""The baselines: the networks of Owens et al., written plainly and trained with Keras ``fit``."""
+"""The baselines: the networks of Owens et al., written plainly and trained with Keras ``fit``.
+
+TensorFlow keeps its own defaults here: ``prognotype.networks``, which changes them, is not imported.
+"""
 
 import time
 
@@ -21,7 +24,7 @@ class Clock(keras.callbacks.Callback):
         return self.ticks[0] - started + (steps - 1) * float(np.median(np.diff(self.ticks)))
 
 
-def survival_seconds(x: np.ndarray, outcome: Outcome, *, jit_compile: bool, steps: int = 10) -> float:
+def survival_seconds(x: np.ndarray, outcome: Outcome, *, jit_compile: bool) -> float:
     """One RS fit of 40 full-batch steps. RC and RSC add a warm-up network, so this flatters them."""
 
     def cox_loss(event, risk):
@@ -35,15 +38,15 @@ def survival_seconds(x: np.ndarray, outcome: Outcome, *, jit_compile: bool, step
         )
 
     keras.backend.clear_session()
-    started, clock = time.perf_counter(), Clock()
+    started = time.perf_counter()
     order = np.argsort(-outcome.time)
     x, event = x[order], outcome.event[order, None].astype(np.float32)
     inputs = keras.Input(x.shape[1:])
     codes = dense(100)(dense(1000)(inputs))
     model = keras.Model(inputs, [dense(x.shape[1])(dense(1000, penalty=0)(codes)), dense(1, None)(codes)])
     model.compile("adam", ["mse", cox_loss], loss_weights=[0.25, 0.75], jit_compile=jit_compile)
-    model.fit(x, [x, event], batch_size=len(x), epochs=steps, shuffle=False, verbose=0, callbacks=[clock])
-    return clock.scaled(started, 40)
+    model.fit(x, [x, event], batch_size=len(x), epochs=40, shuffle=False, verbose=0)
+    return time.perf_counter() - started
 
 
 def baseline_seconds(x: np.ndarray, *, jit_compile: bool, steps: int = 40) -> float:

@@ -34,7 +34,8 @@ def test_two_processes_give_the_tables_of_one(tmp_path, monkeypatch):
         files = read_manifest(tmp_path / str(cores)).files
         tables.append({name: digest for name, digest in files.items() if name.startswith("tables/")})
     assert tables[0] == tables[1]
-    assert [work.args[0] for work in given[1:]] == ["preprocess", "train", "cluster", "cluster", "robustness"]
+    stages = [work.args[0] for work in given if work.func is steps._run_stage]
+    assert stages == ["preprocess", "train", "cluster", "robustness"]
 
 
 def test_an_error_is_raised_in_the_first_process_and_a_kill_is_a_lack_of_memory(tmp_path):

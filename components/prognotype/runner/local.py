@@ -1,6 +1,6 @@
 """The graph of stages on one machine.
 
-The first process trains the networks and the primary method, whose fits the progress bar follows. The second
+The first process has the networks and the primary method, whose fits the progress bar follows. The second
 has the other methods, and whatever else need not wait for those.
 """
 
@@ -72,33 +72,31 @@ def run_study(
 def _find_subtypes(steps: Steps, plan: Plan, cohort: Path, bars: Progress | None) -> tuple[Path, Path]:
     """Preprocess, train and cluster each replicate, and take the consensus. Gives features and subtypes."""
     features = steps.start("preprocess", cohort)
-    trained: dict[str, Pending] = {}
-    clustered: dict[str, Pending] = {}
-    for replicate in plan.replicates:
-        if not replicate.trains_network and replicate.method != plan.primary:
-            name = replicate.id
-            trained[name] = steps.start(f"train-{name}", cohort, features, name)
-            clustered[name] = steps.start(f"cluster-{name}", cohort, trained[name])
+    own = [one.id for one in plan.replicates if one.trains_network or one.method == plan.primary]
+    others: dict[str, Pending] = {}
+    for name in (one.id for one in plan.replicates if one.id not in own):
+        embeddings = steps.start(f"train-{name}", cohort, features, name)
+        others[name] = steps.start(f"cluster-{name}", cohort, embeddings)
+    steps.prepare("robustness")
     with _shown("preprocess", bars):
         if steps.is_shared and any(method.trains_network for method in plan.methods):
             import_module("prognotype.networks")
         features()
-    with _shown("train", bars, len(plan.replicates)) as show:
-        names = sorted((replicate.id for replicate in plan.replicates), key=trained.__contains__)
-        for finished, name in enumerate(names):
-            show(finished, description=f"train {name}")
-            if name in trained:
-                trained[name]()
-                continue
-            embeddings = steps.run(f"train-{name}", cohort, features, name, progress=partial(show, finished))
-            clustered[name] = steps.start(f"cluster-{name}", cohort, embeddings)
-    with _shown("cluster", bars, len(clustered) + 1) as show:
-        stage_function("consensus")
-        replicates = []
-        for replicate in plan.replicates:
-            replicates.append(clustered[replicate.id]())
-            show(len(replicates))
-        return features(), steps.run("consensus", cohort, replicates)
+    done: dict[str, Path] = {}
+    with _shown("train", bars, len(own)) as show:
+        for name in own:
+            show(len(done), description=f"train {name}")
+            done[name] = steps.run(f"train-{name}", cohort, features, name, progress=partial(show, len(done)))
+    with _shown("cluster", bars):
+        done = {name: steps.run(f"cluster-{name}", cohort, trained) for name, trained in done.items()}
+    if others:
+        with _shown("other methods", bars, len(others)) as show:
+            stage_function("consensus")
+            for name, pending in others.items():
+                show(len(done) - len(own))
+                done[name] = pending()
+    with _shown("consensus", bars):
+        return features(), steps.run("consensus", cohort, [done[one.id] for one in plan.replicates])
 
 
 @contextmanager

@@ -29,8 +29,7 @@ class Steps:
         self._work, self._queue = work, ThreadPoolExecutor(1)
         self._second = SecondProcess() if allowed_threads() > 1 else None
         self.is_shared = self._second is not None
-        if self._second:
-            self._queue.submit(self._second.call, _prepare_second_process)
+        self.prepare("preprocess")
 
     def run(self, name: str, *arguments: Any, **options: Any) -> Path:
         """Do a step in this process."""
@@ -41,6 +40,11 @@ class Steps:
         if self._second and self.is_shared:
             return self._queue.submit(self._step, self._second.call, name, *arguments).result
         return cache(partial(self.run, name, *arguments))
+
+    def prepare(self, stage: str) -> None:
+        """Have the second process import a stage while it would otherwise wait."""
+        if self._second and self.is_shared:
+            self._queue.submit(self._second.call, partial(_import_stage, stage))
 
     def go_on_alone(self) -> None:
         """Let the second process end after the steps that it has, which frees its memory."""
@@ -63,10 +67,10 @@ class Steps:
         return self._work.step(name, inputs, lambda out: where(partial(work, out)))
 
 
-def _prepare_second_process() -> None:
+def _import_stage(stage: str) -> None:
     limit_thread_pools()
     with rare_collections():
-        stage_function("preprocess")
+        stage_function(stage)
 
 
 def _run_stage(stage: str, *arguments: Any, **options: Any) -> None:

@@ -7,6 +7,9 @@ import numpy as np
 from prognotype.core.arrays import Floats
 from prognotype.core.fitted import Fitted
 
+# A wide matrix is never copied whole into double precision.
+INPUTS_AT_ONCE = 1024
+
 
 class DenseStack(Fitted):
     """Dense layers that share one activation."""
@@ -18,9 +21,9 @@ class DenseStack(Fitted):
     def apply(self, values: Floats) -> Floats:
         """In double precision: under a strong L1 penalty, patients' codes differ only in late digits."""
         activate = _sigmoid if self.activation == "sigmoid" else np.tanh
-        values = values.astype(np.float64)
         for weight, bias in zip(self.weights, self.biases, strict=True):
-            values = activate(values @ weight + bias)
+            blocks = [slice(start, start + INPUTS_AT_ONCE) for start in range(0, len(weight), INPUTS_AT_ONCE)]
+            values = activate(sum(values[:, one].astype(np.float64) @ weight[one] for one in blocks) + bias)
         return values
 
 

@@ -18,6 +18,7 @@ from prognotype.artifacts.other_cohorts import COEFFICIENTS
 from prognotype.artifacts.schemas import SUBTYPE_TABLES, conform
 from prognotype.artifacts.subtypes import SubtypeRows, fit_key
 from prognotype.core.errors import FitFailure
+from prognotype.core.threads import side_by_side
 from prognotype.evaluation.accuracy import estimable
 from prognotype.evaluation.run import Fit, fits_in, of_method, with_rows
 from prognotype.methods.base import Method
@@ -102,11 +103,12 @@ def _save_models(
     layer_risks: pd.DataFrame,
 ) -> None:
     """Write ``models/``, and the table of the portable models' coefficients. No external outcome is read."""
-    cohort, transfer, coefficients = _training_cohort(source), Transfer(source), []
-    for method in map(planned_method, source.plan.methods):
+    cohort, transfer = _training_cohort(source), Transfer(source)
+
+    def save(method: Method[Any]) -> list[pd.DataFrame]:
         model = _ensemble(method, [path for path, name in methods.items() if name == method.name], cohort)
         if model is None:
-            continue
+            return []
         folder, ((_, apparent), *folds) = writer.folder / "models" / method.name, calls[method.name]
         saved = build_model(method, model, cohort, folds, of_method(layer_risks, method.name))
         saved.write(folder)
@@ -116,6 +118,7 @@ def _save_models(
             with suppress(FitFailure):
                 saved = build_portable(method, cohort.profiles, apparent, cohort, folds, fit)
                 saved.write(folder.with_name(SUBTYPE_PANEL))
+        coefficients = []
         for signature, name in transfer.folders(method).items():
             with suppress(FitFailure):
                 training = restricted(cohort.profiles, signature, method)
@@ -124,7 +127,10 @@ def _save_models(
                 assert isinstance(saved.model, Portable)
                 table = saved.model.coefficients()
                 coefficients.append(table.assign(method=method.name, model=f"{method.name}/{name}"))
-    writer.table("portable_coefficients", conform(COEFFICIENTS, coefficients))
+        return coefficients
+
+    each = side_by_side(save, [planned_method(one) for one in source.plan.methods], source.profiles.cells)
+    writer.table("portable_coefficients", conform(COEFFICIENTS, [table for its in each for table in its]))
 
 
 def _ensemble(method: Method[Any], replicates: list[Path], cohort: TrainingCohort) -> Ensemble | None:
