@@ -19,6 +19,7 @@ from large_study import SIZES, write_large_study
 
 from prognotype.artifacts.folder import ArtifactWriter, read_manifest
 from prognotype.core.plan import RunOptions
+from prognotype.runner import steps
 from prognotype.runner.local import run_study
 
 
@@ -38,7 +39,8 @@ def run(study: Path, result: Path) -> None:
         rows.append((manifest.stage.replace("consensus", "cluster"), manifest.seconds, peak_gigabytes()))
 
     started = time.perf_counter()
-    with patch.object(ArtifactWriter, "finish", finish_and_note):
+    without_second_process = patch.object(steps, "allowed_threads", return_value=1)
+    with patch.object(ArtifactWriter, "finish", finish_and_note), without_second_process:
         run_study(str(study), str(result), RunOptions())
     seconds = time.perf_counter() - started
     stages = pd.DataFrame(rows, columns=["stage", "seconds", "GB"]).groupby("stage", sort=False)

@@ -48,7 +48,8 @@ def test_the_pipeline_equals_a_local_run_whose_terminal_stays_clean(folder, resu
     command = ["run", folder / "study" / "study.yaml", "--out", folder / "local", *flags(WITH_NETWORKS)]
     local = subprocess.run([sys.executable, "-m", "prognotype", *command], capture_output=True, text=True)
     assert local.returncode == 0, local.stderr
-    stages = ["ingest", "preprocess", "train", "cluster", "validate", "robustness", "report"]
+    stages = ["ingest", "preprocess", "train", "cluster", "other methods", "consensus"]
+    stages += ["validate", "robustness", "report"]
     lines = [f"{stage} {moment}" for stage in stages for moment in ("started", "finished")]
     assert [line.partition(" in ")[0] for line in local.stderr.splitlines()] == lines
     log = (folder / "log.txt").read_text()

@@ -69,7 +69,8 @@ def _in_planned_order(source: CohortArtifact, replicates: list[Path]) -> dict[Pa
 
 
 def _stacked(parts: list[pa.Table]) -> pa.Table:
-    return pa.concat_tables(parts, promote_options="permissive")
+    """In one chunk, or the file's pages would depend on how a pipeline cut the replicates into parts."""
+    return pa.concat_tables(parts, promote_options="permissive").combine_chunks()
 
 
 def _add_consensus(
