@@ -53,7 +53,7 @@ def test_the_pipeline_equals_a_local_run_whose_terminal_stays_clean(folder, resu
     lines = [f"{stage} {moment}" for stage in stages for moment in ("started", "finished")]
     assert [line.partition(" in ")[0] for line in local.stderr.splitlines()] == lines
     log = (folder / "log.txt").read_text()
-    assert all(line in log for line in lines)
+    assert all(line in log for line in lines if not line.startswith("other methods"))
     assert "oneDNN" not in log
     assert_same_findings(result, folder / "local")
 

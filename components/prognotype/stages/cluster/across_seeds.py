@@ -69,8 +69,9 @@ def _in_planned_order(source: CohortArtifact, replicates: list[Path]) -> dict[Pa
 
 
 def _stacked(parts: list[pa.Table]) -> pa.Table:
-    """In one chunk, or the file's pages would depend on how a pipeline cut the replicates into parts."""
-    return pa.concat_tables(parts, promote_options="permissive").combine_chunks()
+    """Without chunks or an empty part's types, so that the file's bytes are the same whatever the parts."""
+    filled = [part for part in parts if len(part)] or parts
+    return pa.concat_tables(filled, promote_options="permissive").combine_chunks()
 
 
 def _add_consensus(
