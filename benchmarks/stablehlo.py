@@ -88,7 +88,9 @@ def export(folder: Path) -> None:
         arguments = tf.nest.map_structure(repeating, arguments)
         inputs = tf.nest.flatten(arguments)
         whole = tf.function(step.python_function, jit_compile=True, autograph=False)
-        (folder / f"{name}.mlir").write_text(whole.experimental_get_compiler_ir(*arguments)("stablehlo"))
+        module = whole.experimental_get_compiler_ir(*arguments)("stablehlo")
+        # TensorFlow leaves in copies, which StableHLO lacks. A conversion to the same type is one.
+        (folder / f"{name}.mlir").write_text(module.replace("mhlo.copy", "stablehlo.convert"))
         stored = {f"cells{n}": np.asarray(values).ravel()[:PERIOD].copy() for n, values in enumerate(inputs)}
         stored |= {f"shape{n}": np.array(values.shape, int) for n, values in enumerate(inputs)}
         # The module returns the step's results, and then each variable.
