@@ -137,6 +137,13 @@ def test_quantiles_equal_numpys(seed):
     np.testing.assert_allclose(quantiles(values, shares), np.nanquantile(values, shares, axis=0), atol=1e-12)
 
 
+def test_quantiles_of_a_matrix_larger_than_a_block_are_numpys():
+    random = np.random.default_rng(0)
+    values, shares = random.normal(size=(600, 1100)), random.random(4)
+    values[random.random(values.shape) < 0.1] = np.nan
+    np.testing.assert_allclose(quantiles(values, shares), np.nanquantile(values, shares, axis=0), atol=1e-12)
+
+
 @given(seeds)
 def test_normal_scores_follow_the_exact_ones(seed):
     values = np.random.default_rng(seed).lognormal(0, 2, (300, 3)).astype(np.float32)

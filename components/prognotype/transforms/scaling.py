@@ -10,8 +10,9 @@ from prognotype.transforms.filters import FeatureFilter
 from prognotype.transforms.imputation import KnnImputer
 from prognotype.transforms.recipe import LayerStep, Recipe, Step
 
-# So many columns are transposed and sorted within the cache.
-COLUMNS_PER_BLOCK = 512
+# So many columns are sorted within the cache. They are transposed a tile at a time, because reading down
+# thousands of wide rows misses the cache at every cell.
+COLUMNS_PER_BLOCK, ROWS_PER_TILE = 512, 256
 
 
 class Impute(LayerStep):
@@ -118,7 +119,9 @@ def quantiles(values: Floats, shares: Floats) -> Floats:
     if values.shape[1] > COLUMNS_PER_BLOCK:
         blocks = np.array_split(values, -(-values.shape[1] // COLUMNS_PER_BLOCK), axis=1)
         return np.hstack([quantiles(block, shares) for block in blocks])
-    ordered = values.T.copy()
+    ordered = np.empty(values.shape[::-1], values.dtype)
+    for start in range(0, len(values), ROWS_PER_TILE):
+        ordered[:, start : start + ROWS_PER_TILE] = values[start : start + ROWS_PER_TILE].T
     ordered.sort(axis=1)
     position = np.maximum(len(values) - 1 - np.isnan(values).sum(axis=0, dtype=np.int32), 0)[:, None] * shares
     below = np.take_along_axis(ordered, np.floor(position).astype(int), axis=1)
