@@ -8,7 +8,7 @@ from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Layer
 from prognotype.transforms.imputation import observed_mean
 from prognotype.transforms.recipe import LayerStep, Recipe
-from prognotype.transforms.scaling import quantiles
+from prognotype.transforms.scaling import log1p_in_place, quantiles
 
 TAIL = 0.02
 REFERENCE_GENES = 3
@@ -106,4 +106,4 @@ def _logged(values: Floats, low: Floats, high: Floats, rate: Floats, means_low: 
     np.minimum(held, high, out=held)
     held -= low
     held *= rate
-    return np.asarray(np.log1p(held, out=held))
+    return log1p_in_place(held)

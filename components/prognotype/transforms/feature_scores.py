@@ -9,7 +9,7 @@ from prognotype.core.cohort import Layer
 from prognotype.transforms.filters import FeatureFilter
 from prognotype.transforms.normal_scores import LibrarySize, NormalScores
 from prognotype.transforms.recipe import LayerStep, Recipe
-from prognotype.transforms.scaling import quantiles
+from prognotype.transforms.scaling import log1p_in_place, quantiles
 
 # With fewer samples, a patient's place in the cohort says more about the others than about the patient.
 FEWEST_TO_SCALE = 20
@@ -39,7 +39,7 @@ class FeatureScores(LayerStep):
         """As ``fit``, with the depth of counts judged by the columns ``references`` alone."""
         is_counts = layer.scale_traits.varies_with_depth
         library_size = LibrarySize.fit(layer.values, references) if is_counts else None
-        values = np.log1p(library_size.apply(layer.values)) if library_size else layer.values
+        values = log1p_in_place(library_size.apply(layer.values)) if library_size else layer.values
         floor = np.fmin.reduce(values, axis=0) if layer.impute == "minimum" else None
         normal_scores = NormalScores.fit(_filled(values, floor))
         return cls(library_size=library_size, floor=floor, normal_scores=normal_scores, logs_counts=True)
@@ -54,7 +54,7 @@ class FeatureScores(LayerStep):
         if self.library_size is None:
             return values
         scaled = self.library_size.apply(values)
-        return np.log1p(scaled) if self.logs_counts else scaled
+        return log1p_in_place(scaled) if self.logs_counts else scaled
 
     def invert(self, scores: Floats) -> Floats:
         """The training values that have these scores. Counts are at the usual depth."""

@@ -129,6 +129,12 @@ def quantiles(values: Floats, shares: Floats) -> Floats:
     return np.nan_to_num(below + (above - below) * (position % 1)).T.astype(values.dtype, order="C")
 
 
+def log1p_in_place(values: Floats) -> Floats:
+    """ln(1 + x) to 1e-7. For further digits, ``np.log1p`` takes five times as long without AVX-512."""
+    values += 1
+    return np.asarray(np.log(values, out=values))
+
+
 def _log2p1(values: Floats) -> Floats:
     shifted = (values + 1).clip(1)
     return np.asarray(np.log2(shifted, out=shifted))
