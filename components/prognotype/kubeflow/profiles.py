@@ -149,9 +149,9 @@ RESOURCES = {
     "ingest": {"cpu": "2", "memory": "4Gi"},
     "preprocess": {"cpu": "2", "memory": "10Gi"},
     "train": {"cpu": "4", "memory": "12Gi"},
-    "cluster": {"cpu": "1", "memory": "8Gi"},
+    "cluster": {"cpu": "1", "memory": "10Gi"},
     "validate": {"cpu": "1", "memory": "6Gi"},
-    "robustness": {"cpu": "2", "memory": "6Gi"},
+    "robustness": {"cpu": "2", "memory": "8Gi"},
     "report": {"cpu": "1", "memory": "6Gi"},
 }
 BUILT_IN: dict[str, dict[str, Any]] = {

@@ -1,10 +1,10 @@
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: prognotype-cpu-04dd57a4f9
+  name: prognotype-cpu-8e4afb0c7d
 spec:
   description: Find prognostic subtypes, and judge them on held-out patients.
-  displayName: prognotype-cpu-04dd57a4f9
+  displayName: prognotype-cpu-8e4afb0c7d
   pipelineName: prognotype
   pipelineSpec:
     components:
@@ -445,9 +445,9 @@ spec:
             image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 1.0
-              memoryLimit: 8.589934592
+              memoryLimit: 10.73741824
               resourceCpuLimit: '1'
-              resourceMemoryLimit: 8Gi
+              resourceMemoryLimit: 10Gi
         exec-cluster-networks:
           container:
             args:
@@ -476,9 +476,9 @@ spec:
             image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 1.0
-              memoryLimit: 8.589934592
+              memoryLimit: 10.73741824
               resourceCpuLimit: '1'
-              resourceMemoryLimit: 8Gi
+              resourceMemoryLimit: 10Gi
         exec-cluster-other-methods:
           container:
             args:
@@ -507,9 +507,9 @@ spec:
             image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 1.0
-              memoryLimit: 8.589934592
+              memoryLimit: 10.73741824
               resourceCpuLimit: '1'
-              resourceMemoryLimit: 8Gi
+              resourceMemoryLimit: 10Gi
         exec-ingest:
           container:
             args:
@@ -626,9 +626,9 @@ spec:
             image: REGISTRY/prognotype:0.2.0
             resources:
               cpuLimit: 2.0
-              memoryLimit: 6.442450944
+              memoryLimit: 8.589934592
               resourceCpuLimit: '2'
-              resourceMemoryLimit: 6Gi
+              resourceMemoryLimit: 8Gi
         exec-train-networks:
           container:
             args:
