@@ -34,8 +34,8 @@ def burden_name(layer: str) -> str:
 
 def has_layer(values: Floats) -> Mask:
     """The rows that hold any value."""
-    # The first column settles it for nearly every row.
-    absent = np.asarray(np.isnan(values[:, :1]).all(axis=1))
+    # A few columns settle it for nearly every row. One would not do, since it may be a masked probe.
+    absent = np.asarray(np.isnan(values[:, :: values.shape[1] // 16 + 1]).all(axis=1))
     absent[absent] = np.isnan(values[absent]).all(axis=1)
     return ~absent
 
