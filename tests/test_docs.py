@@ -1,17 +1,19 @@
 """The manual's commands and examples are run as they are written."""
 
 import json
+import os
 import re
 import shlex
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from prognotype import methods
 from prognotype.artifacts.results import KNOWN_TABLES
-from prognotype.methods.registry import method_types
+from prognotype.core.threads import POOL_VARIABLES
 from runs import prognotype, small_study
 
 ROOT = Path(__file__).parents[1]
@@ -57,26 +59,28 @@ def test_the_tutorial_ends_in_calls_for_new_patients_and_a_validated_panel(tmp_p
 
 
 @pytest.fixture
-def example_method(tmp_path, monkeypatch):
+def with_example_method(tmp_path):
+    """Runs a command of a copy of the package, into which the manual's example was saved as it says."""
     (source,) = (text for language, text in blocks(ROOT / "docs/architecture.md") if language == "python")
-    (tmp_path / "first_component.py").write_text(source)
-    monkeypatch.setattr(methods, "__path__", [*methods.__path__, str(tmp_path)])
-    method_types.cache_clear()
-    yield "first-component"
-    method_types.cache_clear()
-    sys.modules.pop("prognotype.methods.first_component", None)
+    package = shutil.copytree(ROOT / "components/prognotype", tmp_path / "copy/prognotype")
+    (package / "methods/first_component.py").write_text(source)
+    # Without a limit on threads, the run's second process must find the method too.
+    variables = {name: value for name, value in os.environ.items() if name not in POOL_VARIABLES}
+    return lambda *arguments: subprocess.run(
+        [sys.executable, "-m", "prognotype", *arguments], cwd=package.parent, env=variables, check=True
+    )
 
 
-def test_a_method_in_one_new_file_is_run_evaluated_reported_and_saved(example_method, tmp_path):
+def test_a_method_in_one_new_file_is_run_evaluated_reported_and_saved(with_example_method, tmp_path):
     study, result, calls = small_study(tmp_path / "study"), tmp_path / "result", tmp_path / "calls.tsv"
-    assert not prognotype(
-        "run", study, "--out", result, "--methods", example_method, "--repeats=1", "--permutations=20"
+    with_example_method(
+        "run", study, "--out", result, "--methods=first-component", "--repeats=1", "--permutations=20"
     )
     summary = json.loads((result / "summary.json").read_text())
-    assert (summary["primary_method"], summary["permutation_p"] > 0) == (example_method, True)
+    assert (summary["primary_method"], summary["permutation_p"] > 0) == ("first-component", True)
     events = pd.read_csv(result / "tables/group_events.tsv", sep="\t")
     assert events[["patients", "events"]].sum().tolist() == [100, summary["events"]]
     assert summary["group_events"]["0"]["patients"] == events["patients"][0]
     layers = [f"--layer={name}={study.parent / name}.tsv" for name in ("mrna", "mirna", "methylation")]
-    assert not prognotype("predict", result, *layers, "--out", calls)
+    with_example_method("predict", result, *layers, "--out", calls)
     assert pd.read_csv(calls, sep="\t")["risk"].count() == 100
