@@ -69,6 +69,8 @@ def test_the_default_study_stays_whole_and_999_shuffles_spread_it(ingest):
 def test_parts_give_the_bytes_of_the_whole_and_each_must_arrive(ingest, tmp_path, monkeypatch):
     """Some parts hold only folds, which are smaller than the cohort, and one cuts through the seeds."""
     monkeypatch.setattr(Method, "fits_per_pod", 2)
+    # Only with several threads could a part get more of them, and round otherwise.
+    monkeypatch.setattr("prognotype.core.threads.allowed_threads", lambda: 2)
     cohort, features, launch = (Artifact(uri=str(tmp_path / n)) for n in ("cohort", "features", "launch"))
 
     def subtypes(name, train_tasks):

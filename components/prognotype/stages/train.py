@@ -92,7 +92,8 @@ def _fit_all(
     # Networks use every core by themselves, and Ctrl-C could not wait for a whole split of a paper's method.
     if method.trains_network or method.paper:
         return fitted(wanted)
-    splits = [fitted(list(keys)) for _, keys in groupby(wanted, key=lambda fit: fit[0])]
+    # Not a list, whose length would set the BLAS threads, and so make a part round unlike the whole.
+    splits = (fitted(list(keys)) for _, keys in groupby(wanted, key=lambda fit: fit[0]))
     cells = 1 if method.recipe.reduces else source.profiles.cells
     return chain.from_iterable(side_by_side(list, splits, cells))
 
