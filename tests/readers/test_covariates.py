@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 
+from prognotype.readers.clinical.covariates import stage_of
 from readers.studies import removed
 
 
@@ -29,6 +30,23 @@ def test_every_spelling_of_a_stage_is_one_ordered_stage(small):
     assert stage.cat.ordered
     assert list(stage.cat.categories) == ["I", "II", "III", "IV"]
     assert stage.cat.codes.tolist() == [2, 2, 2, 2, 2, 3, 0, 1, -1, -1]
+
+
+@pytest.mark.parametrize(
+    ("stage", "spellings"),
+    [
+        ("0", "Stage 0is; Stage 0a"),
+        ("I", "Stage IS; Stage IC3; Stage IE; IAmPOLEmut; Pathologic Stage IB1; st. 1"),
+        ("II", "pStage IIA; ypStage II; Stage IIS; Stage II bulky; IIBX; Stage IICmp53abn; Stage II, NOS"),
+        ("III", "Stage IIIAi; Stage IIIAii; IIIA1(i); IIIA1 (ii); ypIIIA; III-B; Stage ⅢC; STAGE_3A"),
+        ("IV", "cIVA; rpIV; Stage IVE; Stage IV NOS; clinical stage 4"),
+        (None, "Stage X; I/II; II-III; III-I; Stage I or II; 4S; 12; 3.5; T2; pT3; Stage IIII; V"),
+    ],
+)
+def test_stages_as_registries_and_clinics_write_them(stage, spellings):
+    assert {cell: stage_of(cell) for cell in spellings.split("; ")} == dict.fromkeys(
+        spellings.split("; "), stage
+    )
 
 
 @pytest.mark.parametrize(

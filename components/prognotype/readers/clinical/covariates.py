@@ -12,8 +12,30 @@ from prognotype.readers.tabular.cells import TWO_READINGS, name_key, value_key, 
 from prognotype.readers.tabular.tables import Table
 
 STAGES = ("0", "I", "II", "III", "IV")
+# Matched against a cell in lower case, so that the i of "iiiai" and the I of "III" are the same letter.
 STAGE = re.compile(
-    r"(?:(?:ajcc|figo|uicc|stage|stadium)[ _:]*)*[pc]?(0|iv|i{1,3}|[1-4]) ?(?:[a-d][1-3]?|is)?"
+    r"""
+    (?:                                     # Any of these, in any order, before the numeral:
+        (?: ajcc | figo | uicc | tnm | iss | ann[ ]arbor | masaoka        # the system,
+          | stage | stadium | stade | stadio | estadio | stg | st         # the word for stage,
+          | patholog(?:ic|ical) | path | clinical | clin | [yr]?[pc] | y  # and how it was found.
+        ) [ _:.-]*
+    )*
+    (?P<numeral> 0 | iv | i{1,3} | [1-4] )
+    [ _.-]?
+    (?:
+        (?P<letter> [a-d] ) [ ]? (?P<digit> [1-3] )?
+        (?: [ ]? (?: i{1,2} | \(i{1,2}\) ) )?   # FIGO's third level, as in IIIA1(ii).
+    )?
+    (?:
+        (?<=0) [ ]? is                      # In situ.
+      | (?<![4v]) [ ]? [esx]{1,3} [ab]?     # Ann Arbor's letters. Neuroblastoma's 4S is no stage IV.
+      | [ ]? e
+      | m? [ ]? \(? (?: polemut | p53abn ) \)?  # FIGO's molecular classes of endometrial cancer.
+      | ,? [ ]? \(? (?: nos | bulky ) \)?
+    )?
+    """,
+    re.VERBOSE,
 )
 STAGE_WORDS = {"stage", "staging", "figo", "stadium"}
 MOST_CODES = 10
@@ -57,9 +79,11 @@ def per_patient(values: pd.Series, patients: pd.Series) -> tuple[pd.Series, list
 
 def stage_of(cell: str) -> str | None:
     """``III`` for ``Stage IIIA`` or ``3``. None for anything but a single stage."""
-    if (match := STAGE.fullmatch(value_key(cell))) is None:
+    match = STAGE.fullmatch(value_key(cell))
+    if match is None:
         return None
-    return STAGES[int(match[1])] if match[1].isdigit() else match[1].upper()
+    numeral = match["numeral"]
+    return STAGES[int(numeral)] if numeral.isdigit() else numeral.upper()
 
 
 def _stages(text: pd.Series) -> pd.Series | None:
