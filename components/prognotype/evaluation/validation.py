@@ -14,7 +14,8 @@ from prognotype.evaluation.clinical import clinical_variables
 from prognotype.evaluation.external import FollowUp, judge_cohorts
 from prognotype.prediction.new_patients import read_references
 from prognotype.prediction.saved import SavedModel, open_model, panel_table
-from prognotype.prediction.scorer import describe_use, require_layers, score_cohort
+from prognotype.prediction.scaling import ScalingChoice, score_cohort
+from prognotype.prediction.scorer import describe_use, require_layers
 from prognotype.readers.atlas.leaks import refuse_leaks
 from prognotype.readers.cohort.assembly import Reading, read_cohort, read_new_cohort
 from prognotype.readers.cohort.external import shared_with_training
@@ -67,7 +68,8 @@ def validate_saved_model(request: Request) -> Validation:
             f"{study.address}: the model was trained on all of these patients. Give a new cohort."
         )
     profiles, outcome = cohort.profiles.take(kept), cohort.outcome.take(kept)
-    calls, scaling = score_cohort(saved, profiles, request.scale_within_cohort, against)
+    scored = score_cohort(saved, profiles, ScalingChoice(request.scale_within_cohort, against))
+    calls, scaling = scored.calls, scored.scaling
 
     key = {"cohort": study.name, "source": "external", "method": saved.card.method}
     calls = calls.rename(columns={"sample": "patient"}).assign(tissue="tumour", **key)

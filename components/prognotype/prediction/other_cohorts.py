@@ -26,7 +26,8 @@ from prognotype.methods.base import Method
 from prognotype.methods.registry import planned_method
 from prognotype.prediction.prospective import call_newcomers
 from prognotype.prediction.saved import SavedModel, has_model, open_model
-from prognotype.prediction.scorer import describe_use, score_cohort, score_samples
+from prognotype.prediction.scaling import ScalingChoice, score_cohort
+from prognotype.prediction.scorer import describe_use, score_samples
 from prognotype.transforms.feature_scores import FEWEST_TO_SCALE, EveryFeature
 
 FEWEST_SHARED = 10
@@ -180,7 +181,9 @@ def _call(transfer: Transfer, name: str, method: Method[Any], models: Path) -> t
 
 def _tumours_and_normals(saved: SavedModel, cohort: StoredPatients, *, as_it_is: bool) -> pd.DataFrame:
     """Other models may rank a sample within its cohort, which normal tissue is no part of."""
-    tumours = score_samples(saved, cohort.profiles) if as_it_is else score_cohort(saved, cohort.profiles)[0]
+    is_ranked = saved.card.portable and not saved.panel
+    choice = ScalingChoice(within_cohort=False if as_it_is else is_ranked or None)
+    tumours = score_cohort(saved, cohort.profiles, choice).calls
     tables = [tumours.assign(tissue="tumour")]
     for name, (donors, layer) in cohort.normals.items():
         if as_it_is and list(saved.card.features) == [name]:

@@ -6,7 +6,6 @@ gets a call.
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -31,8 +30,6 @@ FAR_OFF = "the value is far off the training scale (a code, or another unit?)"
 FOREIGN = (ATYPICAL, OFF_SCALE, TOO_SHALLOW)
 # A file with this many times a panel's features shows a sample's depth better than the panel does.
 WHOLE_PROFILE = 10
-
-Scaling = Literal["as_measured", "within_cohort", "reference"]
 
 
 def require_layers(saved: SavedModel, given: list[str]) -> None:
@@ -88,31 +85,11 @@ def score_samples(
     return table.assign(reason=reasons)
 
 
-def score_cohort(
-    saved: SavedModel,
-    profiles: Profiles,
-    within: bool | None = None,
-    against: Mapping[str, Layer] | None = None,
-) -> tuple[pd.DataFrame, Scaling]:
-    """As ``score_samples``, for a whole cohort, which is scaled ``within`` itself if that is true.
-
-    By default it is if its values are of another scale, or most samples look it. A portable model's are too.
-    """
-    if against:
-        return score_samples(saved, profiles, scale_within_cohort=bool(within), against=against), "reference"
-    layers = [(layer, profiles.layers.get(name)) for name, layer in saved.training.references.items()]
-    is_alike = all(theirs is None or theirs.scale == ours.scale for ours, theirs in layers)
-    if within is None:
-        within = not is_alike or (saved.card.portable and not saved.panel) or None
-    elif not (within or is_alike):
-        raise InputError(
-            "The cohort's values are not on the model's scale, so they cannot be used as measured."
-        )
-    if not within:
-        table = score_samples(saved, profiles)
-        if within is False or len(profiles) < FEWEST_TO_SCALE or not _mostly(table["reason"], *FOREIGN):
-            return table, "as_measured"
-    return score_samples(saved, profiles, scale_within_cohort=True), "within_cohort"
+def has_model_scale(saved: SavedModel, profiles: Profiles) -> bool:
+    """Whether every layer that the model uses is declared on a scale that it can take as measured."""
+    references = saved.training.references
+    used = [name for name in references if name in profiles.layers]
+    return all(profiles.layers[name].scale == references[name].scale for name in used)
 
 
 def ways_forward(reasons: pd.Series) -> list[str]:
@@ -128,8 +105,13 @@ def ways_forward(reasons: pd.Series) -> list[str]:
     return []
 
 
+def refused_for(reasons: pd.Series, *causes: str) -> Mask:
+    """The samples whose reason for having no call names any of these causes."""
+    return np.array([any(cause in reason for cause in causes) for reason in reasons.fillna("")], dtype=bool)
+
+
 def _mostly(reasons: pd.Series, *causes: str) -> bool:
-    return sum(any(cause in reason for cause in causes) for reason in reasons.dropna()) > len(reasons) / 2
+    return bool(refused_for(reasons, *causes).sum() > len(reasons) / 2)
 
 
 def describe_use(saved: SavedModel, profiles: Profiles) -> dict[str, object]:

@@ -1,0 +1,92 @@
+"""The one policy on how a whole cohort's values reach a model's scale. It reads no outcome."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pandas as pd
+
+from prognotype.core.cohort import Layer, Profiles
+from prognotype.core.errors import InputError
+from prognotype.methods.registry import method_types
+from prognotype.prediction.saved import SavedModel
+from prognotype.prediction.scorer import FOREIGN, has_model_scale, refused_for, score_samples
+from prognotype.transforms.feature_scores import FEWEST_TO_SCALE
+
+Scaling = Literal["as_measured", "within_cohort", "reference"]
+# Its classifier of subtypes is defined on values that are standardised within each cohort.
+RANKING_PAPER = "guo2020"
+
+
+class CannotScore(InputError):
+    """Why a model can call nobody in a cohort, as the end of a sentence about that cohort."""
+
+
+@dataclass(frozen=True)
+class ScalingChoice:
+    """What the user asked for. Either field is their word that the case mix is like the training cohort's.
+
+    ``within_cohort`` is None to leave the choice to the policy. ``references`` has reference sets by layer.
+    """
+
+    within_cohort: bool | None = None
+    references: Mapping[str, Layer] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ScoredCohort:
+    """``calls`` is the table of ``score_samples``.
+
+    ``unlike_training`` is set only where the policy itself chose to rank. It counts the samples that could
+    not be called as measured.
+    """
+
+    calls: pd.DataFrame
+    scaling: Scaling
+    unlike_training: int | None = None
+
+    @property
+    def ranks_only(self) -> bool:
+        """Whether only the patients' order can be trusted. Ranking erases case mix and tissue."""
+        return self.unlike_training is not None
+
+
+def score_cohort(saved: SavedModel, profiles: Profiles, choice: ScalingChoice) -> ScoredCohort:
+    """Call a cohort as the user chose. By default, as measured, or by ranks if most samples cannot be."""
+    if choice.references:
+        ranks_the_rest = bool(choice.within_cohort)
+        calls = score_samples(saved, profiles, scale_within_cohort=ranks_the_rest, against=choice.references)
+        return ScoredCohort(calls, "reference")
+    if choice.within_cohort:
+        return ScoredCohort(score_samples(saved, profiles, scale_within_cohort=True), "within_cohort")
+    if choice.within_cohort is False:
+        return _as_measured(saved, profiles)
+    if _ranks_by_design(saved):
+        return ScoredCohort(_ranked(saved, profiles), "within_cohort")
+    if not has_model_scale(saved, profiles):
+        return ScoredCohort(_ranked(saved, profiles), "within_cohort", unlike_training=len(profiles))
+    measured = _as_measured(saved, profiles)
+    unlike = int(refused_for(measured.calls["reason"], *FOREIGN).sum())
+    if unlike <= len(profiles) / 2 or len(profiles) < FEWEST_TO_SCALE:
+        return measured
+    return ScoredCohort(_ranked(saved, profiles), "within_cohort", unlike_training=unlike)
+
+
+def _ranks_by_design(saved: SavedModel) -> bool:
+    return saved.card.portable and method_types()[saved.card.method].paper == RANKING_PAPER
+
+
+def _as_measured(saved: SavedModel, profiles: Profiles) -> ScoredCohort:
+    if not has_model_scale(saved, profiles):
+        raise CannotScore("its values are not on the model's scale, so they cannot be used as measured")
+    return ScoredCohort(score_samples(saved, profiles), "as_measured")
+
+
+def _ranked(saved: SavedModel, profiles: Profiles) -> pd.DataFrame:
+    for name in saved.training.references:
+        layer = profiles.layers.get(name)
+        if layer is None or layer.scale_traits.is_binary:
+            continue
+        if layer.present.sum() < FEWEST_TO_SCALE:
+            raise CannotScore(f"it has fewer than the {FEWEST_TO_SCALE} patients needed to scale its values")
+    return score_samples(saved, profiles, scale_within_cohort=True)
