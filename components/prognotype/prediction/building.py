@@ -166,8 +166,7 @@ def _assemble(
     confidence = Confidence.between_folds(folds)
     training = Training(references=references, risk_scales=scales, is_calibrated=True, confidence=confidence)
     keys = {key for name, features in used.items() for key in cohort.profiles.layers[name].genes(features)}
-    genes = GeneTable({name: symbol for name, symbol in cohort.genes.symbols.items() if symbol in keys})
-    return SavedModel(method.name, card, model, training, genes)
+    return SavedModel(method.name, card, model, training, cohort.genes.only(keys))
 
 
 def _used_features(model: Ensemble | Portable) -> dict[str, Names]:

@@ -97,8 +97,7 @@ class SavedModel:
         else:
             self.model.write(folder, method_types()[self.card.method])
         write_fitted(folder / TRAINING_FILE, [self.training])
-        names = pd.DataFrame(sorted(self.genes.symbols.items()), columns=["name", "symbol"], dtype="string")
-        names.to_parquet(folder / GENES_FILE, index=False)
+        self.genes.to_frame().to_parquet(folder / GENES_FILE, index=False)
         content = {"format": FORMAT, "format_version": FORMAT_VERSION, "prognotype_version": __version__}
         content["model"] = self.card.model_dump(mode="json")
         content["files"] = {path.name: file_digest(path) for path in sorted(folder.glob("*.parquet"))}
@@ -132,8 +131,7 @@ def open_model(address: str) -> SavedModel:
     except (ValidationError, KeyError):
         # The checksums hold, so these are the files as they were written: by code that this one is not.
         raise _newer(address, content) from None
-    names = pd.read_parquet(folder / GENES_FILE)
-    genes = GeneTable(dict(zip(names["name"].tolist(), names["symbol"].tolist(), strict=True)))
+    genes = GeneTable.from_frame(pd.read_parquet(folder / GENES_FILE))
     # The result around a model, and the models beside it, are found from its whole path.
     address = address if is_remote(address) else folder.resolve().as_posix()
     return SavedModel(address, card, model, training, genes)

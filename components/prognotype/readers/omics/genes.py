@@ -2,14 +2,22 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from prognotype.core.arrays import Integers, Mask, Names
+from prognotype.readers.omics.spellings import (
+    bare_name,
+    even_punctuation,
+    identifiers,
+    surest_first,
+    without_brainarray_suffix,
+)
 from prognotype.readers.tabular.cells import tidy
 from prognotype.readers.tabular.files import PARQUET, File
 from prognotype.readers.tabular.sheets import SEPARATORS, TextSheet, open_sheet
@@ -20,12 +28,12 @@ SYMBOL = ("symbol", "gene_symbol")
 ENTREZ = ("entrez_id", "GeneID")
 ACCESSIONS = ("ensembl_ids", "ensembl_gene_id", "dbXrefs", "uniprot_ids")
 ALIASES = ("aliases", "Synonyms", "alias_symbol", "prev_symbol")
-# An Ensembl version, a UniProt isoform, and the ".0" that an Entrez id gains in a column with gaps.
-SUFFIX = re.compile(r"^(ENS[A-Z]*G\d+)\.\d+$|^([OPQ]\d[A-Z0-9]{3}\d)-\d+$|^(\d+)\.0$")
 SEPARATOR = re.compile(r"[|,;] ?")
 
 SET_COLUMNS = ("set", "gene_set", "term", "pathway", "gs_name")
 GENE_COLUMNS = ("gene", "genes", "symbol", "gene_symbol", "feature")
+# R writes TP53|7157 as TP53.7157, and TP53 (7157) as TP53..7157.
+SYMBOL_AND_NUMBER = re.compile(r"(.+)-(\d+)")
 
 
 class GeneMatch(NamedTuple):
@@ -37,51 +45,149 @@ class GeneMatch(NamedTuple):
 
 @dataclass(frozen=True)
 class GeneTable:
-    """Symbols by upper-case name. An empty table still strips versions and evens out letter case."""
+    """Symbols by upper-case name. An empty table still strips what was added to a name, and evens out case.
+
+    ``ambiguous`` has the aliases that several genes share, which match none of them.
+    """
 
     symbols: dict[str, str] = field(default_factory=dict)
+    ambiguous: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @classmethod
+    def from_frame(cls, table: pd.DataFrame) -> Self:
+        """The table that ``to_frame`` wrote."""
+        shared = table["name"].duplicated(keep=False)
+        symbols = dict(zip(table["name"][~shared].tolist(), table["symbol"][~shared].tolist(), strict=True))
+        ambiguous = {name: tuple(owners) for name, owners in table[shared].groupby("name")["symbol"]}
+        return cls(symbols, ambiguous)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row per ``name`` and ``symbol``. An ambiguous name has several."""
+        pairs = list(self.symbols.items())
+        pairs += [(name, symbol) for name, owners in self.ambiguous.items() for symbol in owners]
+        return pd.DataFrame(sorted(pairs), columns=["name", "symbol"], dtype="string")
+
+    def only(self, wanted: Set[str]) -> Self:
+        """The part of the table that names the genes with these symbols."""
+        symbols = {name: symbol for name, symbol in self.symbols.items() if symbol in wanted}
+        ambiguous = {name: owners for name, owners in self.ambiguous.items() if not wanted.isdisjoint(owners)}
+        return type(self)(symbols, ambiguous)
 
     def match(self, names: Iterable[str]) -> GeneMatch:
         """The key of each name."""
-        pairs = [self._key(name) for name in names]
-        return GeneMatch(np.array([key for key, _ in pairs], object), np.array([m for _, m in pairs], bool))
+        keys, mapped = [], []
+        for name in without_brainarray_suffix(list(names)):
+            symbol = self._symbol(name)
+            keys.append(symbol or bare_name(name))
+            mapped.append(symbol is not None)
+        return GeneMatch(np.array(keys, object), np.array(mapped, bool))
+
+    def columns_by_gene(self, features: Names) -> pd.Series:
+        """The place of each gene among ``features``, under a key that is the same in any cohort.
+
+        The key is the gene's symbol or, outside the table, its name with the punctuation evened out. Of
+        several features for one gene, the one under its current symbol counts, and else the first by name.
+        """
+        match = self.match(features)
+        pairs = zip(match.keys, match.mapped, strict=True)
+        keys = [key if mapped else even_punctuation(key) for key, mapped in pairs]
+        return _first_by_key(features, keys).sort_index()
 
     def same_genes(self, features: Names, names: Iterable[str]) -> Names:
         """Those of ``features`` that are one of the genes in ``names``, under whatever name."""
-        keys = set(self.match(names).keys)
-        return features[pd.Index(self.match(features).keys).isin(keys)] if keys else features[:0]
+        keys = set(map(even_punctuation, self.match(names).keys))
+        if not keys:
+            return features[:0]
+        return features[[even_punctuation(key) in keys for key in self.match(features).keys]]
 
-    def _key(self, name: str) -> tuple[str, bool]:
-        if name.isalnum():
-            return self.symbols.get(name.upper(), name.upper()), name.upper() in self.symbols
-        # A protein group goes by its first member. In SYMBOL|id the id is the surer half.
-        parts = [SUFFIX.sub(r"\1\2\3", part.strip()) for part in name.upper().split(";")[0].split("|")]
-        parts = [part for part in parts if part not in ("", "?", "SP", "TR")] or [name]
-        for part in reversed(parts):
-            if part in self.symbols:
-                return self.symbols[part], True
-        return parts[0], False
+    def spellings(self, name: str) -> list[str]:
+        """Every gene that a name mentions, in a form that other spellings share. Its own key comes first."""
+        mentioned = [self._lookup(part) or part for part in identifiers(name)]
+        key = self._symbol(name) or bare_name(name)
+        return list(dict.fromkeys(map(even_punctuation, [key, *mentioned])))
+
+    def _symbol(self, name: str) -> str | None:
+        if not self.symbols:
+            return None
+        if name.upper() in self.symbols:
+            return self.symbols[name.upper()]
+        return next(filter(None, map(self._lookup, surest_first(name))), None)
+
+    def _lookup(self, identifier: str) -> str | None:
+        if identifier in self.symbols:
+            return self.symbols[identifier]
+        evened = even_punctuation(identifier)
+        if evened in self._by_evened_name:
+            return self._by_evened_name[evened]
+        # Only the table can tell a symbol with its Entrez id from a name such as NKX2.1.
+        joined = SYMBOL_AND_NUMBER.fullmatch(evened)
+        if joined is None or joined[2] not in self.symbols:
+            return None
+        by_number = self.symbols[joined[2]]
+        return by_number if self._lookup(joined[1]) == by_number else None
+
+    @cached_property
+    def _by_evened_name(self) -> dict[str, str]:
+        """Symbols by names whose punctuation is evened out. A symbol outranks another gene's alias."""
+        names = [name for name in self.symbols if not name.isalnum() or name[0].isdigit()]
+        aliases_first = sorted(names, key=lambda name: (self.symbols[name].upper() == name, name))
+        return {even_punctuation(name): self.symbols[name] for name in aliases_first}
 
 
 def match_features(wanted: Names, offered: Names, genes: GeneTable) -> Integers:
     """The place in ``offered`` of each wanted feature, or -1.
 
-    The same name counts first, then the same name without its version or letter case, then the same gene.
+    The surest match counts first: the same name, then the same but for letter case and punctuation, then
+    without what was added to it, then the same gene, and last a name that mentions the gene among others.
     A gene that stands for several wanted features, as for isoforms, matches none of them.
     """
     places = pd.Index(offered).get_indexer(wanted)
-    for table in (GeneTable(), genes):
+    wanted = np.array(without_brainarray_suffix(list(wanted)), object)
+    offered = np.array(without_brainarray_suffix(list(offered)), object)
+    rounds: list[Callable[[Names], Sequence[str]]] = [
+        lambda names: [even_punctuation(name) for name in names],
+        lambda names: [even_punctuation(bare_name(name)) for name in names],
+        lambda names: [even_punctuation(key) for key in genes.match(names).keys],
+    ]
+    for keys_of in rounds:
         seeking = np.flatnonzero(places < 0)
-        if not seeking.size:
-            break
         free = np.setdiff1d(np.arange(len(offered)), places)
-        spare = pd.DataFrame({"name": offered[free], "key": table.match(offered[free]).keys, "place": free})
-        # Of several names for one gene, its current symbol is the surest.
-        spare = spare.assign(alias=spare["name"] != spare["key"]).sort_values(["alias", "name"])
-        by_key = spare.drop_duplicates("key").set_index("key")["place"]
-        keys = pd.Index(table.match(wanted[seeking]).keys)
-        places[seeking] = np.where(keys.duplicated(keep=False), -1, by_key.reindex(keys, fill_value=-1))
+        if not seeking.size or not free.size:
+            return np.asarray(places)
+        by_key = _first_by_key(offered[free], keys_of(offered[free]))
+        keys = pd.Index(keys_of(wanted[seeking]))
+        found = by_key.reindex(keys, fill_value=-1).to_numpy()
+        places[seeking] = np.where(keys.duplicated(keep=False) | (found < 0), -1, free[found])
+    _match_mentions(wanted, offered, genes, places)
     return np.asarray(places)
+
+
+def _first_by_key(names: Names, keys: Sequence[str]) -> pd.Series:
+    """For each key, the place of one name that has it. A name that is the key itself is the surest."""
+    table = pd.DataFrame({"name": names, "key": keys, "place": np.arange(len(names))})
+    table["is_alias"] = table["name"].str.upper() != table["key"].str.upper()
+    return table.sort_values(["is_alias", "name"]).drop_duplicates("key").set_index("key")["place"]
+
+
+def _match_mentions(wanted: Names, offered: Names, genes: GeneTable, places: Integers) -> None:
+    """Fill ``places`` where one name is a gene that the other mentions, as DDR1 is in MIR4640 /// DDR1."""
+    seeking = np.flatnonzero(places < 0)
+    free = np.setdiff1d(np.arange(len(offered)), places)
+    if not seeking.size or not free.size:
+        return
+    pairs = _mentions(wanted, seeking, genes).merge(_mentions(offered, free, genes), on="gene")
+    pairs = pairs[pairs["is_key_x"] | pairs["is_key_y"]].drop_duplicates(["place_x", "place_y"])
+    pairs = pairs.drop_duplicates("place_y", keep=False)
+    pairs = pairs.sort_values("name_y").drop_duplicates("place_x")
+    places[pairs["place_x"].to_numpy(int)] = pairs["place_y"].to_numpy(int)
+
+
+def _mentions(names: Names, places: Integers, genes: GeneTable) -> pd.DataFrame:
+    rows = []
+    for place in places:
+        for number, gene in enumerate(genes.spellings(names[place])):
+            rows.append((place, names[place], gene, number == 0))
+    return pd.DataFrame(rows, columns=["place", "name", "gene", "is_key"])
 
 
 def read_gene_table(file: File) -> GeneTable:
@@ -91,18 +197,26 @@ def read_gene_table(file: File) -> GeneTable:
         raise table.error("a gene table needs a column `symbol`.")
     symbols = table.text(column).tolist()
 
-    def unique(columns: Sequence[str]) -> dict[str, str]:
-        owners: dict[str, str] = {}
+    def owners_in(columns: Sequence[str]) -> dict[str, tuple[str, ...]]:
+        owners: dict[str, tuple[str, ...]] = {}
         for column in filter(table.find, columns):
             for cell, symbol in zip(table.values(column), symbols, strict=True):
-                for name in SEPARATOR.split(cell.upper().replace("ENSEMBL:", "")) if cell and symbol else ():
-                    if owners.setdefault(name.removesuffix(".0"), symbol) != symbol:
-                        owners[name.removesuffix(".0")] = ""
-        return {name: symbol for name, symbol in owners.items() if symbol and name not in ("", "-")}
+                if not cell or not symbol:
+                    continue
+                for written in SEPARATOR.split(cell.upper().replace("ENSEMBL:", "")):
+                    name = written.removesuffix(".0")
+                    known = owners.get(name, ())
+                    if symbol not in known and name not in ("", "-"):
+                        owners[name] = (*known, symbol)
+        return owners
 
-    current = {symbol.upper(): symbol for symbol in sorted(symbols, reverse=True) if symbol}
-    aliases = {name: symbol for name, symbol in unique(ALIASES).items() if not name.isdigit()}
-    return GeneTable(aliases | unique(ACCESSIONS) | unique(ENTREZ) | current)
+    aliases = {name: owners for name, owners in owners_in(ALIASES).items() if not name.isdigit()}
+    by_name = {}
+    for names in (aliases, owners_in(ACCESSIONS), owners_in(ENTREZ)):
+        by_name |= {name: owners[0] for name, owners in names.items() if len(owners) == 1}
+    by_name |= {symbol.upper(): symbol for symbol in sorted(symbols, reverse=True) if symbol}
+    ambiguous = {name: tuple(sorted(owners)) for name, owners in aliases.items() if name not in by_name}
+    return GeneTable(by_name, ambiguous)
 
 
 def read_gene_sets(file: File, genes: GeneTable) -> dict[str, frozenset[str]]:

@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
 from prognotype.core.arrays import Names
 from prognotype.core.cohort import Layer
 from prognotype.core.study import LayerSpec
-from prognotype.readers.omics.genes import GeneTable
+from prognotype.readers.omics.genes import GeneTable, match_features
 from prognotype.readers.omics.layers import build_layer, read_samples
 from prognotype.readers.omics.mutations import FEWEST_TO_BE_SURE
 from prognotype.readers.omics.scales import Evidence
@@ -37,13 +36,15 @@ def read_new_samples(
     are not held against the scale, so that the caller can judge each sample on its own.
     """
     names = set(known_features)
-    keys = cache(lambda: set(genes.match(names).keys))
+    wanted = np.array(sorted(names), object)
 
     def recognise(labels: Sequence[str]) -> int:
         # Matching through the gene table is slow, and needless where the file uses the model's own names.
-        if (same := sum(label in names for label in labels)) > len(names) // 2:
+        same = sum(label in names for label in labels)
+        if same > len(names) // 2:
             return same
-        return sum(key in keys() for key in genes.match(labels).keys)
+        offered = np.array(list(dict.fromkeys(labels)), object)
+        return int(np.count_nonzero(match_features(wanted, offered, genes) >= 0))
 
     if spec.to_genes and spec.samples_in is None:
         # Probes are not the model's genes, and every provider puts them in rows.
