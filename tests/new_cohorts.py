@@ -20,6 +20,12 @@ def part(rows, layers=None):
     return Cohort(profiles, whole.outcome.take(rows), whole.descriptors.iloc[rows].reset_index(drop=True))
 
 
+def end_groups_are_planted(groups, truth):
+    """How purely the lowest risk group holds planted subtype 0 and the highest subtype 1: the worse share."""
+    groups, truth = np.asarray(groups, dtype=float), np.asarray(truth)
+    return min(np.mean(truth[groups == 0] == 0), np.mean(truth[groups == np.nanmax(groups)] == 1))
+
+
 def with_layer(cohort, name, **changes):
     layers = cohort.profiles.layers | {name: replace(cohort.profiles.layers[name], **changes)}
     return replace(cohort, profiles=replace(cohort.profiles, layers=layers))

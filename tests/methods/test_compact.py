@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.metrics import adjusted_rand_score
 
 from prognotype.evaluation.discrimination import fold_c
 from prognotype.evaluation.run import Run, with_rows
@@ -26,11 +25,11 @@ def complete(tmp_path_factory):
     return find_subtypes(PLANTED.cohort, folder, methods=METHODS, seeds=3, repeats=1, permutations=0)
 
 
-def test_planted_subtypes_are_found_in_held_out_patients_and_ordered_by_risk(complete):
-    calls = consensus(complete, "compact-rsc", "held_out")
-    assert adjusted_rand_score(PLANTED.signal, calls["subtype"]) > 0.9
-    assert calls["subtype"][PLANTED.signal == 1].mean() > 0.9
-    assert calls["confidence"].mean() > 0.9
+def test_planted_subtypes_get_risk_groups_that_keep_them_in_order(complete):
+    groups = consensus(complete, "compact-rsc", "held_out")["subtype"].to_numpy()
+    assert PLANTED.signal[groups == 0].mean() < 0.05
+    assert PLANTED.signal[groups == groups.max()].mean() > 0.95
+    assert complete.table("fits")["cuts"].notna().all()
 
 
 def test_no_subtype_holds_under_a_tenth_of_the_training_patients(complete):

@@ -7,7 +7,7 @@ from prognotype.core.cohort import Outcome
 from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Calls, Embedding
 from prognotype.methods.consensus import Vote
-from prognotype.methods.separation import SeparateClusters
+from prognotype.methods.released_clusters import ReleasedClusters
 from prognotype.methods.subtypers import NearestCentroid, RiskGroups
 
 seeds = st.integers(0, 10_000)
@@ -50,32 +50,10 @@ def test_a_score_that_nearly_everyone_shares_gives_no_groups():
         groups((np.arange(100) < 5) * 1.0, 70)
 
 
-@pytest.mark.parametrize("shares", [(0.8, 0.2), (0.5, 0.3, 0.2)])
-def test_separate_clusters_are_recovered_in_order_of_risk(shares):
-    random = np.random.default_rng(0)
-    truth = random.choice(len(shares), 240, p=shares)
-    codes = random.normal(size=(240, 12)) * np.linspace(1, 2, 12)
-    codes[:, 0] += 9 * truth
-    embedding = Embedding(codes=codes, risk=truth + random.normal(0, 0.4, 240))
-    found = SeparateClusters.fit(embedding, Outcome(9.0 - truth, np.ones(240, dtype=bool)), max_k=4)
-    assert np.mean(found.assign(embedding).subtype == truth) > 0.98
-
-
 def test_a_patient_with_one_layer_of_three_is_not_pulled_into_the_large_cluster():
-    clusters = SeparateClusters(means=np.array([[-1.0] * 3, [4] * 3]), axes=np.ones((3, 1)))
+    clusters = ReleasedClusters(means=np.array([[-1.0] * 3, [4] * 3]), axes=np.ones((3, 1)))
     codes, known = np.array([[4.0, 0, 0], [-1, 0, 0]]), np.array([[True, False, False]] * 2)
     assert list(clusters.assign(Embedding(codes=codes, known=known, risk=np.zeros(2))).subtype) == [1, 0]
-
-
-@given(seeds)
-def test_neither_a_gradient_nor_clusters_of_equal_survival_become_subtypes(seed):
-    random = np.random.default_rng(seed)
-    risk = np.repeat(random.normal(size=100), 2)
-    codes = random.normal(size=(200, 12))
-    codes[:, 0] += 3 * risk
-    codes[::2, 1] += 12
-    survival = Outcome(np.exp(-risk), np.ones(200, dtype=bool))
-    assert SeparateClusters.fit(Embedding(codes=codes, risk=risk), survival, max_k=4) is None
 
 
 def calls(labels, k=2, risk=0.0):

@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import KFold, cross_validate
 
 import prognotype
-from new_cohorts import POPULATION, frames, part
+from new_cohorts import POPULATION, end_groups_are_planted, frames, part
 from prognotype import CompactSubtyper, Frames, InputError, Omics
 
 COHORT = part(range(160), ["mrna", "methylation"])
@@ -105,7 +105,7 @@ def test_the_estimator_keeps_scikit_learns_rules(fitted):
 
 def test_the_estimator_takes_one_layer_and_refuses_a_wrong_scale(fitted):
     new = pd.concat(frames(part(range(160, 260), ["mrna"])), axis=1)
-    assert (fitted.predict_subtype(new) == POPULATION.signal[160:260]).mean() > 0.9
+    assert end_groups_are_planted(fitted.predict_subtype(new), POPULATION.signal[160:260]) > 0.9
     assert np.isnan(fitted.predict(2**new)).all()
     assert (fitted.predict_subtype(2**new) == -1).all()
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from lifelines import CoxPHFitter
 
 import prognotype
-from new_cohorts import POPULATION, frames, on_another_platform, part, with_layer
+from new_cohorts import POPULATION, end_groups_are_planted, frames, on_another_platform, part, with_layer
 from prognotype import InputError
 from stage_runs import find_subtypes
 
@@ -53,7 +53,7 @@ def test_a_patient_gets_the_same_result_alone_as_in_a_batch(model, batch, rows):
 @pytest.mark.parametrize("layers", [["mrna"], ["methylation"], ["mrna", "methylation"]])
 def test_any_subset_of_the_layers_finds_the_subtypes_and_has_its_own_calibration(result, model, layers):
     table = model.predict({name: LAYERS[name] for name in layers})
-    assert (table["subtype"] == TRUTH).mean() > 0.85
+    assert end_groups_are_planted(table["subtype"].astype(float), TRUTH) > 0.85
     assert set(table["layers"]) == {", ".join(layers)}
 
     rows = result.table("layer_risks").query("method == 'compact-rsc' and seed.isna() and layer in @layers")
@@ -129,7 +129,8 @@ def test_a_protein_that_the_file_lacks_is_not_a_low_abundance(tmp_path):
     assert np.abs(undetected - unmeasured).min() > 0.01
 
 
-def test_another_platform_needs_the_explicit_option_and_enough_samples(model):
+def test_another_platform_needs_the_explicit_option_and_enough_samples(result):
+    model = prognotype.load_model(result.folder / "models/molecular-subtypes")
     mrna = frames(on_another_platform(NEW))["mrna"]
     assert_no_calls(model.predict({"mrna": mrna}), "far off")
     assert (model.predict({"mrna": mrna}, scale_within_cohort=True)["subtype"] == TRUTH).mean() > 0.95

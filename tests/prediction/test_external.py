@@ -12,7 +12,14 @@ from lifelines.utils import concordance_index
 import prognotype
 from methods import tiny
 from methylation_array import ArrayScenario, simulate_array, write_array_study
-from new_cohorts import POPULATION, external_entry, frames, on_another_platform, part, with_layer
+from new_cohorts import (
+    POPULATION,
+    external_entry,
+    frames,
+    on_another_platform,
+    part,
+    with_layer,
+)
 from prognotype.artifacts.folder import read_table
 from prognotype.core.cohort import Cohort, Outcome
 from prognotype.core.errors import InputError
@@ -49,16 +56,19 @@ def judged(run, **changed_columns):
 
 
 def test_planted_subtypes_are_found_again_on_another_platform(result):
-    calls = calls_of(result, "First")
+    calls = calls_of(result, "First", "molecular-subtypes")
     assert (calls["subtype"] == calls["truth"]).mean() > 0.95
     assert result.summary["replication"] == "replicated"
     assert re.search(r"Did they replicate\? Yes\. In 2 external cohorts", result.page.sections["answer"])
-    assert re.search(r"gives the model's own call to (9\d|100)%", result.page.sections["answer"])
+    uses = result.table("external").set_index(["method", "cohort"])
+    assert uses.loc[("molecular-subtypes", "First"), "agreement"] >= 0.9
 
 
 def test_figures_agree_with_lifelines(result):
     calls, figures = calls_of(result, "First"), result.summary["external"]["First"]
-    cox = CoxPHFitter().fit(calls[["subtype", "time", "event"]].astype(float), "time", "event").summary
+    ends = calls[calls["subtype"] != 1]
+    design = ends[["time", "event"]].assign(high=ends["subtype"] == 2)
+    cox = CoxPHFitter().fit(design.astype(float), "time", "event").summary
     logrank = multivariate_logrank_test(calls["time"], calls["subtype"], calls["event"])
     assert figures["c_index"] == pytest.approx(
         concordance_index(calls["time"], -calls["risk"], calls["event"])
@@ -93,7 +103,7 @@ def test_an_external_cohort_has_its_own_clinical_table(result):
     calls, table = calls_of(result, "First"), result.table("external_characteristics")
     age = POPULATION.cohort.profiles.covariates["age"].to_numpy()[calls["patient"].str[1:].astype(int)]
     ages = table.query("cohort == 'First' and variable == 'age'").dropna(subset="subtype")
-    assert list(ages["median"]) == [np.median(age[calls["subtype"] == subtype]) for subtype in (0, 1)]
+    assert list(ages["median"]) == [np.median(age[calls["subtype"] == subtype]) for subtype in range(3)]
     assert list(ages["patients"]) == list(np.bincount(calls["subtype"]))
     assert "Clinical table of First" in result.page.sections["cohort"]
 
@@ -117,7 +127,8 @@ def test_exported_coefficients_give_the_calls(result):
     }
     calls = calls_of(result, "=Narrow <b>")
     np.testing.assert_allclose(by_term["risk"], calls["risk"], atol=1e-4)
-    np.testing.assert_array_equal(by_term["subtype 1 against 0"] > 0, calls["subtype"].astype(bool))
+    above = [by_term["risk"] >= by_term[f"lowest risk of subtype {group}"] for group in (1, 2)]
+    np.testing.assert_array_equal(np.sum(above, axis=0), calls["subtype"])
 
 
 def test_changing_external_outcomes_changes_no_call(tmp_path):

@@ -41,8 +41,8 @@ class CompactSubtyper(BaseEstimator):
         ``counts``, ``linear``, ``log``, ``zscore`` or ``beta``; or one of those for each layer, by name.
     n_seeds
         The networks in the ensemble.
-    penalty, max_k
-        The weight of the L2 penalty, and the most subtypes to look for.
+    penalty
+        The weight of the L2 penalty.
     random_state
         The first seed.
     """
@@ -52,13 +52,12 @@ class CompactSubtyper(BaseEstimator):
         scale: Scale | Mapping[str, Scale] = "log",
         n_seeds: int = 10,
         penalty: float = USUAL.penalty,
-        max_k: int = USUAL.max_k,
+        *,
         random_state: int = 0,
     ) -> None:
         self.scale = scale
         self.n_seeds = n_seeds
         self.penalty = penalty
-        self.max_k = max_k
         self.random_state = random_state
 
     def __sklearn_tags__(self) -> Tags:
@@ -67,7 +66,7 @@ class CompactSubtyper(BaseEstimator):
         return tags
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        method = Compact(CompactSettings(penalty=self.penalty, max_k=self.max_k))
+        method = Compact(CompactSettings(penalty=self.penalty))
         self.columns_ = X.columns if isinstance(X, pd.DataFrame) else None
         profiles, outcome = self._profiles(X, reset=True), _outcome(y, X)
         recipe = method.fit_recipe(profiles, {})
@@ -98,7 +97,7 @@ class CompactSubtyper(BaseEstimator):
         return np.asarray(self._calls(X)["risk"])
 
     def predict_subtype(self, X: ArrayLike) -> Integers:
-        """Each patient's subtype, from 0, the lowest risk. It is -1 where ``predict`` gives NaN."""
+        """Each patient's risk group, from 0, the lowest risk. It is -1 where ``predict`` gives NaN."""
         return np.asarray(self._calls(X)["subtype"].to_numpy(dtype=int, na_value=NO_CALL))
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:

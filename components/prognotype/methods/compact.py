@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from prognotype.core.arrays import Floats
-from prognotype.core.cohort import Outcome, has_layer
+from prognotype.core.cohort import has_layer
 from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Embedding, Features, Fitted
 from prognotype.methods.atlas_prior import atlas_coefficients, atlas_offset
@@ -17,7 +17,7 @@ from prognotype.methods.base import Encoder, Job, Subtyper, Trained
 from prognotype.methods.consensus import Vote
 from prognotype.methods.ensemble import Ensemble, Member
 from prognotype.methods.linear_cox import RidgeSettings, RiskModel, RiskSettings, mean_over_layers
-from prognotype.methods.separation import SeparateClusters
+from prognotype.methods.released_clusters import ReleasedClusters
 from prognotype.methods.subtypers import RiskGroups
 from prognotype.statistics.ridge import ridge_cox
 from prognotype.transforms.components import Components
@@ -43,7 +43,6 @@ class CompactSettings(RiskSettings):
     clustering: float = Field(0.1, ge=0)
     penalty: float = Field(0.5, ge=0)
     covariate_penalty: float = Field(1.0, ge=0)
-    max_k: int = Field(4, ge=2, le=10)
 
 
 class Branch(Fitted):
@@ -73,18 +72,12 @@ class Branch(Fitted):
             slope=shrinkage * (weights.head * (1 - np.square(active).mean(axis=0))) @ weights.encoder,
         )
 
-    def on_scoring_axes(self, slope: Floats, *, with_units: bool) -> tuple[Floats, Self]:
-        """The axes that scoring needs, ``slope`` and perhaps each unit's, and a branch that reads those."""
-        count = len(self.head) if with_units else 0
-        select = np.eye(1 + count)
-        biases = self.units.biases[0][:count]
-        units = DenseStack(weights=(select[:, 1:],), biases=(biases,), activation="tanh")
-        return np.column_stack([slope, self.units.weights[0][:, :count]]), type(self)(
-            units=units,
-            centre=self.centre[:count],
-            head=self.head[:count],
-            metric=self.metric[:count, :count],
-            slope=select[:, 0],
+    @classmethod
+    def of_ready_risk(cls) -> Self:
+        """A branch without units, for a saved model whose recipe gives the layer's risk as its one column."""
+        units = DenseStack(weights=(np.empty((1, 0)),), biases=(np.empty(0),), activation="tanh")
+        return cls(
+            units=units, centre=np.empty(0), head=np.empty(0), metric=np.empty((0, 0)), slope=np.ones(1)
         )
 
 
@@ -116,7 +109,7 @@ class Compact(RiskModel[CompactSettings]):
     settings_type = CompactSettings
     recipe = Components
     encoder_type = Branches
-    subtyper_types = (SeparateClusters, RiskGroups)
+    subtyper_types = (RiskGroups, ReleasedClusters)
     trains_network = True
     is_random = True
     stacks_seeds = True
@@ -129,26 +122,22 @@ class Compact(RiskModel[CompactSettings]):
     def fit_all(self, jobs: Iterable[Job]) -> Iterator[Trained | FitFailure]:
         return self._fit_stacked(list(jobs))
 
-    def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
-        """Clusters, where the codes hold clear ones that carry the risk. Otherwise cuts in the risk."""
-        groups = super().cluster(embedding, outcome, seed)
-        clusters = SeparateClusters.fit(embedding, outcome, self.settings.k or self.settings.max_k)
-        return clusters if clusters and self.settings.k in (None, len(clusters.means)) else groups
-
     def for_saving(self, model: Ensemble) -> Ensemble:
-        """The seeds as one: their mean weight for each feature and, for clusters, the leader's units."""
+        """The seeds as one: their mean weight for each feature, and their mean cuts."""
         assert isinstance(model.recipe, Components)
-        leader, cuts = model.members[model.vote.voters[0]], model.vote.cuts
+        assert model.vote.cuts is not None
+        leader = model.members[model.vote.voters[0]]
         encoders: list[Branches] = [member.encoder for member in model.members]
-        axes, branches = {}, {}
-        for name, branch in leader.encoder.branches.items():
+        axes = {}
+        for name in leader.encoder.branches:
             slope = np.mean([np.asarray(encoder.branches[name].slope) for encoder in encoders], axis=0)
-            axes[name], branches[name] = branch.on_scoring_axes(slope, with_units=cuts is None)
+            axes[name] = slope[:, None]
+        branches = dict.fromkeys(axes, Branch.of_ready_risk())
         coefficients = np.mean([encoder.coefficients for encoder in encoders], axis=0, dtype=np.float64)
         member: Member[Encoder, Subtyper] = Member(
             seed=leader.seed,
             encoder=Branches(branches=branches, coefficients=coefficients),
-            subtyper=leader.subtyper if cuts is None else RiskGroups(cuts=cuts),
+            subtyper=RiskGroups(cuts=model.vote.cuts),
         )
         recipe = model.recipe.folded(axes, with_covariates=self.needs_covariates, atlas=leader.encoder.atlas)
         return Ensemble(recipe, (member,), Vote(voters=(0,)))
@@ -159,7 +148,7 @@ class Compact(RiskModel[CompactSettings]):
         splits = [list(shared) for _, shared in groupby(jobs, key=lambda job: id(job.features))]
         priors = [[self._atlas(job) for job in shared] for shared in splits]
         groups = list(map(self._groups, splits, priors))
-        rule = network.Rule(**self.settings.model_dump(exclude={"k", "max_k"}))
+        rule = network.Rule(**self.settings.model_dump(exclude={"k"}))
         size = max(job.cohort_size for job in jobs)
         results = network.train([group for layers in groups for group in layers.values()], rule, size)
         for atlases, layers in zip(priors, groups, strict=True):
@@ -211,7 +200,6 @@ class CompactWithCovariates(Compact):
     name = "compact-rsc+clinical"
     summary = "The compact autoencoder and the covariates, fitted jointly"
     needs_covariates = True
-    cluster = RiskModel.cluster
 
     def _fit_stacked(self, jobs: list[Job]) -> Iterator[Trained]:
         for job, trained in zip(jobs, super()._fit_stacked(jobs), strict=True):

@@ -25,11 +25,10 @@ class Vote(Fitted):
     cuts: Floats | None = None
 
     @classmethod
-    def fit(cls, training: Sequence[Calls], *, leader_alone: bool = False) -> Self:
+    def fit(cls, training: Sequence[Calls]) -> Self:
         """The seeds with the commonest k vote, led by the one that agrees most with the rest.
 
-        If their vote leaves a subtype under a tenth of the training patients, the leader decides alone. So
-        it does with ``leader_alone``, for a model that will be saved with only one seed's clusters.
+        If their vote leaves a subtype under a tenth of the training patients, the leader decides alone.
         """
         kinds = [(calls.k, calls.cuts is not None) for calls in training]
         k, is_cut = Counter(kinds).most_common(1)[0][0]
@@ -44,7 +43,7 @@ class Vote(Fitted):
         renumbering = [match_labels(training[seed].subtype, leader, k).tolist() for seed in voters]
         vote = cls(voters=voters, renumbering=renumbering)
         sizes = np.bincount(vote.apply(training)[0].subtype, minlength=k)
-        if leader_alone or sizes.min() < SMALLEST_SHARE * sizes.sum():
+        if sizes.min() < SMALLEST_SHARE * sizes.sum():
             return cls(voters=vote.voters[:1])
         return vote
 

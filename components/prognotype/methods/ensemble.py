@@ -53,7 +53,7 @@ class Ensemble:
     def of(cls, recipe: Recipe[Any], members: Sequence[Member[Any, Any]], training: Features) -> "Ensemble":
         """Join members that were fitted to these ``training`` features."""
         calls = [member.call(training) for member in members]
-        return cls(recipe, tuple(members), Vote.fit(calls, leader_alone=True))
+        return cls(recipe, tuple(members), Vote.fit(calls))
 
     @classmethod
     def read(cls, folder: Path, method: type[Method[Any]]) -> "Ensemble":

@@ -85,7 +85,7 @@ def _add_consensus(
             continue
         seeds = {fit.seed: fit.calls for fit in sorted(its_fits, key=lambda fit: fit.seed or 0)}
         fitting = split.fitting_rows(its_fits[0].flagged)
-        vote = Vote.fit([calls.take(fitting) for calls in seeds.values()], leader_alone=method.stacks_seeds)
+        vote = Vote.fit([calls.take(fitting) for calls in seeds.values()])
         calls, _ = vote.apply(list(seeds.values()))
         if split.is_full:
             whole_cohort = calls
