@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from prognotype.core.cohort import Outcome
 from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Calls, Embedding
-from prognotype.methods.consensus import Vote
 from prognotype.methods.released_clusters import ReleasedClusters
 from prognotype.methods.subtypers import NearestCentroid, RiskGroups
+from prognotype.methods.vote import Vote
 
 seeds = st.integers(0, 10_000)
 

@@ -1,5 +1,6 @@
 """The base of everything that is learnt from patients, and the values that pass between such things."""
 
+from abc import abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -109,3 +110,19 @@ class Calls:
         """The calls of these patients."""
         probabilities, margin = (None if x is None else x[rows] for x in (self.probabilities, self.margin))
         return Calls(self.subtype[rows], self.risk[rows], self.k, probabilities, margin, self.cuts)
+
+
+class Encoder(Fitted):
+    """The first half of a fitted method: from features to codes and risk."""
+
+    @abstractmethod
+    def encode(self, features: Features) -> Embedding:
+        """Embed each patient, whoever else is present."""
+
+
+class Subtyper(Fitted):
+    """The second half of a fitted method: from codes and risk to subtypes."""
+
+    @abstractmethod
+    def assign(self, embedding: Embedding) -> Calls:
+        """Call each patient, whoever else is present."""

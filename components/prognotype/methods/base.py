@@ -5,7 +5,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import pandas as pd
 
@@ -14,29 +14,13 @@ from prognotype.artifacts.folder import Tables
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Layer, Outcome, Profiles
 from prognotype.core.errors import FitFailure
-from prognotype.core.fitted import Calls, Embedding, Features, Fitted
+from prognotype.core.fitted import Calls, Embedding, Encoder, Features, Subtyper
 from prognotype.core.plan import Record
 from prognotype.core.splits import Split
+from prognotype.methods.ensemble import Ensemble, ModelTypes
 from prognotype.transforms.recipe import Recipe
 
-if TYPE_CHECKING:
-    from prognotype.methods.ensemble import Ensemble
-
-
-class Encoder(Fitted):
-    """The first half of a fitted method: from features to codes and risk."""
-
-    @abstractmethod
-    def encode(self, features: Features) -> Embedding:
-        """Embed each patient, whoever else is present."""
-
-
-class Subtyper(Fitted):
-    """The second half of a fitted method: from codes and risk to subtypes."""
-
-    @abstractmethod
-    def assign(self, embedding: Embedding) -> Calls:
-        """Call each patient, whoever else is present."""
+__all__ = ["Encoder", "Job", "Method", "Subtyper", "Trained"]
 
 
 @dataclass(frozen=True)
@@ -80,16 +64,13 @@ class Trained:
 Settings = TypeVar("Settings", bound=Record)
 
 
-class Method(ABC, Generic[Settings]):
+class Method(ModelTypes, ABC, Generic[Settings]):
     """A recipe, then ``fit`` to get an encoder, then ``cluster`` to get a subtyper."""
 
     name: ClassVar[str]
     summary: ClassVar[str]
     paper: ClassVar[str | None] = None
     settings_type: ClassVar[type[Record]] = Record
-    recipe: ClassVar[type[Recipe[Any]]]
-    encoder_type: ClassVar[type[Encoder]]
-    subtyper_types: ClassVar[tuple[type[Subtyper], ...]]
 
     # Where survival shapes the groups. Every method also uses it to put its groups in order.
     trains_on_survival: ClassVar[bool] = False
@@ -161,7 +142,7 @@ class Method(ABC, Generic[Settings]):
         """Whether a new patient may lack some of the layers."""
         return self.recipe.keeps_layers_apart and self.allows_missing_layers
 
-    def for_saving(self, model: "Ensemble") -> "Ensemble":
+    def for_saving(self, model: Ensemble) -> Ensemble:
         """A model that makes the same calls. Override this to drop what new patients will not need."""
         return model
 

@@ -14,11 +14,11 @@ from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Embedding, Features, Fitted
 from prognotype.methods.atlas_prior import atlas_coefficients, atlas_offset
 from prognotype.methods.base import Encoder, Job, Subtyper, Trained
-from prognotype.methods.consensus import Vote
 from prognotype.methods.ensemble import Ensemble, Member
 from prognotype.methods.linear_cox import RidgeSettings, RiskModel, RiskSettings, mean_over_layers
 from prognotype.methods.released_clusters import ReleasedClusters
 from prognotype.methods.subtypers import RiskGroups
+from prognotype.methods.vote import Vote
 from prognotype.statistics.ridge import ridge_cox
 from prognotype.transforms.components import Components
 from prognotype.transforms.dense import DenseStack

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from prognotype.artifacts.fitted import read_fitted, read_one, write_fitted
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Profiles
-from prognotype.core.fitted import Calls, Features, Fitted
-from prognotype.methods.base import Encoder, Method, Subtyper
-from prognotype.methods.consensus import Vote
+from prognotype.core.fitted import Calls, Encoder, Features, Fitted, Subtyper
+from prognotype.methods.vote import Vote
 from prognotype.transforms.recipe import Recipe
 
 MEMBERS_FILE = "members.parquet"
@@ -21,6 +20,14 @@ VOTE_FILE = "vote.parquet"
 
 E = TypeVar("E", bound=Encoder)
 S = TypeVar("S", bound=Subtyper)
+
+
+class ModelTypes:
+    """The classes of a method's fitted parts, which say how to read them back."""
+
+    recipe: ClassVar[type[Recipe[Any]]]
+    encoder_type: ClassVar[type[Encoder]]
+    subtyper_types: ClassVar[tuple[type[Subtyper], ...]]
 
 
 class Member(Fitted, Generic[E, S]):
@@ -35,7 +42,7 @@ class Member(Fitted, Generic[E, S]):
         return self.subtyper.assign(self.encoder.encode(features))
 
 
-def member_type(method: type[Method[Any]]) -> type[Member[Any, Any]]:
+def member_type(method: type[ModelTypes]) -> type[Member[Any, Any]]:
     """The class that stores a method's members, and reads them back."""
     parameters = (method.encoder_type, reduce(or_, method.subtyper_types))
     return Member[parameters]  # type: ignore[misc, valid-type]
@@ -56,7 +63,7 @@ class Ensemble:
         return cls(recipe, tuple(members), Vote.fit(calls))
 
     @classmethod
-    def read(cls, folder: Path, method: type[Method[Any]]) -> "Ensemble":
+    def read(cls, folder: Path, method: type[ModelTypes]) -> "Ensemble":
         """Read the three files that ``write`` makes."""
         return cls(
             read_one(folder / RECIPE_FILE, method.recipe),
@@ -64,7 +71,7 @@ class Ensemble:
             read_one(folder / VOTE_FILE, Vote),
         )
 
-    def write(self, folder: Path, method: type[Method[Any]]) -> None:
+    def write(self, folder: Path, method: type[ModelTypes]) -> None:
         """Write the recipe, the members and the vote."""
         write_fitted(folder / RECIPE_FILE, [self.recipe])
         write_fitted(folder / MEMBERS_FILE, (member_type(method)(**dict(member)) for member in self.members))

@@ -12,9 +12,8 @@ import numpy as np
 from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Outcome
 from prognotype.core.errors import FitFailure
-from prognotype.core.fitted import Calls, Embedding
+from prognotype.core.fitted import Calls, Embedding, Subtyper
 from prognotype.core.threads import blas_threads
-from prognotype.methods.base import Subtyper
 from prognotype.statistics.silhouette import silhouette
 
 SMALLEST_SHARE = 0.1

@@ -15,7 +15,7 @@ from prognotype.core.arrays import Floats, Integers, Mask
 from prognotype.core.cohort import Outcome
 from prognotype.core.fitted import Calls, Fitted
 from prognotype.core.splits import Split
-from prognotype.methods.consensus import match_labels
+from prognotype.methods.vote import match_labels
 from prognotype.statistics.horizons import event_probability
 from prognotype.statistics.ridge import ridge_cox
 

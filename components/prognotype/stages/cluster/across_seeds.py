@@ -22,11 +22,11 @@ from prognotype.core.threads import side_by_side
 from prognotype.evaluation.accuracy import estimable
 from prognotype.evaluation.run import Fit, fits_in, of_method, with_rows
 from prognotype.methods.base import Method
-from prognotype.methods.consensus import Vote
 from prognotype.methods.ensemble import MEMBERS_FILE, RECIPE_FILE, Ensemble, member_type
 from prognotype.methods.panel import Panel
 from prognotype.methods.partitions import renumbered
 from prognotype.methods.registry import planned_method
+from prognotype.methods.vote import Vote
 from prognotype.prediction.building import TrainingCohort, build_model, build_portable
 from prognotype.prediction.calibration import FoldCalls
 from prognotype.prediction.other_cohorts import Transfer, restricted

@@ -31,10 +31,12 @@ class Vote(Fitted):
         If their vote leaves a subtype under a tenth of the training patients, the leader decides alone.
         """
         kinds = [(calls.k, calls.cuts is not None) for calls in training]
-        k, is_cut = Counter(kinds).most_common(1)[0][0]
-        seeds = [seed for seed, kind in enumerate(kinds) if kind == (k, is_cut)]
-        if is_cut:
-            return cls(voters=seeds, cuts=np.mean([np.asarray(training[s].cuts) for s in seeds], axis=0))
+        commonest = Counter(kinds).most_common(1)[0][0]
+        seeds = [seed for seed, kind in enumerate(kinds) if kind == commonest]
+        k, are_risk_groups = commonest
+        if are_risk_groups:
+            cuts = [np.asarray(training[seed].cuts) for seed in seeds]
+            return cls(voters=seeds, cuts=np.mean(cuts, axis=0))
         labels = [training[seed].subtype for seed in seeds]
         matched = np.array([match_labels(subtype, labels[0], k)[subtype] for subtype in labels])
         agreement = np.take_along_axis(_tally(matched, k), matched, axis=0).sum(axis=1)
@@ -42,20 +44,24 @@ class Vote(Fitted):
         leader = training[voters[0]].subtype
         renumbering = [match_labels(training[seed].subtype, leader, k).tolist() for seed in voters]
         vote = cls(voters=voters, renumbering=renumbering)
-        sizes = np.bincount(vote.apply(training)[0].subtype, minlength=k)
+        agreed, _ = vote.apply(training)
+        sizes = np.bincount(agreed.subtype, minlength=k)
         if sizes.min() < SMALLEST_SHARE * sizes.sum():
             return cls(voters=vote.voters[:1])
         return vote
 
     def apply(self, calls: Sequence[Calls]) -> tuple[Calls, Floats]:
         """The majority subtype with the mean risk, and the share of all seeds that made the same call."""
-        leader, labels = calls[self.voters[0]], np.array([seed.subtype for seed in calls])
+        leader = calls[self.voters[0]]
+        labels = np.array([seed.subtype for seed in calls])
         for seed, numbers in zip(self.voters, self.renumbering, strict=False):
             labels[seed] = np.array(numbers)[labels[seed]]
         risk = np.array([seed.risk for seed in calls], dtype=np.float64).mean(axis=0)
         if self.cuts is None:
             votes = _tally(labels[list(self.voters)], leader.k)
-            subtype = (2 * votes + _tally(leader.subtype[None], leader.k)).argmax(axis=0)
+            # The leader's extra half vote breaks ties.
+            votes_of_leader = _tally(leader.subtype[None], leader.k)
+            subtype = (votes + votes_of_leader / 2).argmax(axis=0)
             margin = np.where(subtype == leader.subtype, leader.clearance, 0)
             agreed = replace(leader, subtype=subtype, risk=risk, margin=margin)
         else:
