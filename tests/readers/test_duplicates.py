@@ -63,13 +63,46 @@ def test_no_width_or_discrete_scale_pairs_unrelated_patients(width):
     random, shape = np.random.default_rng(width), (300, width)
     arms = np.repeat(random.choice([-1, 0, 1], shape, p=[0.1, 0.8, 0.1])[:, :20], 10, axis=1)
     for values in (random.normal(size=shape), random.random(shape) < 0.5, random.random(shape) < 0.03, arms):
-        assert same_patient(one_layer(values)).tolist() == list(range(300))
+        in_months = Outcome(random.integers(1, 60, 300) * 30.0, random.random(300) < 0.5)
+        assert same_patient(one_layer(values), in_months).tolist() == list(range(300))
 
 
 def test_an_exact_copy_is_found_in_a_narrow_layer():
     assert (
         same_patient(one_layer(np.random.default_rng(0).normal(size=(N, 8))[ROWS])).tolist() == ROWS.tolist()
     )
+
+
+def biopsies(patients, correlation, seed=0):
+    """A sample of each of ``patients``, and their outcomes. Tumours share ten factors, as real ones do."""
+    random = np.random.default_rng(seed)
+    loadings = random.normal(size=(10, 400)) / np.sqrt(10)
+    tumours, regions = (
+        random.normal(size=(len(patients), 10)) @ loadings + random.normal(size=(len(patients), 400))
+        for _ in range(2)
+    )
+    values = np.sqrt(correlation) * tumours[patients] + np.sqrt(1 - correlation) * regions
+    outcome = Outcome(random.exponential(900, len(patients)), random.random(len(patients)) < 0.5)
+    return one_layer(values), outcome.take(patients)
+
+
+@pytest.mark.parametrize(
+    ("patients", "correlation"),
+    [(np.append(np.arange(120), np.arange(24)), 0.65), (np.tile(np.arange(40), 5), 0.85)],
+    ids=["second biopsies", "five regions of every tumour"],
+)
+def test_biopsies_that_are_no_replicates_are_found_by_their_outcome(patients, correlation):
+    profiles, outcome = biopsies(patients, correlation)
+    assert same_patient(profiles, outcome).tolist() == patients.tolist()
+
+
+def test_a_modest_likeness_needs_an_outcome_that_few_others_have():
+    profiles, outcome = biopsies(np.append(np.arange(120), 0), 0.65)
+    assert same_patient(profiles, outcome)[-1] == 0
+    alive_after_five_years = Outcome(np.full(121, 1826.0), np.zeros(121, bool))
+    other_day = replace(outcome, time=outcome.time + np.arange(121))
+    for uninformative in (None, alive_after_five_years, other_day):
+        assert same_patient(profiles, uninformative).tolist() == list(range(121))
 
 
 @pytest.mark.parametrize("has_folds", [False, True])
@@ -94,10 +127,10 @@ def test_agreeing_ids_count_once_and_others_share_a_fold_and_their_shuffles(tmp_
     assert json.loads(capsys.readouterr().out)["same_as"] == cohort.same_as
 
 
-@pytest.mark.parametrize("name", ["kirc", "ov"])
-def test_real_patients_who_match_in_one_layer_alone_stay_apart(real_data, name):
+@pytest.mark.parametrize(("name", "patients"), [("kirc", 341), ("ov", 439), ("clinic/gbm_layers", 587)])
+def test_real_patients_who_match_in_one_layer_alone_stay_apart(real_data, name, patients):
     cohort = read_cohort(load_study(str(real_data / name / "study.yaml"))).cohort
-    assert (len(cohort.outcome), cohort.same_as) == ({"kirc": 341, "ov": 439}[name], {})
+    assert (len(cohort.outcome), cohort.same_as) == (patients, {})
 
 
 @pytest.mark.parametrize("later", [0, 40])

@@ -1,45 +1,42 @@
 """Finds one patient under several ids: within a cohort, and between two, which may differ in platform.
 
-Within one, the profiles must be as close, in every layer, as technical replicates are. Closeness is judged
-against each patient's other neighbours. In a layer of intrinsic dimension D, the chance that an unrelated
-patient lies at a share t of a neighbour's squared distance falls as t ** (D / 2), so a narrow layer needs a
-closer match than a wide one (Levina and Bickel's estimate of D).
+``likeness`` measures how much two profiles stand out as a pair. This module decides how much is enough.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from prognotype.core.arrays import Floats, Integers, Mask, Names
-from prognotype.core.cohort import Cohort, Layer, Profiles, has_layer
+from prognotype.core.cohort import Cohort, Layer, Outcome, Profiles
+from prognotype.readers.cohort.likeness import FLAT_SHARE, lead, likenesses, personal_rows, strangers_spread
 from prognotype.readers.ids import KnownIds
 from prognotype.readers.problems import counted
-from prognotype.transforms.components import principal_axes
 from prognotype.transforms.filters import FeatureFilter
 from prognotype.transforms.normal_scores import LibrarySize, NormalScores
-from prognotype.transforms.scaling import quantiles
 
-MOST_FEATURES = 1000
-FLAT_SHARE = 0.9
-CELLS_PER_BLOCK = 2**22
-# The neighbour that stands for unrelated patients, and so the most ids that one patient can have.
-NEIGHBOUR = 6
-# In every layer, a pair's squared distance is under this share of a typical pair's: a correlation of 0.7.
-FURTHEST = 0.3
 # The number of pairs that a cohort of unrelated patients may be expected to hold by chance.
 FALSE_PAIRS = 0.01
 # One tumour, sequenced twice, has this share of its mutated genes in both lists.
 LEAST_SHARED = 0.3
 
+# Within a cohort. `python benchmarks/second_samples.py strangers` prints the leads in real cohorts.
+# Profiles alone are proof with this lead, and this correlation in every layer. In 44 public cohorts, the
+# strangers who have such a correlation reach a lead of 12.
+DECISIVE_LEAD = 13
+LEAST_CORRELATION = 0.7
+# In those cohorts, there are STRANGERS_TAIL / x**2 pairs of strangers per patient with a lead above x.
+STRANGERS_TAIL = 0.4
+# Below this lead there are more.
+LEAST_LEAD_WITH_OUTCOME = 3.5
+
 # Between cohorts.
 OVERLAP = {"patient": object, "same_as": object, "evidence": object, "correlation": float}
 FEWEST_FEATURES = 10
 MOST_COMPARED = 2000
-MOST_FACTORS = 50
 # How far a twin's correlation exceeds the runners-up, in standard deviations of strangers' correlations.
 LEAST_LEAD = 4.5
 COPY = 0.99
@@ -48,11 +45,11 @@ COPY = 0.99
 def count_once(cohort: Cohort) -> Cohort:
     """Keep one id of a patient for each outcome that their ids have, and record the others in ``same_as``.
 
-    Times agree if they round to the same day. The id with the most layers stays, and of those the first.
+    The id with the most layers stays, and of those the first.
     """
-    profiles, outcome = cohort.profiles, cohort.outcome
-    person = same_patient(profiles)
-    ids = pd.DataFrame({"person": person, "day": outcome.time.round(), "event": outcome.event})
+    profiles = cohort.profiles
+    person = same_patient(profiles, cohort.outcome)
+    ids = pd.DataFrame({"person": person, "outcome": _outcome_codes(cohort.outcome)})
     if ids["person"].is_unique:
         return cohort
     layers = np.sum([layer.present for layer in profiles.layers.values()], axis=0)
@@ -77,29 +74,99 @@ def describe_duplicates(cohort: Cohort) -> list[str]:
         "a different outcome, and kept in the same fold": together,
     }
     return [
-        f"Found {counted(count, 'id')} with another id's profile in every layer and {fate}."
+        f"Found {counted(count, 'id')} with another id's profile and {fate}."
         for fate, count in fates.items()
         if count
     ]
 
 
-def same_patient(profiles: Profiles) -> Integers:
-    """For each row, the first row of the same patient. That is the row itself, unless it repeats one."""
+def same_patient(profiles: Profiles, outcome: Outcome | None = None) -> Integers:
+    """For each row, the first row of the same patient. That is the row itself, unless it repeats one.
+
+    Profiles alone must be nearly as close as technical replicates. With the ``outcome``, a second biopsy
+    is found too, since strangers seldom have the same time and status.
+    """
+    pairs = matching_pairs(close_pairs(profiles), outcome)
     first = np.arange(len(profiles))
-    if len(profiles) <= 2 * NEIGHBOUR:
-        return first
-    spaces, twins = [], set[tuple[int, int]]()
-    for layer in profiles.layers.values():
-        if layer.scale_traits.is_binary:
-            twins.update((one, other) for one, other, _ in same_variants(layer, layer) if one < other)
-        elif space := _Space.of(layer):
-            spaces.append(space)
-    for one, other in sorted(twins.union(*(map(tuple, np.sort(space.close_pairs)) for space in spaces))):
-        log_chance = sum(space.log_chance(one, other) for space in spaces)
-        # Shared mutations are proof enough, unless another layer tells the two apart.
-        if log_chance < (np.inf if (one, other) in twins else np.log(FALSE_PAIRS / (len(first) ** 2 / 2))):
-            first[np.isin(first, first[[one, other]])] = first[[one, other]].min()
+    for pair in pairs:
+        first[np.isin(first, first[pair])] = first[pair].min()
     return first
+
+
+def matching_pairs(close: pd.DataFrame, outcome: Outcome | None) -> Integers:
+    """Those of the ``close_pairs`` that are one patient, as rows of two."""
+    pairs = close[["one", "other"]].to_numpy()
+    is_match = (close["lead"] > DECISIVE_LEAD) & (close["correlation"] > LEAST_CORRELATION)
+    if outcome is not None:
+        is_match |= _confirmed_by_outcome(pairs, close["lead"].to_numpy(), outcome)
+    return pairs[is_match]
+
+
+def _confirmed_by_outcome(pairs: Integers, leads: Floats, outcome: Outcome) -> Mask:
+    """The pairs with one outcome whose lead strangers would seldom have.
+
+    Each pair that is found makes the next likelier, as where every tumour was sampled in several regions.
+    So the false discovery rate is held at ``FALSE_PAIRS``, by Benjamini and Hochberg's rule.
+    """
+    has_lead = leads > LEAST_LEAD_WITH_OUTCOME
+    strangers_as_close = len(outcome) * STRANGERS_TAIL / leads[has_lead] ** 2
+    tie_chance = _chance_of_same_outcome(outcome, pairs[has_lead])
+    expected = np.full(len(pairs), np.nan)
+    expected[has_lead] = strangers_as_close * tie_chance
+    ranked = np.sort(expected)
+    passing = ranked[ranked <= FALSE_PAIRS * np.arange(1, len(ranked) + 1)]
+    return np.asarray(expected <= passing.max(initial=-1))
+
+
+def close_pairs(profiles: Profiles) -> pd.DataFrame:
+    """The rows ``one`` and ``other`` that are neighbours in some layer.
+
+    Their ``lead`` is that of their best layer or, if larger, Stouffer's sum over the layers that both have.
+    Shared mutations that chance cannot explain count as an infinite lead. ``correlation`` is the lowest in
+    any layer. It is low beside a high lead where samples were mixed up in one assay.
+    """
+    mutations = [layer for layer in profiles.layers.values() if layer.scale_traits.is_binary]
+    measured = [layer for layer in profiles.layers.values() if not layer.scale_traits.is_binary]
+    views_by_layer = [views for views in map(likenesses, measured) if views]
+
+    same_mutations = {(one, other) for layer in mutations for one, other, _ in same_variants(layer, layer)}
+    candidates = [view.close_pairs for views in views_by_layer for view in views]
+    candidates.append(np.array(sorted(same_mutations), int).reshape(-1, 2))
+    pairs = np.unique(np.sort(np.vstack(candidates), axis=1), axis=0)
+    pairs = pairs[pairs[:, 0] < pairs[:, 1]]
+
+    best = np.array([np.inf if (one, other) in same_mutations else 0 for one, other in pairs], float)
+    total = np.zeros(len(pairs))
+    layer_count = np.zeros(len(pairs))
+    weakest = np.ones(len(pairs))
+    for plain, personal in views_by_layer:
+        leads = np.maximum(plain.lead(pairs), personal.lead(pairs))
+        best = np.fmax(best, leads)
+        total += np.nan_to_num(leads)
+        layer_count += ~np.isnan(leads)
+        weakest = np.fmin(weakest, plain.correlation(pairs))
+    combined = total / np.sqrt(np.maximum(layer_count, 1))
+    close = pd.DataFrame(pairs, columns=["one", "other"])
+    return close.assign(lead=np.maximum(best, combined), correlation=weakest)
+
+
+def _outcome_codes(outcome: Outcome) -> Integers:
+    """Equal for outcomes with the same status, and times that round to the same day."""
+    return np.unique(np.column_stack([outcome.time.round(), outcome.event]), axis=0, return_inverse=True)[1]
+
+
+def _chance_of_same_outcome(outcome: Outcome, pairs: Integers) -> Floats:
+    """The share of all pairs who have an outcome in common that is as rare as this pair's.
+
+    So a tie means less where times are in whole years, and little at the end of a trial's follow-up. NaN
+    for a pair with different outcomes.
+    """
+    codes = _outcome_codes(outcome)
+    sizes = np.bincount(codes)
+    pairs_by_size = np.bincount(sizes, weights=sizes * (sizes - 1) / 2)
+    all_pairs = max(len(outcome) * (len(outcome) - 1) / 2, 1)
+    one, other = codes[pairs].T
+    return np.where(one == other, np.cumsum(pairs_by_size)[sizes[one]] / all_pairs, np.nan)
 
 
 def same_variants(known: Layer, other: Layer) -> list[tuple[int, int, float]]:
@@ -111,8 +178,10 @@ def same_variants(known: Layer, other: Layer) -> list[tuple[int, int, float]]:
     from scipy import sparse, stats
 
     genes = np.intersect1d(known.features, other.features)
-    ours, theirs = (sparse.csr_array(layer.select(genes).values == 1, dtype=int) for layer in (known, other))
-    pairs, frequency = (ours @ theirs.T).tocoo(), ours.sum(axis=0) / max(known.present.sum(), 1)
+    ours = sparse.csr_array(known.select(genes).values == 1, dtype=int)
+    theirs = sparse.csr_array(other.select(genes).values == 1, dtype=int)
+    pairs = (ours @ theirs.T).tocoo()
+    frequency = ours.sum(axis=0) / max(known.present.sum(), 1)
     burdens = ours.sum(axis=1)[pairs.row], theirs.sum(axis=1)[pairs.col]
     share = pairs.data / (sum(burdens) - pairs.data)
     close = np.flatnonzero(share >= LEAST_SHARED)
@@ -120,89 +189,6 @@ def same_variants(known: Layer, other: Layer) -> list[tuple[int, int, float]]:
     chance = stats.poisson.sf(pairs.data[close] - 1, expected)
     close = close[chance * len(known.values) * len(other.values) < FALSE_PAIRS]
     return list(zip(pairs.row[close], pairs.col[close], share[close], strict=True))
-
-
-@dataclass(frozen=True)
-class _Space:
-    """One layer's ``scores`` (patients, features), and the mean squared distances that are usual in it."""
-
-    scores: Floats
-    close_pairs: Integers
-    typical: float
-    # Per patient, the distance within which an unrelated patient is rare.
-    reach: Floats
-    half_dimension: float
-    # Where values tie, as calls of copy number do, no match counts as closer than one differing feature.
-    resolution: float
-
-    @classmethod
-    def of(cls, layer: Layer) -> Self | None:
-        """None for a layer with too few patients or features to tell."""
-        values = _informative_values(layer)
-        rows = np.flatnonzero(has_layer(values))
-        if len(rows) <= 2 * NEIGHBOUR:
-            return None
-        scores = _scores(values, layer)
-        present, nearest, distances = scores[rows], [], []
-        for block in np.array_split(np.arange(len(rows)), 1 + len(rows) ** 2 // CELLS_PER_BLOCK):
-            between = _distances(present[block], present)
-            between[np.arange(len(block)), block] = np.inf
-            nearest.append(np.argpartition(between, range(2 * NEIGHBOUR), axis=1)[:, : 2 * NEIGHBOUR].copy())
-            distances.append(np.take_along_axis(between, nearest[-1], axis=1))
-        typical = float(np.median(between))
-        if not 0 < typical < np.inf:
-            return None
-        ties = np.mean(np.diff(np.sort(values[rows], axis=0), axis=0) == 0)
-        resolution = typical * (float(ties) ** 4 * max(2 / scores.shape[1], 0.1) + 1e-6)
-        closest = np.minimum(np.vstack(distances), typical)
-        near, far = closest[:, [NEIGHBOUR - 1, -1]].T + resolution
-        # Two quiet genomes are alike without being one patient's, so a profile must also be unusual.
-        reach = np.full(len(scores), np.nan)
-        reach[rows] = np.minimum(np.minimum(near, np.median(near)), np.nanmean(present**2, axis=1) * 2)
-        patients, ranks = np.nonzero(closest < np.minimum(FURTHEST * typical, near / 2)[:, None])
-        close_pairs = rows[np.column_stack([patients, np.vstack(nearest)[patients, ranks]])]
-        half_dimension = np.log(2) / max(np.mean(np.log(far / near)), 2 * np.log(2) / scores.shape[1])
-        return cls(scores, close_pairs, typical, reach, half_dimension, resolution)
-
-    def log_chance(self, one: int, other: int) -> float:
-        """The log chance that two unrelated patients are this close. Infinite if these two are not alike."""
-        distance = _distances(self.scores[[one]], self.scores[[other]]).item()
-        if np.isinf(distance):
-            return 0.0
-        if distance > FURTHEST * self.typical:
-            return np.inf
-        share = (distance + self.resolution) / (self.reach[[one, other]].min() + self.resolution)
-        return min(0.0, float(np.log(NEIGHBOUR / len(self.scores)) + self.half_dimension * np.log(share)))
-
-
-def _informative_values(layer: Layer) -> Floats:
-    """A sample of the features that most patients have. A flat profile, such as a quiet genome, is NaN."""
-    detected = layer.values > 0 if layer.scale_traits.is_unlogged else ~np.isnan(layer.values)
-    columns = np.flatnonzero(detected.sum(axis=0) > layer.present.sum() / 2)
-    by_name = columns[np.argsort(layer.features[columns])]
-    values = layer.values[:, by_name[:: 1 + len(columns) // MOST_FEATURES]]
-    if values.shape[1] > 1:
-        values[np.mean(quantiles(values.T, np.array([0.5])) == values.T, axis=0) > FLAT_SHARE] = np.nan
-    return values
-
-
-def _scores(values: Floats, layer: Layer) -> Floats:
-    """Standard scores with outliers clipped, about each feature's median and each sample's mean."""
-    if layer.scale_traits.varies_with_depth:
-        values = LibrarySize.fit(values).apply(values)
-    table = pd.DataFrame(np.log1p(values) if layer.scale_traits.is_unlogged else values)
-    low, middle, high = quantiles(table.to_numpy(), np.array([0.05, 0.5, 0.95]))
-    table = ((table - middle) / np.where(high > low, high - low, np.inf)).clip(-1, 1)
-    return np.asarray(table.sub(table.mean(axis=1), axis=0))
-
-
-def _distances(some: Floats, others: Floats) -> Floats:
-    """Mean squared differences over the features that both have. Infinite where that is under a quarter."""
-    has, others_have = (np.isfinite(values).astype(np.float64) for values in (some, others))
-    some, others = (np.nan_to_num(values).astype(np.float64) for values in (some, others))
-    squares = some**2 @ others_have.T + has @ others.T**2 - 2 * some @ others.T
-    shared = has @ others_have.T
-    return np.where(shared >= some.shape[1] / 4, np.maximum(squares, 0) / np.maximum(shared, 1), np.inf)
 
 
 def shared_patients(
@@ -271,21 +257,8 @@ def _views(known: Layer, other: Layer) -> list[tuple[Floats, Floats]]:
     scale = NormalScores.fit(first)
     reference = scale.apply(first)
     views = [reference, scale.apply(second), NormalScores.fit(second).apply(second)]
-    originals, *others = _personal(reference, views)
+    originals, *others = personal_rows(reference, views)
     return [(originals, scores) for scores in others]
-
-
-def _personal(reference: Floats, views: list[Floats]) -> list[Floats]:
-    """Rows whose products are correlations, once the leading factors of the reference are evened out.
-
-    Unrelated patients of one subtype share those factors. What is left belongs to the patient alone.
-    """
-    axes = principal_axes(reference, min(MOST_FACTORS, min(reference.shape) // 4) + 1)
-    spread = np.linalg.norm(reference @ axes, axis=0)
-    excess = 1 - spread[-1] / np.maximum(spread, 1e-6)
-    rest = [scores - (scores @ axes * excess) @ axes.T for scores in views]
-    rest = [rows - rows.mean(axis=1, keepdims=True) for rows in rest]
-    return [rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-3) for rows in rest]
 
 
 def _twins(reference: Floats, scores: Floats) -> tuple[Integers, Integers, Floats]:
@@ -295,11 +268,11 @@ def _twins(reference: Floats, scores: Floats) -> tuple[Integers, Integers, Float
     runner-up is the third best, so that a patient who is in a cohort twice is still found.
     """
     correlation = scores @ reference.T
-    nearest, best = correlation.argmax(axis=1), correlation.max(axis=1)
+    nearest = correlation.argmax(axis=1)
+    best = correlation.max(axis=1)
     among_known = np.partition(correlation, -3, axis=1)[:, -3]
     among_other = np.partition(correlation, -3, axis=0)[-3, nearest]
     runner_up = np.where(best > COPY, among_known, np.maximum(among_known, among_other))
-    lead = np.subtract(*np.arctanh(np.clip([best, runner_up], -0.999999, 0.999999)))
-    noise = max(1.4826 * float(np.median(np.abs(correlation))), reference.shape[1] ** -0.5)
-    twins = np.flatnonzero(lead > LEAST_LEAD * noise)
+    noise = strangers_spread(correlation, reference.shape[1])
+    twins = np.flatnonzero(lead(best, runner_up, noise) > LEAST_LEAD)
     return twins, nearest[twins], np.minimum(best[twins], 1)
