@@ -64,4 +64,6 @@ def without_counts(scenario):
 
 
 def run(study, **options):
-    return Result(Path(run_study(str(study), str(study.parent / "result"), RunOptions(**options))))
+    result = Result(Path(run_study(str(study), str(study.parent / "result"), RunOptions(**options))))
+    assert "this result lacks the table" not in (result.folder / "report.html").read_text(encoding="utf-8")
+    return result

@@ -12,7 +12,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from prognotype.artifacts.results import KNOWN_TABLES
 from prognotype.core.threads import POOL_VARIABLES
 from runs import prognotype, small_study
 
@@ -37,9 +36,11 @@ def test_every_link_within_the_manual_leads_somewhere(page):
         assert not anchor or anchor in anchors(target), anchor
 
 
-def test_the_manual_names_every_table_of_the_catalogue():
+def undocumented_tables(folder):
     manual = " ".join(page.read_text(encoding="utf-8") for page in PAGES)
-    assert not {name for name in KNOWN_TABLES if not re.search(rf"`(tables/)?{name}[.`]", manual)}
+    names = [path.stem for path in Path(folder).glob("tables/*.parquet")]
+    assert names
+    return [name for name in names if not re.search(rf"`(tables/)?{name}[.`]", manual)]
 
 
 def test_the_tutorial_ends_in_calls_for_new_patients_and_a_validated_panel(tmp_path, monkeypatch):
@@ -56,6 +57,7 @@ def test_the_tutorial_ends_in_calls_for_new_patients_and_a_validated_panel(tmp_p
     assert pd.read_csv("calls.tsv", sep="\t")["subtype"].count() == 5
     validation = json.loads(Path("validation/summary.json").read_text())
     assert (validation["patients"], validation["replication"]) == (120, "replicated")
+    assert undocumented_tables("results") + undocumented_tables("validation") == []
 
 
 @pytest.fixture

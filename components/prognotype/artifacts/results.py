@@ -1,4 +1,7 @@
-"""The tables of a result folder, and its one reader, which the report and the Python ``Result`` use."""
+"""Writes a result folder's tables, and is its one reader, for the report and the Python ``Result``.
+
+A table's columns stand in the module that makes it. docs/outputs.md says what a row of each is.
+"""
 
 import json
 import re
@@ -22,42 +25,21 @@ LARGEST_KEPT_TABLE = 100_000
 # A spreadsheet runs a cell that starts with one of these as a formula.
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
-# The tables by topic; docs/outputs.md says what a row of each is. A result lacks those that its run had no
-# use for, and those that its release did not know. A method's own tables are not listed.
-CATALOGUE = {
-    "cohort": "flow removed duplicates outcomes clinical folds layers understood inputs",
-    "fits": "predictions fits history codes layer_risks site_risks k_scan portable_coefficients",
-    "training": "failed_fits replicates training_curves",
-    "labels": "patient_subtypes survival_curves characteristics confounding separation stability embedding",
-    "subtypes": "molecular_curves molecular_markers molecular_pathways method_agreement",
-    "held out": "c_index fold_c_index layer_c_index site_c_index permutations hazard_ratios",
-    "survival": "survival_summary survival_rates univariable",
-    "published": "published_labels published_agreement published_counts",
-    "horizons": "horizons horizon_accuracy roc_curves calibration decisions",
-    "apparent": "apparent apparent_runs apparent_units apparent_curves scores_by_k",
-    "other cohorts": "external external_pooled external_curves external_calls external_subtypes "
-    "external_shared external_characteristics external_confounding",
-    "in depth": "external_hazard_ratios external_added_value external_horizons external_calibration "
-    "external_decisions",
-    "panels": "panels panel subtype_panel panel_sizes panel_features",
-    "recurrence": "robust_counts robust_features robust_overlap stable_counts",
-    "biomarkers": "differential differential_counts biomarkers replication heatmap feature_curves",
-    "mutations": "mutations oncoprint",
-    "modules": "modules module_significance module_correlations eigengenes soft_power dendrogram",
-    "pathways": "enrichment gene_mapping pathway_scores pathway_tests pathway_heatmap biology_skipped",
-}
-KNOWN_TABLES = frozenset(" ".join(CATALOGUE.values()).split())
 # These have rows for every fit, which is too many for a spreadsheet.
 PARQUET_ONLY = {"predictions", "fits", "history", "codes", "layer_risks", "site_risks"}
 PARQUET_ONLY |= {"panel_calls", "consensus_matrix"}
 
 
 class MissingTable(InputError):
-    """A table of the catalogue that this result lacks. The report leaves out the section that asks for it."""
+    """A table that this result lacks."""
+
+    def __init__(self, message: str, table: str = "") -> None:
+        super().__init__(message)
+        self.table = table
 
 
 def records(table: pd.DataFrame) -> list[Row]:
-    """Rows of plain Python values, with None for every kind of gap."""
+    """Rows of plain Python values, with None for every kind of missing value."""
     cells = table.astype(object).to_numpy(na_value=None, copy=True)
     return [dict(zip(table.columns, map(_plain, row), strict=True)) for row in cells.tolist()]
 
@@ -155,8 +137,7 @@ class StoredResult:
     def table(self, name: str) -> pd.DataFrame:
         """A copy of one table."""
         if name not in self.tables:
-            error = MissingTable if name in KNOWN_TABLES else InputError
-            raise error(f"{self.address}: no table {name!r}. It has {', '.join(self.tables)}.")
+            raise MissingTable(f"{self.address}: no table {name!r}. It has {', '.join(self.tables)}.", name)
         # The report asks for the small tables many times over.
         if (table := self._small_tables.get(name)) is None:
             table = pd.read_parquet(local_copy(f"{self.address}/tables/{name}.parquet"))

@@ -1,7 +1,6 @@
 """Puts the sections together into one HTML file that needs nothing else."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from importlib import import_module
 from pkgutil import iter_modules
 
@@ -28,8 +27,9 @@ def write_report(
     """
     with house_style(style):
         templates = templates_of(result)
-        shown = list(built_sections(Figures(result, writer, for_print), templates))
-        page = templates.get_template("page.html").render(sections=shown)
+        lacking: dict[str, str] = {}
+        shown = list(built_sections(Figures(result, writer, for_print), templates, lacking))
+        page = templates.get_template("page.html").render(sections=shown, lacking=lacking)
         if for_print:
             from prognotype.reporting.workbook import write_workbook
 
@@ -71,16 +71,36 @@ def templates_of(result: StoredResult) -> Environment:
     return templates
 
 
-def built_sections(figures: Figures, templates: Environment) -> Iterator[Row]:
-    """Each section that the result has, in order. It is built, and its figures saved, when asked for."""
-    modules = [import_module(f"{sections.__name__}.{one.name}") for one in iter_modules(sections.__path__)]
-    marked = {key: one for module in modules for key, one in vars(module).items() if isinstance(one, Section)}
-    result, titles = figures.result, dict[str, str]()
-    for function, section in sorted(marked.items(), key=lambda named: named[1].order):
-        name, is_open = function.removesuffix("_section"), section.is_open or result.is_validation
-        with suppress(MissingTable):
-            context = section.build(result, figures) if result.manifest.stage in section.shown_in else None
-            if context is not None:
-                body = templates.get_template(f"sections/{name}.html").render(context, titles=titles)
-                titles[name] = section.title
-                yield {"name": name, "title": section.title, "body": body, "is_open": is_open}
+def built_sections(
+    figures: Figures, templates: Environment, lacking: dict[str, str] | None = None
+) -> Iterator[Row]:
+    """Each section that the result has, in order. It is built, and its figures saved, when asked for.
+
+    ``lacking`` gains the title of each section that could not be built, with the table that it missed.
+    """
+    result = figures.result
+    titles: dict[str, str] = {}
+    for name, section in _all_sections().items():
+        if not section.applies_to(result):
+            continue
+        try:
+            context = section.build(result, figures)
+        except MissingTable as missing:
+            if lacking is not None:
+                lacking[section.title] = missing.table
+            continue
+        if context is not None:
+            body = templates.get_template(f"sections/{name}.html").render(context, titles=titles)
+            titles[name] = section.title
+            is_open = section.is_open or result.is_validation
+            yield {"name": name, "title": section.title, "body": body, "is_open": is_open}
+
+
+def _all_sections() -> dict[str, Section]:
+    """The sections of every module in ``sections/``, by the names of their templates, in the page's order."""
+    found = {}
+    for module in iter_modules(sections.__path__):
+        for function, value in vars(import_module(f"{sections.__name__}.{module.name}")).items():
+            if isinstance(value, Section):
+                found[function.removesuffix("_section")] = value
+    return dict(sorted(found.items(), key=lambda named: named[1].order))

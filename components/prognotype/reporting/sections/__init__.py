@@ -1,9 +1,11 @@
 """The report's sections, by topic. A function that ``section`` marks in any module here is found by itself.
 
-``NAME_section(result, figures)`` saves its figures and returns the variables of ``sections/NAME.html``. The
-section is left out if it returns None, or asks ``result.table`` for a table of the catalogue that the result
-lacks. Every template also gets ``plan``, ``findings``, ``summary``, ``endpoint``, ``noun``, ``label_role``,
-and the ``Groups`` of the report and of the saved model as ``group_names`` and ``model_names``. The report of
+``NAME_section(result, figures)`` saves its figures and returns the variables of ``sections/NAME.html``. It
+returns None where it does not apply. If it asks ``result.table`` for a table that the result lacks, the page
+names the section and the table in its place.
+
+Every template also gets ``plan``, ``findings``, ``summary``, ``endpoint``, ``noun``, ``label_role``, and the
+``Groups`` of the report and of the saved model as ``group_names`` and ``model_names``. The report of
 ``prognotype validate`` has no ``findings`` or ``label_role``.
 """
 
@@ -87,11 +89,25 @@ class Section:
     title: str
     is_open: bool
     shown_in: tuple[str, ...]
+    only_with: str | None
     build: Build
+
+    def applies_to(self, result: StoredResult) -> bool:
+        """Whether this kind of folder has the section, and its run made what the section is about."""
+        has_subject = self.only_with is None or self.only_with in result.tables
+        return has_subject and result.manifest.stage in self.shown_in
 
 
 def section(
-    order: int, title: str, *, is_open: bool = False, shown_in: tuple[str, ...] = (RESULT,)
+    order: int,
+    title: str,
+    *,
+    is_open: bool = False,
+    shown_in: tuple[str, ...] = (RESULT,),
+    only_with: str | None = None,
 ) -> Callable[[Build], Section]:
-    """Mark a function as a section. ``shown_in`` names the kinds of folder whose report has it."""
-    return lambda build: Section(order, title, is_open, shown_in, build)
+    """Mark a function as a section. ``shown_in`` names the kinds of folder whose report has it.
+
+    A section about something that only some runs have, such as mutations, names its table in ``only_with``.
+    """
+    return lambda build: Section(order, title, is_open, shown_in, only_with, build)

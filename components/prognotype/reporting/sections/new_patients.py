@@ -17,7 +17,7 @@ from prognotype.reporting.sections.patients import with_terms
 from prognotype.reporting.summary import no_call_reasons
 
 
-@section(75, "Other cohorts", is_open=True)
+@section(75, "Other cohorts", is_open=True, only_with="external")
 def external_section(result: StoredResult, figures: Figures) -> Row:
     """Each cohort's estimates and curves, and the pooled ones."""
     counts, primary, rows = result.table("external_subtypes"), result.plan.primary, result.rows("external")
@@ -55,7 +55,12 @@ def _forest(lines: list[Row]) -> Figure:
     )
 
 
-@section(76, "Adjusted estimates and calibration in new cohorts", shown_in=(RESULT, VALIDATION))
+@section(
+    76,
+    "Adjusted estimates and calibration in new cohorts",
+    shown_in=(RESULT, VALIDATION),
+    only_with="external",
+)
 def estimates_section(result: StoredResult, figures: Figures) -> Row | None:
     """The primary method's ratios, added value and horizons, cohort by cohort, and two figures for all."""
     added, groups = result.table("external_added_value"), result.table("external_calibration")

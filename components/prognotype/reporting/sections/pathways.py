@@ -168,9 +168,9 @@ def _bars(lists: list[pd.DataFrame]) -> Figure:
     return figure
 
 
-@section(87, "Pathway scores")
+@section(87, "Pathway scores", only_with="pathway_tests")
 def pathway_scores_section(result: StoredResult, figures: Figures) -> Row:
-    """The scores that differ most between the groups. A run that scored no gene set has no such tables."""
+    """The scores that differ most between the groups."""
     cells, tests = result.table("pathway_heatmap"), result.table("pathway_tests")
     titles = cells["layer"].map(label) + ": " + cells["collection"].map(label)
     cells = cells.assign(layer=titles, label=cells["gene_set"].map(label))

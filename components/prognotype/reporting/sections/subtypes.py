@@ -61,7 +61,7 @@ def _markers(result: StoredResult) -> list[Row]:
     return rows
 
 
-@section(55, "Published labels")
+@section(55, "Published labels", only_with="published_counts")
 def published_section(result: StoredResult, figures: Figures) -> Row:
     """Each label's figures, and its cross-table with each method's groups, less the rare levels."""
     pairs, counts = result.rows("published_agreement"), result.table("published_counts")
