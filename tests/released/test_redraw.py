@@ -72,9 +72,9 @@ def test_a_pipelines_output_is_redrawn_without_the_sections_that_it_has_no_table
     assert not prognotype("report", tmp_path / "output", "--out", out)
     assert {"answer", "structure"} <= set(Result(out).page.sections)
     assert not {"biomarkers", "calibration", "training"} & set(Result(out).page.sections)
-    assert "Accuracy over time (horizons), Biomarkers (biomarkers)" in " ".join(
-        (out / "report.html").read_text().split()
-    )
+    page = (out / "report.html").read_text(encoding="utf-8")
+    assert "Accuracy over time (horizons)" in page
+    assert "Biomarkers (biomarkers)" in page
 
     (out / "figures/c_index.svg").write_text("my edit")
     assert not prognotype("report", tmp_path / "output", "--out", out)
