@@ -128,3 +128,16 @@ def test_a_strong_marker_and_a_constant_are_no_copies(small):
     small.matrix.loc["MARKER"] = np.log(small.clinical["time"]).to_numpy() + noise
     small.matrix.loc["FLAT"] = 0.1
     assert len(frame(small.read())) == 8
+
+
+def test_cycles_are_read_so_that_higher_means_more(small):
+    expression = small.matrix.copy()
+    small.matrix = (36 - expression).astype(object)
+    assert "declare `scale: ct`" in " ".join(small.read().notes)
+
+    small.layer["scale"] = "ct"
+    small.matrix.iloc[0, :2] = ["Undetermined", 999]
+    expression.iloc[0, :2] = np.nan
+    reading = small.read()
+    np.testing.assert_allclose(frame(reading), expression + 4, atol=1e-5)
+    assert reading.cohort.profiles.layers["mrna"].impute == "minimum"

@@ -52,6 +52,10 @@ class ScaleTraits:
     """Samples must be brought to one sequencing depth before they are compared."""
     is_binary: bool = False
     """Each value is 0 or 1 and means the same in any cohort, so it is never rescaled."""
+    is_logged: bool = False
+    """A difference of 1 is a doubling."""
+    gap_is_low: bool = False
+    """A gap means too little to detect, in any kind of layer."""
     clearly_on: float = inf
     """The value from which a feature is surely expressed."""
     effect: Effect | None = None
@@ -93,10 +97,15 @@ KINDS = {
     "other": KindTraits(),
 }
 
+# The usual length of a qPCR run.
+LAST_CYCLE = 40
+
 SCALES = {
     "counts": ScaleTraits((0, inf), is_unlogged=True, varies_with_depth=True, clearly_on=10),
     "linear": ScaleTraits((0, inf), is_unlogged=True, clearly_on=1),
-    "log": ScaleTraits(),
+    "log": ScaleTraits(is_logged=True),
+    # Fewer cycles mean more RNA, so a layer holds LAST_CYCLE - Ct, which rises with abundance like the rest.
+    "ct": ScaleTraits(is_logged=True, gap_is_low=True),
     "zscore": ScaleTraits(effect=Effect("difference in z-score", 0.5)),
     "beta": ScaleTraits((0, 1), effect=Effect("difference in beta", 0.1)),
     "binary": ScaleTraits((0, 1), is_binary=True, effect=Effect("log2 odds ratio", 1)),

@@ -88,7 +88,7 @@ class LayerSpec(FileSpec):
     kind: Kind
     """What was measured."""
     scale: DeclaredScale
-    """What the values are. log2p1 is log2(x + 1), which is undone on reading."""
+    """What the values are. log2p1 is log2(x + 1), which is undone on reading. ct is qPCR cycles."""
     described_only: bool = False
     """The layer is tested against the groups and drawn, but enters no model, and nobody needs to have it."""
     max_missing: float | None = Field(None, ge=0, lt=1)

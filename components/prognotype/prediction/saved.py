@@ -20,6 +20,7 @@ from prognotype.artifacts.fitted import read_one, write_fitted
 from prognotype.artifacts.folder import file_digest
 from prognotype.core.errors import InputError
 from prognotype.core.fitted import Fitted
+from prognotype.core.kinds import LAST_CYCLE
 from prognotype.core.plan import Record
 from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.registry import method_types
@@ -36,6 +37,8 @@ CARD = "model.json"
 PORTABLE_FILE = "portable.parquet"
 TRAINING_FILE = "training.parquet"
 GENES_FILE = "genes.parquet"
+# What a reader makes of a file's value, in the words of a spreadsheet.
+AS_READ = {"log2p1": "(2^value - 1)", "ct": f"({LAST_CYCLE} - value)"}
 
 
 class Card(Record):
@@ -186,7 +189,7 @@ def panel_table(saved: SavedModel) -> pd.DataFrame:
     """A row per feature, with all that a call needs. docs/panels.md has the formula."""
     assert saved.panel is not None
     ((layer, kept),), step, model = saved.model.recipe.filters.items(), saved.panel, saved.model
-    value = "(2^value - 1)" if saved.card.layout.scales[layer] == "log2p1" else "value"
+    value = AS_READ.get(saved.card.layout.scales[layer], "value")
     table = pd.DataFrame(
         {"feature": kept.features, "gene": saved.genes.match(kept.features).keys, "role": "score"}
         | {"usual_count": np.nan, "x": f"{value} / depth" if step.references.size else value}

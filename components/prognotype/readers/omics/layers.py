@@ -22,7 +22,13 @@ from prognotype.readers.omics.gene_level import average_probes, read_segments, s
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.readers.omics.matrices import Matrix, read_matrix
 from prognotype.readers.omics.mutations import VARIANTS, count_variants, lists_variants, read_variants
-from prognotype.readers.omics.scales import Evidence, check_scale, gather_evidence, undo_log2p1
+from prognotype.readers.omics.scales import (
+    Evidence,
+    check_scale,
+    gather_evidence,
+    looks_like_cycles,
+    to_layer_scale,
+)
 from prognotype.readers.problems import Addressed, NeedsKey, counted, listing
 from prognotype.readers.tabular.files import MAX_SAMPLES, Sources, check_limit
 
@@ -141,8 +147,10 @@ def build_layer(
     evidence = gather_evidence(values, features)
     if model_features is None:
         check_scale(matrix.address, evidence, spec.kind, spec.scale)
+    if spec.scale == "log" and looks_like_cycles(evidence, spec.kind):
+        notes.append("Its values look like qPCR cycles, where more means less. If so, declare `scale: ct`.")
 
-    scale = undo_log2p1(values) if spec.scale == "log2p1" else spec.scale
+    scale = to_layer_scale(values, spec.scale)
     if scale == "linear" and evidence.is_binary and model_features is None:
         scale = "binary"
         notes.append("Its values are all 0 or 1, so it is read as binary.")
@@ -153,7 +161,8 @@ def build_layer(
         features, values, used = average_probes(matrix.address, values, features, pairs)
         notes.append(f"Averaged {used:,} of {probes} into {counted(len(features), 'gene')}.")
     layer = Layer(spec.kind, scale, np.array(features, object), values, omits_wild_type=is_list)
-    return layer.with_gap_rules(spec.max_missing, spec.impute), evidence, notes
+    impute = spec.impute or ("minimum" if layer.scale_traits.gap_is_low else None)
+    return layer.with_gap_rules(spec.max_missing, impute), evidence, notes
 
 
 def _columns_are_known(matrix: Matrix, recognise: Recognise, known_from: str) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from prognotype.core.arrays import Floats
 from prognotype.core.errors import InputError
-from prognotype.core.kinds import KINDS, DeclaredScale, Kind, Scale
+from prognotype.core.kinds import KINDS, LAST_CYCLE, DeclaredScale, Kind, Scale
 
 SAMPLED_VALUES = 1_000_000
 # Abundances on a log2 scale stay under the first, and nothing logged reaches the second.
@@ -14,6 +14,12 @@ LOGGED_CEILING = 25
 UNLOGGED_FLOOR = 64
 ROUNDING = 1e-4
 ENOUGH_VALUES = 100
+# Raw qPCR cycles lie in this range, and mostly above the median here. RNA on a log2 scale stays below that
+# median: the highest that is in common use, GDC's FPKM-UQ, has one of 16.
+CYCLE_RANGE = (5, 50)
+LOWEST_MEDIAN_CYCLE = 22
+# Some instruments write these for a well that never crossed the threshold.
+UNDETECTED_CYCLES = (99, 999)
 
 
 @dataclass(frozen=True)
@@ -75,11 +81,23 @@ def likely_scales(evidence: Evidence, kind: Kind | None) -> list[DeclaredScale]:
         return ["binary"]
     if evidence.maximum <= 1 + ROUNDING and evidence.whole_share < 1:
         return ["beta"] if traits.is_fraction else ["beta", "linear"]
+    if looks_like_cycles(evidence, kind or "other"):
+        return ["ct", "log"]
     if evidence.whole_share == 1:
         return ["counts"] if traits.is_sequenced else ["linear", "counts"]
     if evidence.maximum > UNLOGGED_FLOOR:
         return ["linear"] if evidence.sums_to_million or not traits.is_sequenced else ["linear", "counts"]
     return ["log2p1", "log"] if evidence.minimum < 1 else ["log"]
+
+
+def looks_like_cycles(evidence: Evidence, kind: Kind) -> bool:
+    """Whether these are raw qPCR cycles. Logged intensities of proteins look the same, so only RNA counts."""
+    lowest, highest = CYCLE_RANGE
+    in_range = evidence.minimum >= lowest and (
+        evidence.maximum <= highest or evidence.maximum in UNDETECTED_CYCLES
+    )
+    is_late = LOWEST_MEDIAN_CYCLE <= evidence.median <= highest
+    return KINDS[kind].is_sequenced and in_range and is_late and evidence.whole_share < 0.9
 
 
 def check_scale(address: str, evidence: Evidence, kind: Kind, scale: DeclaredScale) -> None:
@@ -101,6 +119,8 @@ def _conflict(evidence: Evidence, kind: Kind, scale: DeclaredScale) -> str | Non
         return "some values are negative"
     if scale in ("log", "log2p1") and evidence.maximum > UNLOGGED_FLOOR:
         return "some values are too large to be logarithms"
+    if scale == "ct" and evidence.maximum > UNLOGGED_FLOOR and evidence.maximum not in UNDETECTED_CYCLES:
+        return "some values are too large to be cycles"
     if evidence.values < ENOUGH_VALUES:
         return None
     if scale == "zscore" and (evidence.negative_share < 0.05 or abs(evidence.median) > 2):
@@ -125,15 +145,30 @@ def _looks_logged(evidence: Evidence, kind: Kind, scale: DeclaredScale) -> bool:
     return crowded or (is_genome_wide and evidence.maximum < LOGGED_CEILING)
 
 
-def undo_log2p1(values: Floats) -> Scale:
-    """Turn log2(x + 1) into x, in place, and give the scale of x. Counts are rounded."""
-    np.exp2(values, out=values)
-    values -= 1
-    np.maximum(values, 0, out=values)
+def to_layer_scale(values: Floats, declared: DeclaredScale) -> Scale:
+    """Turn a file's values, in place, into those that a layer holds, and give the layer's scale."""
+    if declared == "log2p1":
+        return _undo_log2p1(values)
+    if declared == "ct":
+        values[np.isin(values, UNDETECTED_CYCLES)] = np.nan
+        np.subtract(LAST_CYCLE, values, out=values)
+    return declared
+
+
+def are_whole(values: Floats) -> bool:
+    """Whether these abundances are numbers of reads. Large ones may have lost that to rounding in a log."""
     sample = values[:, :: max(1, values.size // SAMPLED_VALUES)]
     small = sample[(sample > 0) & (sample < 200)]
     # Xena averages a sample's aliquots before the log, so a few values are not whole.
-    if small.size and np.mean(np.abs(small - np.round(small)) < 0.02) > 0.9:
-        np.round(values, out=values)
-        return "counts"
-    return "linear"
+    return bool(small.size and np.mean(np.abs(small - np.round(small)) < 0.02) > 0.9)
+
+
+def _undo_log2p1(values: Floats) -> Scale:
+    """Turn log2(x + 1) into x, and give the scale of x. Counts are rounded."""
+    np.exp2(values, out=values)
+    values -= 1
+    np.maximum(values, 0, out=values)
+    if not are_whole(values):
+        return "linear"
+    np.round(values, out=values)
+    return "counts"

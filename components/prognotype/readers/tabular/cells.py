@@ -19,7 +19,7 @@ MISSING = frozenset(
     | {"#n/a", "#na", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
 )
 # These can be categories, as in "inflammation: none" or "receptor: -", but never numbers.
-MISSING_NUMBER = MISSING | {"-", "none", "nd", "n.d.", "filtered", "no data"}
+MISSING_NUMBER = MISSING | {"-", "none", "nd", "n.d.", "filtered", "no data", "undetermined", "no ct"}
 NAME_PUNCTUATION = r"[\s._#-]"
 
 EXPONENT = r"([eE][+-]?\d+)?"
