@@ -49,16 +49,17 @@ def model(folder, method):
     return Ensemble.read(folder / "models" / method, method_types()[method])
 
 
-WEAKER = pytest.mark.xfail(strict=True, reason="The panel gains only 0.007 here, as the manual says.")
+# The panel keeps only part of the full model's gain, as the manual says.
+LEAST_GAIN = dict.fromkeys(STARTING, 0.01) | {"panel": 0.003}
 
 
-@pytest.mark.parametrize("method", [pytest.param(m, marks=WEAKER if m == "panel" else ()) for m in STARTING])
+@pytest.mark.parametrize("method", STARTING)
 def test_a_small_cohorts_model_ranks_new_patients_better(result, plain, method):
     with_atlas, without = (
         harrell_c(model(folder, method).assign(NEW.profiles)[0].risk, NEW.outcome)
         for folder in (result.folder, plain.subtypes)
     )
-    assert with_atlas > without + 0.01
+    assert with_atlas > without + LEAST_GAIN[method]
 
 
 @pytest.mark.parametrize("method", [*STARTING, "atlas-score"])

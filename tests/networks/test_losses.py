@@ -4,10 +4,12 @@ from math import log
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from prognotype.core.cohort import Outcome
 from prognotype.networks import losses
 from prognotype.networks.survival_autoencoder import Clusters, refresh_clusters, seed_clusters
+from prognotype.statistics.cox_model import CoxModel
 
 
 def floats(values):
@@ -36,6 +38,21 @@ def test_cox_loss_sums_over_events_with_breslows_ties(order):
 def test_cox_loss_survives_risks_that_overflow_an_exponential():
     sets = losses.RiskSets.of(Outcome(np.array([1.0, 2, 3]), np.ones(3, dtype=bool)))
     assert float(losses.cox_loss(floats([500, -500, -500]), sets)) == pytest.approx(log(2), abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_stratified_cox_loss_and_its_gradient_are_those_of_the_cox_model(seed):
+    random = np.random.default_rng(seed)
+    strata = random.choice([2, 3, 7, 9], 50, p=[0.68, 0.2, 0.1, 0.02])
+    outcome = Outcome(random.integers(1, 9, 50).astype(float), random.random(50) < 0.7, strata)
+    # Hazards of such different sizes would be lost in one running sum over all strata.
+    risk = floats(random.normal(size=50) - 5 * strata)
+    padded = tf.Variable(np.pad(risk, (0, 14)))
+    with tf.GradientTape() as tape:
+        loss = losses.cox_loss(tf.identity(padded), losses.RiskSets.of(outcome, 64))
+    model = CoxModel.fit(np.empty((50, 0)), outcome, 1, risk.astype(float), ties="breslow")
+    assert float(loss) == pytest.approx(model.loss, rel=1e-4)
+    np.testing.assert_allclose(tape.gradient(loss, padded), np.pad(-model.residuals(), (0, 14)), atol=1e-4)
 
 
 def test_clustering_loss_is_own_distance_less_that_to_the_nearest_other():

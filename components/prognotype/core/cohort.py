@@ -138,17 +138,28 @@ class Profiles:
 
 @dataclass(frozen=True)
 class Outcome:
-    """Follow-up in days, and whether it ended in the event."""
+    """Follow-up in days, and whether it ended in the event.
+
+    ``strata`` has a code for each patient's batch or cohort. A Cox model gives each stratum a baseline hazard
+    of its own, so it compares a patient only with others of their stratum.
+    """
 
     time: Floats
     event: Mask
+    strata: Integers | None = None
 
     def __len__(self) -> int:
         return len(self.time)
 
+    @property
+    def stratum_codes(self) -> Integers:
+        """Each patient's stratum. Without strata, everyone is in the same one."""
+        return np.zeros(len(self), dtype=int) if self.strata is None else self.strata
+
     def take(self, rows: Integers | Mask) -> "Outcome":
         """The outcomes of these patients."""
-        return Outcome(self.time[rows], self.event[rows])
+        strata = None if self.strata is None else self.strata[rows]
+        return Outcome(self.time[rows], self.event[rows], strata)
 
 
 @dataclass(frozen=True)

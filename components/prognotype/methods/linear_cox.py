@@ -16,6 +16,7 @@ from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
 from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.subtypers import RiskGroups, risk_of
 from prognotype.statistics.ridge import ridge_cox
+from prognotype.statistics.strata import centred_within
 from prognotype.transforms.components import Components
 from prognotype.transforms.imputation import observed_mean
 from prognotype.transforms.recipe import CovariatesOnly
@@ -52,7 +53,11 @@ class RiskModel(Method[Settings]):
     allows_missing_layers = True
 
     def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
-        return RiskGroups.fit(risk_of(embedding) * embedding.shrinkage, outcome, self.risk_groups)
+        risk = risk_of(embedding) * embedding.shrinkage
+        # Strata that differ in their covariates really do differ in risk. In the omics it may be the assay.
+        if outcome.strata is not None and not self.needs_covariates:
+            risk = centred_within(risk, outcome.strata) + risk.mean()
+        return RiskGroups.fit(risk, outcome, self.risk_groups)
 
 
 class LayerScores(Encoder):

@@ -1,10 +1,11 @@
 """A small panel: a linear score on a few features of one layer, which reproduces the full model's risk."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.linear_cox import RidgeCox, RidgeSettings, RiskModel, RiskSettings
 from prognotype.methods.subtypers import equal_cuts, risk_of
 from prognotype.statistics.forward_selection import forward_selection
+from prognotype.statistics.strata import centred_within
 from prognotype.transforms.clipped_scores import REFERENCE_GENES, PanelScaling
 from prognotype.transforms.recipe import Recipe
 
@@ -57,20 +59,27 @@ class PanelScore(Encoder):
 
 @dataclass(frozen=True)
 class Candidates:
-    """One split's training patients. ``scores`` is (features, patients); ``references`` are rows of it."""
+    """One split's training patients. ``scores`` is (features, patients); ``references`` are rows of it.
+
+    With ``strata``, the scores are centred within each, so that no feature is chosen for telling them apart.
+    """
 
     names: Names
     scores: Floats
     references: Integers
+    strata: Integers | None = None
 
     @classmethod
-    def of(cls, recipe: Recipe[Any] | None, features: Features) -> "Candidates":
+    def of(cls, recipe: Recipe[Any] | None, features: Features, strata: Integers | None = None) -> Self:
         """The features that the recipe kept. A patient who lacks the layer is average in each."""
         assert isinstance(recipe, PanelScaling)
         ((layer, values),) = features.layers.items()
+        present = ~np.isnan(values[:, 0])
         scores = np.ascontiguousarray(values.T)
-        scores[:, np.isnan(values[:, 0])] = 0
-        return cls(recipe.filters[layer].features, scores, recipe.steps[layer].references)
+        scores[:, ~present] = 0
+        if strata is not None:
+            scores[:, present] = centred_within(values[present], strata[present]).T
+        return cls(recipe.filters[layer].features, scores, recipe.steps[layer].references, strata)
 
     def panels(self, targets: Floats, sizes: Sequence[int]) -> list[PanelScore]:
         """The panel of each size that best reproduces ``targets``, (patients, targets).
@@ -78,20 +87,24 @@ class Candidates:
         Features picked from thousands agree better in the patients who picked them than in new ones. So the
         selection is repeated in inner folds, to learn how widely the scores of new patients will spread.
         """
-        patients = np.arange(len(targets))
-        whole = self.select(targets, patients >= 0, sizes)
-        squares = np.zeros((2, len(sizes)))
-        for fold in range(min(FOLDS, -(-ENOUGH_LEFT_OUT * FOLDS // len(patients)))):
-            left_out = patients % FOLDS == fold
-            for row, panels in enumerate((self.select(targets, ~left_out, sizes), whole)):
-                squares[row] += [np.square(self.score(panel)[left_out]).sum() for panel in panels]
-        ratios = np.sqrt(
-            np.divide(squares[0], squares[1], out=np.ones(len(sizes)), where=squares.min(axis=0) > 0)
-        )
-        return [
-            panel.model_copy(update={"shrinkage": min(1.0, float(ratio))})
-            for panel, ratio in zip(whole, ratios, strict=True)
-        ]
+        targets = centred_within(targets, self.strata)
+        patients = len(targets)
+        panels = self.select(targets, np.ones(patients, dtype=bool), sizes)
+        squares_when_new = np.zeros(len(sizes))
+        squares_when_trained = np.zeros(len(sizes))
+        inner_folds = min(FOLDS, math.ceil(ENOUGH_LEFT_OUT * FOLDS / patients))
+        for fold in range(inner_folds):
+            left_out = np.arange(patients) % FOLDS == fold
+            squares_when_new += self._summed_squares(self.select(targets, ~left_out, sizes), left_out)
+            squares_when_trained += self._summed_squares(panels, left_out)
+        shrunk = []
+        for panel, new, trained in zip(panels, squares_when_new, squares_when_trained, strict=True):
+            ratio = math.sqrt(new / trained) if min(new, trained) > 0 else 1.0
+            shrunk.append(panel.model_copy(update={"shrinkage": min(1.0, ratio)}))
+        return shrunk
+
+    def _summed_squares(self, panels: list[PanelScore], patients: Mask) -> Floats:
+        return np.array([np.square(self.score(panel)[patients]).sum() for panel in panels])
 
     def score(self, panel: PanelScore) -> Floats:
         """The training patients' scores, (patients, scores)."""
@@ -143,13 +156,13 @@ class Panel(RiskModel[PanelSettings]):
         return PanelScaling.fit(Profiles(training.patients, {name: layer}, training.covariates[[]]))
 
     def fit(self, job: Job) -> Trained:
-        return self._fit(job, Candidates.of(job.recipe, job.features))
+        return self._fit(job, Candidates.of(job.recipe, job.features, job.outcome.strata))
 
     def fit_all(self, jobs: Iterable[Job]) -> Iterator[Trained | FitFailure]:
         for _, of_split in groupby(jobs, key=lambda job: id(job.features)):
             candidates = None
             for job in of_split:
-                candidates = candidates or Candidates.of(job.recipe, job.features)
+                candidates = candidates or Candidates.of(job.recipe, job.features, job.outcome.strata)
                 try:
                     yield self._fit(job, candidates)
                 except FitFailure as failure:

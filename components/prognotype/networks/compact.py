@@ -16,7 +16,7 @@ import tensorflow as tf
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
 from prognotype.core.threads import side_by_side
-from prognotype.networks.losses import RiskSets
+from prognotype.networks.losses import RiskSets, cox_loss
 from prognotype.networks.weights import adam_moments, adam_move, adam_rate, glorot
 
 MEMBERS = 10
@@ -67,13 +67,12 @@ class Weights(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """``present`` is 0 for padding. ``place`` undoes ``sets.order``."""
+    """``present`` is 0 for padding."""
 
     components: Any  # b c n
     covariates: Any  # b covariates n
     present: Any  # b n
     sets: RiskSets  # b m n
-    place: Any  # b m n
     offset: Any  # b m n
 
 
@@ -144,9 +143,14 @@ def _bundle(
     weights = _stack([starting_weights(seed, units, components, covariates) for seed in seeds], MEMBERS)
     sets = _stack([RiskSets.of(outcome, patients) for outcome in outcomes], MEMBERS)
     present = (np.arange(patients) < count).astype(np.float32)
-    place = np.argsort(sets.order).astype(np.int32)
-    inputs = padded(group.components, components), padded(group.covariates, covariates)
-    return weights, Batch(*inputs, present, sets, place, padded(np.column_stack(offsets), MEMBERS))
+    batch = Batch(
+        components=padded(group.components, components),
+        covariates=padded(group.covariates, covariates),
+        present=present,
+        sets=sets,
+        offset=padded(np.column_stack(offsets), MEMBERS),
+    )
+    return weights, batch
 
 
 def _stack(items: list[Any], size: int) -> Any:
@@ -204,7 +208,7 @@ def loss_terms(
     )
     squares *= tf.sqrt(tf.reduce_sum(batch.sets.event, axis=2))
     terms = [
-        _cox_losses(risk + batch.offset, batch),
+        cox_loss(risk + batch.offset, batch.sets),
         rule.reconstruction * _reconstruction_errors(codes, weights.decoder, batch),
         rule.clustering * tf.cast(clustering, tf.float32) * scatter,
         (
@@ -221,19 +225,6 @@ def _through(matrices: tf.Tensor, batch: Batch) -> tf.Tensor:
     bundles, members, units, components = matrices.shape
     products = tf.reshape(matrices, [bundles, members * units, components]) @ batch.components
     return tf.reshape(products, [bundles, members, units, -1])
-
-
-def _cox_losses(risk: tf.Tensor, batch: Batch) -> tf.Tensor:
-    @tf.custom_gradient
-    def latest_first(values: tf.Tensor) -> Any:
-        # The gradient of a permutation is its inverse, which is much quicker than the general scatter.
-        return tf.gather(values, batch.sets.order, batch_dims=2), lambda up: tf.gather(
-            up, batch.place, batch_dims=2
-        )
-
-    risk -= tf.stop_gradient(tf.reduce_max(risk, axis=-1, keepdims=True))
-    totals = tf.cumsum(latest_first(tf.exp(risk)), axis=-1)
-    return tf.reduce_sum(batch.sets.closing * tf.math.log(totals + 1e-30) - batch.sets.event * risk, axis=-1)
 
 
 def _reconstruction_errors(codes: tf.Tensor, decoder: tf.Tensor, batch: Batch) -> tf.Tensor:

@@ -113,7 +113,8 @@ def train(
 ) -> Fit:
     """Train on ``features``, (patients, features), with one full-batch Adam update per epoch."""
     random = np.random.default_rng(seed)
-    x, sets = tf.constant(features), RiskSets(*map(tf.constant, RiskSets.of(outcome)))
+    x = tf.constant(features)
+    sets = tf.nest.map_structure(tf.constant, RiskSets.of(outcome))
     network = new_network(random, features.shape[1], widths, head=bool(objective.survival))
     clusters = None
     if objective.clustering:

@@ -9,6 +9,7 @@ from scipy.special import chdtrc, ndtr
 from prognotype.core.arrays import Floats, Mask
 from prognotype.core.cohort import Outcome
 from prognotype.statistics.kaplan_meier import Z
+from prognotype.statistics.risk_sets import WIDEST_LOG_HAZARD, RiskSets
 
 MAX_ITERATIONS = 20
 TOLERANCE = 1e-9
@@ -55,36 +56,10 @@ def univariate_cox(x: Floats, outcome: Outcome) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-class RiskSets:
-    """Patients from the latest time to the earliest, so that each event's risk set is the first rows."""
-
-    def __init__(self, outcome: Outcome) -> None:
-        self.order = np.lexsort((outcome.event, -outcome.time))
-        self.event = outcome.event[self.order]
-        rows = np.flatnonzero(self.event)
-        times = outcome.time[self.order][rows]
-        _, first, tie, size = np.unique(times, return_index=True, return_inverse=True, return_counts=True)
-        tied_from, departed = rows[first][tie], (rows - rows[first][tie]) / size[tie]
-        # A sum over a risk set, less Efron's share of the tied events, is a weighted sum of the running
-        # total at two rows: where its tied events start, and where they end.
-        self._edges = [(tied_from, departed), (tied_from + size[tie], 1 - departed)]
-
-    def sums(self, values: Floats) -> Floats:
-        """Each column's sum over each event's risk set: (patients, columns) to (events, columns)."""
-        running = np.zeros((len(values) + 1, values.shape[1]))
-        np.cumsum(values, axis=0, out=running[1:])
-        return np.add(*(weight[:, None] * running[row] for row, weight in self._edges))
-
-    def exposure(self, per_event: Floats) -> Floats:
-        """Each patient's sum of ``per_event`` over the risk sets that hold them."""
-        steps = [np.bincount(row, weight * per_event, len(self.order) + 1) for row, weight in self._edges]
-        return np.cumsum(np.sum(steps, axis=0)[::-1])[::-1][1:]
-
-
 def _derivatives(risk_sets: RiskSets, z: Floats, beta: Floats | float = 0.0) -> tuple[Floats, Floats, Floats]:
     """The log partial likelihood, score and information of each column."""
     predictor = z * beta
-    predictor = np.maximum(predictor - predictor.max(axis=0), -600)
+    predictor = np.maximum(predictor - predictor.max(axis=0), -WIDEST_LOG_HAZARD)
     hazard = np.exp(predictor)
     total = risk_sets.sums(hazard)
     mean = risk_sets.sums(hazard * z) / total

@@ -1,6 +1,6 @@
 """A stratified Cox model, its proportional-hazards test, and the pooling of several cohorts' estimates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,8 @@ from scipy.special import chdtrc, ndtr
 
 from prognotype.core.arrays import Floats, Integers, Mask
 from prognotype.core.cohort import Outcome
-from prognotype.statistics.adjusted_score import NullModel
+from prognotype.statistics.adjusted_score import standardised
+from prognotype.statistics.cox_model import CoxModel
 from prognotype.statistics.kaplan_meier import Z, kaplan_meier
 
 # In log hazard per standard deviation. Only a coefficient on its way to infinity is this uncertain.
@@ -24,7 +25,7 @@ class CoxFit:
 
     coefficients: Floats
     errors: Floats
-    model: NullModel | None = None
+    model: CoxModel | None = None
 
     def table(self, widening: Floats | float = 1.0) -> pd.DataFrame:
         """A row per column: the hazard ratio per unit, its 95% Wald interval and p, from widened errors."""
@@ -44,8 +45,8 @@ def fit_cox(design: Floats, outcome: Outcome, strata: Integers) -> CoxFit:
     free = _independent_columns(design, strata)
     if not free.any() or outcome.event.sum() <= free.sum():
         return CoxFit(coefficients, errors)
-    model = NullModel.fit(design[:, free], outcome, strata, SLIGHT_RIDGE)
-    information = model.derivatives(model.adjusters)[1] + SLIGHT_RIDGE * np.eye(free.sum())
+    model = CoxModel.fit(standardised(design[:, free]), replace(outcome, strata=strata), SLIGHT_RIDGE)
+    information = model.derivatives(model.x)[1] + SLIGHT_RIDGE * np.eye(free.sum())
     error = np.sqrt(np.abs(np.diag(np.linalg.inv(information))))
     per_deviation = np.where(error < DIVERGED_ERROR, [model.coefficients, error], np.nan)
     coefficients[free], errors[free] = per_deviation / design[:, free].std(axis=0)
