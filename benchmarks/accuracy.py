@@ -14,6 +14,7 @@ from lifelines.utils import concordance_index
 
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.folder import read_table
+from prognotype.artifacts.subtypes import of_schemes
 from prognotype.core.plan import RunOptions
 from prognotype.readers.study import load_study
 from prognotype.stages.cluster import cluster
@@ -41,7 +42,8 @@ def held_out_calls(study: Path, methods: tuple[str, ...]) -> pd.DataFrame:
             embeddings, subtypes = (Path(scratch, stage, replicate.id) for stage in ("train", "cluster"))
             train(cohort, features, replicate.id, embeddings)
             cluster(cohort, embeddings, subtypes)
-            parts.append(read_table(subtypes, "predictions").query("role == 'held_out'"))
+            calls = of_schemes(read_table(subtypes, "predictions"), plan.scheme)
+            parts.append(calls.query("role == 'held_out'"))
         risks = pd.concat(parts).groupby(["method", "repeat", "fold", "patient"], as_index=False)["risk"]
         return risks.mean().merge(CohortArtifact(cohort).table("patients"))
 

@@ -18,7 +18,7 @@ from verdict import verdict_and_ratios
 
 from prognotype.core.cohort import SMALLEST_COHORT, Cohort
 from prognotype.core.fitted import Features
-from prognotype.core.splits import Split, make_splits
+from prognotype.core.splits import RANDOM_FOLDS, Split, make_splits
 from prognotype.core.study import AtlasSpec
 from prognotype.methods.base import Job
 from prognotype.readers.atlas.leaks import MOST_AGREEMENT, TCGA_COHORTS, agreement, known_z
@@ -76,7 +76,7 @@ def curve(name: str, reading: Reading, atlas: str) -> Iterator[dict]:
     """Train on draws from a large study, and test on the rest."""
     cohort, random = reading.cohort, np.random.default_rng(0)
     for size in SIZES if len(cohort.outcome) >= LARGE else ():
-        splits = [Split(n, 0, *draw(cohort, size, random)) for n in range(DRAWS)]
+        splits = [Split(RANDOM_FOLDS, n, 0, *draw(cohort, size, random)) for n in range(DRAWS)]
         yield {"group": size, **arms(cohort, prepare(cohort, splits), seeds=10)}
 
 

@@ -10,7 +10,8 @@ from prognotype.core.arrays import Integers
 from prognotype.core.cohort import Cohort
 from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Calls, Features
-from prognotype.core.splits import Shuffles, Split
+from prognotype.core.shuffles import Shuffles
+from prognotype.core.splits import Split
 from prognotype.methods.base import Encoder, Job, Method, Subtyper
 from prognotype.methods.registry import method_types
 from prognotype.transforms.components import Components
@@ -45,7 +46,7 @@ def method_named(name: str, **settings: Any) -> Method[Any]:
 def prepare(cohort: Cohort, splits: Iterable[Split]) -> list[Fold]:
     folds = []
     for split in splits:
-        if not split.is_full:
+        if not split.is_whole_cohort:
             recipe = Components.fit(cohort.profiles.take(split.training))
             features, flagged = recipe.apply(cohort.profiles)
             rows = split.fitting_rows(flagged)

@@ -17,7 +17,8 @@ from folds import Fold, fit_folds, method_named, prepare
 from prognotype.artifacts.findings import ALPHA
 from prognotype.core.cohort import BATCH, Cohort
 from prognotype.core.fitted import Calls, Features
-from prognotype.core.splits import assign_folds, draw_shuffles, make_splits, make_strata
+from prognotype.core.shuffles import draw_shuffles, make_strata
+from prognotype.core.splits import assign_folds, make_splits
 from prognotype.evaluation.shuffle_tests import HeldOut
 from prognotype.evaluation.verdict import permutation_test
 from prognotype.methods.panel import COMPARED_SIZES, Candidates, Panel, PanelSettings

@@ -115,7 +115,7 @@ class Bench:
         layers = cohort.profiles.layers.items()
         np.savez(
             folder / "peer.npz",
-            training=[np.isin(np.arange(len(cohort.patients)), fold.training) for fold in cohort.splits[1:]],
+            training=[np.isin(np.arange(len(cohort.patients)), fold.training) for fold in cohort.folds],
             **vars(cohort.outcome),
             **{f"layer {name}": comparable(layer, np.arange(len(layer.features))) for name, layer in layers},
         )

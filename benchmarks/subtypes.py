@@ -35,7 +35,12 @@ def fit(cohort: Cohort, split: Split) -> tuple[Calls, pd.DataFrame | None]:
     features, flagged = METHOD.fit_recipe(cohort.profiles.take(split.training), {}).apply(cohort.profiles)
     rows, technical = split.fitting_rows(flagged), assay_variables(cohort.profiles, cohort.descriptors)
     job = Job(
-        features.take(rows), cohort.outcome.take(rows), 0, None, split.is_full, technical=technical.iloc[rows]
+        features.take(rows),
+        cohort.outcome.take(rows),
+        0,
+        None,
+        split.is_whole_cohort,
+        technical=technical.iloc[rows],
     )
     trained = METHOD.fit(job)
     embedding = trained.encoder.encode(features)

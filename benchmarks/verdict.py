@@ -17,7 +17,8 @@ from folds import Fold, fit_folds, held_out_calls, method_named, prepare
 from prognotype.artifacts.findings import ALPHA
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import BATCH, Cohort, Outcome
-from prognotype.core.splits import Split, assign_folds, draw_shuffles, make_splits, make_strata
+from prognotype.core.shuffles import draw_shuffles, make_strata
+from prognotype.core.splits import Split, assign_folds, make_splits
 from prognotype.evaluation.hazards import adjusters, hazard_ratios
 from prognotype.evaluation.run import one_label
 from prognotype.evaluation.shuffle_tests import HeldOut

@@ -19,8 +19,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def real_data():
     """Public cohorts, which the repository does not ship."""
-    default = Path(__file__).parents[2] / "shared" / "data"
-    folder = Path(os.environ.get("PROGNOTYPE_TEST_DATA", default))
-    if not folder.is_dir():
+    folder = os.environ.get("PROGNOTYPE_TEST_DATA")
+    if not folder:
         pytest.skip("no real cohorts: set PROGNOTYPE_TEST_DATA to their folder")
-    return folder
+    return Path(folder)

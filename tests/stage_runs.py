@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from prognotype.artifacts.cohort import CohortArtifact
+from prognotype.artifacts.subtypes import of_main_schemes
 from prognotype.core.plan import RunOptions
 from prognotype.simulation import write_study
 from prognotype.stages.cluster import cluster, consensus
@@ -27,7 +28,7 @@ class Artifacts:
         return self.folder / "subtypes"
 
     def table(self, name):
-        return pd.read_parquet(self.subtypes / f"{name}.parquet")
+        return of_main_schemes(pd.read_parquet(self.subtypes / f"{name}.parquet"), self.cohort.plan)
 
 
 def find_subtypes(cohort, folder, folds=None, study=None, **options):

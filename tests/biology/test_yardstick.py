@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from prognotype.core.plan import RunOptions
-from prognotype.core.splits import Split
+from prognotype.core.splits import RANDOM_FOLDS, Split
 from prognotype.core.study import Study
 from prognotype.methods.fitting import shuffles_of
 from prognotype.methods.planning import make_plan
@@ -26,6 +26,6 @@ def test_without_permutations_one_shuffle_is_fitted_where_it_matters_and_costs_l
 ):
     options = RunOptions(methods=(primary, "ae-rs"), seeds=seeds, permutations=permutations)
     plan = make_plan(STUDY, options, simulate(Scenario(patients=20)).cohort.profiles, 10, None)
-    fold = Split(0, 0, np.arange(16), np.arange(16, 20))
+    fold = Split(RANDOM_FOLDS, 0, 0, np.arange(16), np.arange(16, 20))
     assert list(shuffles_of(plan, primary, fold, 0)) == list(range(1 + shuffles))
     assert list(shuffles_of(plan, primary, fold, 1)) == list(shuffles_of(plan, "ae-rs", fold, 0)) == [0]

@@ -3,7 +3,8 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prognotype.core.splits import assign_folds, draw_shuffles, make_splits, make_strata, whole_site_splits
+from prognotype.core.shuffles import draw_shuffles, make_strata
+from prognotype.core.splits import assign_folds, make_splits, whole_site_splits
 
 
 def cohort(patients, seed):

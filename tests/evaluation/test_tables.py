@@ -7,7 +7,7 @@ import pytest
 from prognotype.artifacts.schemas import SUBTYPE_TABLES, conform
 from prognotype.core.cohort import Outcome
 from prognotype.core.plan import Plan, PlannedMethod, Replicate
-from prognotype.core.splits import Split
+from prognotype.core.splits import RANDOM_FOLDS, Split
 from prognotype.evaluation.accuracy import calibration_groups, held_out_chances, horizon_accuracy, horizons
 from prognotype.evaluation.clinical import confounding
 from prognotype.evaluation.hazards import hazard_ratios
@@ -40,7 +40,10 @@ def oracle():
         {"method": "m", "repeat": 0, "fold": np.arange(N) % 2, "row": range(N), "risk": risk}
     )
     calls["subtype"] = (risk > 0).astype(int)
-    folds = [(Split(0, fold, np.arange(1 - fold, N, 2), np.arange(fold, N, 2)), risk) for fold in (0, 1)]
+    folds = [
+        (Split(RANDOM_FOLDS, 0, fold, np.arange(1 - fold, N, 2), np.arange(fold, N, 2)), risk)
+        for fold in (0, 1)
+    ]
     return calls, folds, Outcome(np.minimum(time, follow_up), time <= follow_up)
 
 

@@ -6,7 +6,8 @@ import pytest
 
 from prognotype.artifacts.findings import Verdict
 from prognotype.core.cohort import Layer, Outcome, Profiles
-from prognotype.core.splits import assign_folds, draw_shuffles, make_splits, make_strata
+from prognotype.core.shuffles import draw_shuffles, make_strata
+from prognotype.core.splits import assign_folds, make_splits
 from prognotype.evaluation.hazards import adjusters, hazard_ratios
 from prognotype.evaluation.run import one_label
 from prognotype.evaluation.shuffle_tests import HeldOut, ShuffleTest

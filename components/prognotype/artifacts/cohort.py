@@ -14,7 +14,8 @@ from prognotype.core.arrays import Integers, Names
 from prognotype.core.cohort import BATCH, SITE, Cohort, Layer, Outcome, Profiles
 from prognotype.core.kinds import SCALES, DeclaredScale
 from prognotype.core.plan import Plan, Record
-from prognotype.core.splits import Shuffles, Split, first_rows, make_splits, make_strata, whole_site_splits
+from prognotype.core.shuffles import Shuffles, make_strata
+from prognotype.core.splits import Split, first_rows, make_splits, whole_site_splits
 
 
 class FileLayout(Record):
@@ -162,15 +163,23 @@ class CohortArtifact(StoredPatients):
 
     @cached_property
     def splits(self) -> list[Split]:
-        """The full cohort, and then each fold of each repeat."""
-        return make_splits(self.table("folds"), self.patients)
+        """Every split of the run: the whole cohort, the ``folds``, and then any folds of whole sites."""
+        splits = make_splits(self.table("folds"), self.patients, self.plan.scheme)
+        if self.plan.keeps_sites_whole:
+            first = first_rows(self.patients, self.same_as)
+            for _, sites in self.descriptors.filter([BATCH, SITE]).items():
+                splits += whole_site_splits(sites, first)
+        return splits
+
+    @property
+    def whole_cohort(self) -> Split:
+        """The split that trains on everyone, from which the saved models come."""
+        return self.splits[0]
 
     @cached_property
-    def site_splits(self) -> list[Split]:
-        """The folds that keep each batch whole, and each source site, if the plan asks for them."""
-        names = [name for name in (BATCH, SITE) if name in self.descriptors and self.plan.keeps_sites_whole]
-        first = first_rows(self.patients, self.same_as)
-        return [split for name in names for split in whole_site_splits(self.descriptors[name], first)]
+    def folds(self) -> list[Split]:
+        """Each fold of each repeat of the scheme on which the findings rest."""
+        return [split for split in self.splits if split.scheme == self.plan.scheme]
 
     @cached_property
     def same_as(self) -> dict[str, str]:
@@ -180,7 +189,7 @@ class CohortArtifact(StoredPatients):
     @cached_property
     def strata(self) -> Integers:
         """The sets of patients, by fold and batch, within which held-out calls are compared."""
-        return make_strata(self.splits, self.descriptors.get(BATCH))
+        return make_strata([self.whole_cohort, *self.folds], self.descriptors.get(BATCH))
 
     @cached_property
     def shuffles(self) -> Shuffles:

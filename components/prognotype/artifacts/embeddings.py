@@ -8,7 +8,6 @@ from prognotype.core.fitted import Embedding, Fitted
 FITS_FILE = "embeddings.parquet"
 # The folder of a method's own tables, which every later artifact carries along.
 EXTRA = "extra"
-SITE_RISKS = "site_risks"
 
 
 class EncodedFit(Fitted):

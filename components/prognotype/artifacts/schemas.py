@@ -1,7 +1,8 @@
 """The tables that the cluster stage hands on. Each has all its columns even when it has no rows.
 
-A *fit* is one method, seed, shuffle and split. ``repeat`` and ``fold`` are null for the full-cohort fit,
-``seed`` is null for the consensus over seeds, and shuffle 0 is the observed outcome.
+A *fit* is one method, seed, shuffle and split. A split is named by its ``scheme``, ``repeat`` and ``fold``,
+and the whole cohort has neither of the last two. ``seed`` is null for the vote of all seeds, and shuffle 0 is
+the observed outcome.
 """
 
 from collections.abc import Iterable
@@ -16,7 +17,7 @@ def schema(**names: str) -> Schema:
     return {name: kind for kind, listed in names.items() for name in listed.split()}
 
 
-_SEED_SPLIT = schema(object="method", Int64="seed repeat fold")
+_SEED_SPLIT = schema(object="method scheme", Int64="seed repeat fold")
 _CALL = schema(object="role patient", int64="subtype", float64="risk") | schema(int64="k")
 
 SUBTYPE_TABLES: dict[str, Schema] = {

@@ -9,19 +9,38 @@ import pandas as pd
 from prognotype.artifacts.schemas import SUBTYPE_TABLES, conform
 from prognotype.core.arrays import Floats, Mask, Names
 from prognotype.core.fitted import Calls, Embedding
-from prognotype.core.splits import Split
+from prognotype.core.plan import Plan
+from prognotype.core.splits import WHOLE_COHORT, Scheme, Split
 
 Key = dict[str, Any]
 
 
 def fit_key(method: str, seed: int | None, split: Split) -> Key:
     """The columns that name a fit. ``seed`` is None for the consensus."""
-    return {"method": method, "seed": seed, "repeat": split.repeat, "fold": split.fold}
+    return {
+        "method": method,
+        "scheme": split.scheme.name,
+        "seed": seed,
+        "repeat": split.repeat,
+        "fold": split.fold,
+    }
 
 
 def as_cell(values: Floats | None) -> Names:
     """A column of one row, whose cell is a list."""
     return np.fromiter([values], dtype=object)
+
+
+def of_schemes(table: pd.DataFrame, *schemes: Scheme) -> pd.DataFrame:
+    """The rows of the fits under these schemes."""
+    return table[table["scheme"].isin([scheme.name for scheme in schemes])]
+
+
+def of_main_schemes(table: pd.DataFrame, plan: Plan) -> pd.DataFrame:
+    """A table without the fits on whole sites, on which no finding rests."""
+    if "scheme" not in table:
+        return table
+    return of_schemes(table, WHOLE_COHORT, plan.scheme).reset_index(drop=True)
 
 
 class SubtypeRows:
@@ -40,7 +59,7 @@ class SubtypeRows:
 
     def add_predictions(self, key: Key, split: Split, calls: Calls, flagged: Mask) -> None:
         """Everyone's call by one fit to the observed outcomes."""
-        role = np.full(len(self._patients), "apparent" if split.is_full else "training", dtype=object)
+        role = np.full(len(self._patients), "apparent" if split.is_whole_cohort else "training", dtype=object)
         role[split.held_out] = "held_out"
         columns = {"subtype": calls.subtype, "risk": calls.risk, "k": calls.k, "margin": calls.clearance}
         columns |= {"role": role, "patient": self._patients, "flagged": flagged}
@@ -50,12 +69,12 @@ class SubtypeRows:
         """The scored patients' calls by one fit to shuffled outcomes."""
         rows = split.scored
         columns = {"subtype": calls.subtype[rows], "risk": calls.risk[rows], "k": calls.k, "shuffle": shuffle}
-        role = "apparent" if split.is_full else "held_out"
+        role = "apparent" if split.is_whole_cohort else "held_out"
         self.add("shuffled", len(rows), role=role, patient=self._patients[rows], **key, **columns)
 
     def add_embedding(self, key: Key, split: Split, embedding: Embedding) -> None:
         """The codes of the full-cohort fit, and each layer's share of a held-out patient's risk."""
-        if split.is_full:
+        if split.is_whole_cohort:
             codes = np.fromiter(embedding.codes.astype(np.float64), dtype=object)
             self.add("codes", len(codes), patient=self._patients, code=codes, **key)
         for layer, risk in embedding.layer_risks.items():

@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from prognotype.core.biology import BiologySettings
+from prognotype.core.splits import RANDOM_FOLDS, WHOLE_COHORT, Scheme
 
 
 class Record(BaseModel):
@@ -83,6 +84,15 @@ class Plan(Record):
     keeps_sites_whole: bool = False
     compared: tuple[str, ...] = ()
     biology: BiologySettings = BiologySettings()
+
+    @property
+    def scheme(self) -> Scheme:
+        """The scheme whose held-out patients the findings rest on."""
+        return RANDOM_FOLDS
+
+    def fits_under(self, method: str, scheme: Scheme) -> bool:
+        """Whether a method is fitted on a scheme's splits. Whole sites are a check of the primary alone."""
+        return scheme in (WHOLE_COHORT, self.scheme) or method == self.primary
 
     def method(self, name: str) -> PlannedMethod:
         """The planned method of this name."""

@@ -6,8 +6,10 @@ import pandas as pd
 from prognotype.artifacts.findings import ALPHA
 from prognotype.artifacts.folder import Tables
 from prognotype.artifacts.schemas import conform, schema
+from prognotype.artifacts.subtypes import of_schemes
 from prognotype.core.cohort import Outcome
 from prognotype.core.plan import Plan
+from prognotype.core.splits import WHOLE_COHORT
 from prognotype.evaluation.clinical import survival_curves
 from prognotype.evaluation.run import Run, of_method, one_label
 from prognotype.statistics.concordance import harrell_c
@@ -38,7 +40,7 @@ def apparent_tables(run: Run) -> Tables:
     tables = _embedding(codes.merge(run.labels[["patient", "subtype"]], on="patient"))
     if "cluster_scores" in run.extra:
         scores = _first_seed(_full_cohort(run.extra["cluster_scores"]))
-        tables["scores_by_k"] = scores.drop(columns=["repeat", "fold", "shuffle"])
+        tables["scores_by_k"] = scores.drop(columns=["scheme", "repeat", "fold", "shuffle"])
     return tables | {
         "training_curves": terms.agg(median="median", lowest="min", highest="max").reset_index(),
         "apparent": _methods(study.plan, runs, _runs(*shuffled, fits), units),
@@ -102,7 +104,7 @@ def _best(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _full_cohort(table: pd.DataFrame) -> pd.DataFrame:
-    return table[table["repeat"].isna()]
+    return of_schemes(table, WHOLE_COHORT)
 
 
 def _first_seed(table: pd.DataFrame) -> pd.DataFrame:

@@ -13,11 +13,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, stdtrit
 
-from prognotype.artifacts.embeddings import SITE_RISKS
 from prognotype.artifacts.folder import Tables
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
-from prognotype.core.splits import Split
+from prognotype.core.splits import WHOLE_COHORT, Split
 from prognotype.evaluation.run import FOLD, Run, of_method
 from prognotype.statistics.concordance import harrell_c, patient_weights, weighted_c
 from prognotype.transforms.imputation import observed_mean
@@ -34,30 +33,58 @@ class Estimate(NamedTuple):
 
 
 def concordance_tables(run: Run) -> Tables:
-    """Held-out C by method, with its paired difference from the primary's, by fold, by layer and by site.
+    """Held-out C by method, by fold, by layer, and in batches and source sites that were held out whole."""
+    return {
+        "c_index": _method_c(run),
+        "fold_c_index": fold_c(run.held_out, run.study.outcome, ["method"]),
+        "layer_c_index": _layer_c(run),
+        **_site_tables(run),
+    }
 
-    A layer's own risk is judged among the patients who have that layer. The folds of whole sites keep each
-    batch, or each source site, whole.
-    """
-    plan, outcome, shares = run.study.plan, run.study.outcome, run.table("layer_risks")
-    primary, methods, layers, sites = of_method(run.held_out, plan.primary), [], [], []
+
+def _method_c(run: Run) -> pd.DataFrame:
+    """Each method's C, and its paired difference from the primary's."""
+    plan = run.study.plan
+    outcome = run.study.outcome
+    primary = of_method(run.held_out, plan.primary)
+    rows = []
     for method in plan.methods:
         calls = of_method(run.held_out, method.name)
         difference = Estimate() if method.name == plan.primary else gain_interval(calls, primary, outcome)
-        methods.append((method.name, len(run.folds(method.name)), *c_interval(calls, outcome), *difference))
-    for key, calls in shares[shares["seed"].isna()].groupby(["method", "layer"]):
-        layers.append((*key, calls["row"].nunique(), *c_interval(calls, outcome)))
-    for name, seeds in run.extra[SITE_RISKS].groupby("kept_whole") if SITE_RISKS in run.extra else ():
-        calls = seeds.groupby(["fold", "row"], as_index=False)["risk"].mean().assign(repeat=0)
-        counts = run.study.descriptors[name].nunique(), calls["fold"].nunique()
-        sites.append((name, *counts, *c_interval(calls, outcome)))
+        rows.append((method.name, len(run.folds(method.name)), *c_interval(calls, outcome), *difference))
     differences = ["difference", "difference_lower", "difference_upper"]
-    return {
-        "c_index": pd.DataFrame(methods, columns=["method", "folds", *C_INDEX, *differences]),
-        "fold_c_index": fold_c(run.held_out, outcome, ["method"]),
-        "layer_c_index": pd.DataFrame(layers, columns=["method", "layer", "patients", *C_INDEX]),
-        "site_c_index": pd.DataFrame(sites, columns=["kept_whole", "levels", "folds", *C_INDEX]).dropna(),
+    return pd.DataFrame(rows, columns=["method", "folds", *C_INDEX, *differences])
+
+
+def _layer_c(run: Run) -> pd.DataFrame:
+    """A layer's own risk is judged among the patients who have that layer."""
+    risks = run.table("layer_risks")
+    rows = []
+    for (method, layer), calls in risks[risks["seed"].isna()].groupby(["method", "layer"]):
+        rows.append((method, layer, calls["row"].nunique(), *c_interval(calls, run.study.outcome)))
+    return pd.DataFrame(rows, columns=["method", "layer", "patients", *C_INDEX])
+
+
+def _site_tables(run: Run) -> Tables:
+    """The primary method's C in sites that it never saw, and each seed's risks there."""
+    study = run.study
+    schemes = dict.fromkeys(split.scheme for split in study.splits)
+    rows = []
+    risks = []
+    for scheme in schemes:
+        if scheme in (WHOLE_COHORT, study.plan.scheme):
+            continue
+        calls = run.held_out_under(scheme).assign(kept_whole=scheme.grouping)
+        voted = calls[calls["seed"].isna()]
+        levels = study.descriptors[scheme.grouping].nunique()
+        rows.append((scheme.grouping, levels, voted["fold"].nunique(), *c_interval(voted, study.outcome)))
+        risks.append(calls.dropna(subset="seed")[["method", "kept_whole", "fold", "seed", "patient", "risk"]])
+    tables = {
+        "site_c_index": pd.DataFrame(rows, columns=["kept_whole", "levels", "folds", *C_INDEX]).dropna()
     }
+    if risks:
+        tables["site_risks"] = pd.concat(risks, ignore_index=True)
+    return tables
 
 
 def c_interval(calls: pd.DataFrame, outcome: Outcome) -> Estimate:

@@ -11,14 +11,17 @@ import pandas as pd
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.embeddings import EXTRA
 from prognotype.artifacts.folder import Tables, read_table
+from prognotype.artifacts.results import records
+from prognotype.artifacts.subtypes import of_main_schemes, of_schemes
 from prognotype.core.arrays import Mask, Names
 from prognotype.core.fitted import Calls
-from prognotype.core.splits import Split
+from prognotype.core.splits import Scheme, Split
 from prognotype.evaluation.shuffle_tests import HeldOut, position
 from prognotype.prediction.calibration import Confidence, FoldCalls
 from prognotype.transforms.technical import followed_variables
 
 FOLD = ["repeat", "fold"]
+FIT = ["method", "seed", "scheme", *FOLD]
 
 
 class Fit(NamedTuple):
@@ -31,18 +34,28 @@ class Fit(NamedTuple):
     flagged: Mask
 
 
-def fits_in(predictions: pd.DataFrame, splits: list[Split], fits: pd.DataFrame) -> list[Fit]:
-    """The predictions hold each fit as a block of rows in the cohort's order. ``fits`` has their cuts."""
-    patients, keys = len(splits[0].training), ["method", "seed", *FOLD]
-    about = predictions.iloc[::patients].merge(fits.loc[fits["shuffle"] == 0, [*keys, "cuts"]], "left", keys)
-    columns = (predictions[name].to_numpy() for name in ("subtype", "risk", "margin", "flagged"))
-    blocks = zip(*(column.reshape(-1, patients) for column in columns), strict=True)
-    split = {(split.repeat, split.fold): split for split in splits}
-    rows = zip(about[[*keys, "k", "cuts"]].to_numpy(object, na_value=None), blocks, strict=True)
-    return [
-        Fit(method, seed, split[repeat, fold], Calls(subtype, risk, k, margin=margin, cuts=cuts), flagged)
-        for (method, seed, repeat, fold, k, cuts), (subtype, risk, margin, flagged) in rows
-    ]
+def fits_in(predictions: pd.DataFrame, study: CohortArtifact, fits: pd.DataFrame) -> list[Fit]:
+    """Each fit's calls in ``predictions``, in the order of the cohort's patients. ``fits`` has their cuts."""
+    fit_numbers = predictions.groupby(FIT, dropna=False, sort=False).ngroup().to_numpy()
+    first_rows = np.unique(fit_numbers, return_index=True)[1]
+    patient_rows = with_rows(predictions[["patient"]], study.patients)["row"].to_numpy()
+
+    def by_fit_and_patient(column: str) -> np.ndarray:
+        values = predictions[column].to_numpy()
+        matrix = np.zeros((len(first_rows), len(study.patients)), dtype=values.dtype)
+        matrix[fit_numbers, patient_rows] = values
+        return matrix
+
+    subtype, risk, margin, flagged = map(by_fit_and_patient, ("subtype", "risk", "margin", "flagged"))
+    cuts = fits.loc[fits["shuffle"] == 0, [*FIT, "cuts"]]
+    about = predictions.iloc[first_rows][[*FIT, "k"]].merge(cuts, how="left", on=FIT)
+    splits = {(split.scheme.name, split.repeat, split.fold): split for split in study.splits}
+    found = []
+    for number, fit in enumerate(records(about)):
+        split = splits[fit["scheme"], fit["repeat"], fit["fold"]]
+        calls = Calls(subtype[number], risk[number], fit["k"], margin=margin[number], cuts=fit["cuts"])
+        found.append(Fit(fit["method"], fit["seed"], split, calls, flagged[number]))
+    return found
 
 
 def with_rows(table: pd.DataFrame, patients: Names) -> pd.DataFrame:
@@ -82,15 +95,27 @@ class Run:
 
     study: CohortArtifact
     subtypes: Path
+    _stored_tables: Tables = field(default_factory=dict)
     _tables: Tables = field(default_factory=dict)
     _first_calls: dict[str, HeldOut] = field(default_factory=dict)
 
     def table(self, name: str) -> pd.DataFrame:
-        """A table of the cluster stage. One of patients gains their ``row`` in the cohort."""
+        """A table of the cluster stage, for the whole cohort and the folds on which the findings rest."""
         if name not in self._tables:
-            table = read_table(self.subtypes, name)
-            self._tables[name] = with_rows(table, self.study.patients) if "patient" in table else table
+            self._tables[name] = of_main_schemes(self._stored_table(name), self.study.plan)
         return self._tables[name]
+
+    def held_out_under(self, scheme: Scheme) -> pd.DataFrame:
+        """The calls of held-out patients under any scheme, by each seed and by their vote."""
+        calls = of_schemes(self._stored_table("predictions"), scheme)
+        return calls[calls["role"] == "held_out"]
+
+    def _stored_table(self, name: str) -> pd.DataFrame:
+        """A table of patients gains their ``row`` in the cohort."""
+        if name not in self._stored_tables:
+            table = read_table(self.subtypes, name)
+            self._stored_tables[name] = with_rows(table, self.study.patients) if "patient" in table else table
+        return self._stored_tables[name]
 
     @cached_property
     def extra(self) -> Tables:
@@ -101,12 +126,12 @@ class Run:
     @cached_property
     def _agreed(self) -> list[Fit]:
         table = self.table("predictions")
-        return fits_in(table[table["seed"].isna()], self.study.splits, self.table("fits"))
+        return fits_in(table[table["seed"].isna()], self.study, self.table("fits"))
 
     def folds(self, method: str) -> FoldCalls:
         """A method's consensus in each fold that it could fit."""
         fits = (fit for fit in self._agreed if fit.method == method)
-        return [(fit.split, fit.calls) for fit in fits if not fit.split.is_full]
+        return [(fit.split, fit.calls) for fit in fits if not fit.split.is_whole_cohort]
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
@@ -132,7 +157,7 @@ class Run:
     @cached_property
     def apparent(self) -> pd.DataFrame:
         """Every method's consensus calls by its fit to the whole cohort."""
-        return self.predictions[self.predictions["seed"].isna() & self.predictions["repeat"].isna()]
+        return self.predictions[self.predictions["seed"].isna() & self.predictions["role"].isin(["apparent"])]
 
     def labels_of(self, method: str) -> pd.DataFrame:
         """A row per patient: a method's held-out call in the first repeat."""

@@ -175,8 +175,8 @@ def molecular_subtypes(run: Run, features: Path, verdict: str) -> tuple[Molecula
 def _overlooked_subtypes(run: Run, features: Path) -> MolecularSubtypes:
     """A hint, for a run without the method and without a verdict: crossing hazards defeat any risk score."""
     study = run.study
-    cohort = read_features(features, Components.name, study.splits[0])
-    rows = study.splits[0].fitting_rows(cohort.flagged)
+    cohort = read_features(features, Components.name, study.whole_cohort)
+    rows = study.whole_cohort.fitting_rows(cohort.flagged)
     technical = assay_variables(study.profiles, study.descriptors).iloc[rows]
     layers = {name: x[rows] for name, x in cohort.features.layers.items() if name not in study.binary_layers}
     if not layers:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from prognotype.artifacts.folder import Tables
 from prognotype.core.plan import Plan
+from prognotype.core.splits import WHOLE_COHORT
 from prognotype.evaluation.run import Run, first_repeat, of_method, one_label
 from prognotype.evaluation.shuffle_tests import position
 from prognotype.statistics.association import adjusted_rand_index
@@ -74,7 +75,8 @@ def _mean_rand_index(calls: pd.DataFrame, between: str) -> float:
 def failed_fits(fits: pd.DataFrame) -> pd.DataFrame:
     """A row per method, kind of fit and reason: how many ``failed`` of that kind's ``fits``."""
     seeded = fits[fits["seed"].notna()]
-    kind = np.select([seeded["shuffle"] > 0, seeded["repeat"].isna()], ["shuffled", "full cohort"], "fold")
+    is_whole_cohort = seeded["scheme"] == WHOLE_COHORT.name
+    kind = np.select([seeded["shuffle"] > 0, is_whole_cohort], ["shuffled", "full cohort"], "fold")
     seeded = seeded.assign(kind=kind.astype(object))
     seeded["fits"] = seeded.groupby(["method", "kind"])["shuffle"].transform("size")
     counts = seeded.groupby(["method", "kind", "failure"], sort=False, as_index=False)

@@ -175,7 +175,7 @@ def _label_c(run: Run, published: pd.Series) -> Estimate:
     """The held-out C of a Cox model of the label's levels, on the run's folds."""
     levels, has_label = pd.get_dummies(published).to_numpy(dtype=float), published.notna().to_numpy()
     outcome, folds = run.study.outcome, []
-    for split in run.study.splits[1:]:
+    for split in run.study.folds:
         training, rows = (part[has_label[part]] for part in (split.training, split.held_out))
         if outcome.event[training].any():
             weights = ridge_cox(levels[training], outcome.take(training), RidgeSettings().penalty)

@@ -29,20 +29,22 @@ def shuffles_of(plan: Plan, method: str, split: Split, seed: int) -> range:
     gets one shuffle, as a yardstick for recurring features, if that is little beside the other seeds.
     """
     planned = plan.method(method)
-    if seed == 0 and split.is_full:
+    if seed == 0 and split.is_whole_cohort:
         return range(1 + planned.sees_survival)
-    if seed == 0 and split.repeat == 0 and method == plan.primary:
-        return range(1 + (plan.permutations or (planned.sees_survival and planned.seeds > 1)))
+    is_first_repeat = split.scheme == plan.scheme and split.repeat == 0
+    if seed == 0 and is_first_repeat and method == plan.primary:
+        needs_yardstick = planned.sees_survival and planned.seeds > 1
+        return range(1 + (plan.permutations or needs_yardstick))
     return range(1)
 
 
 def shuffles_across_cohort(plan: Plan, split: Split) -> bool:
     """Only the permutation test scores a shuffle's held-out patients, so only it shuffles within folds."""
-    return split.is_full or not plan.permutations
+    return split.is_whole_cohort or not plan.permutations
 
 
 @dataclass(frozen=True)
-class Request:
+class FitRequest:
     """A job, with its place in the run and the cohort that its encoder must embed."""
 
     split: int
@@ -53,13 +55,13 @@ class Request:
     teacher: Calls | None = None
 
 
-Result = tuple[Request, EncodedFit, Trained | None]
+Result = tuple[FitRequest, EncodedFit, Trained | None]
 
 
-def fit_and_encode(method: Method[Any], requests: Iterable[Request]) -> Iterator[Result]:
+def fit_and_encode(method: Method[Any], requests: Iterable[FitRequest]) -> Iterator[Result]:
     """Requests are drawn only as fast as the method trains them, since one may hold a large matrix."""
     # itertools.tee would do, but it keeps dozens of items alive after both sides have passed them.
-    waiting: deque[Request] = deque()
+    waiting: deque[FitRequest] = deque()
 
     def jobs() -> Iterator[Job]:
         for request in requests:
@@ -78,8 +80,8 @@ def fit_and_encode(method: Method[Any], requests: Iterable[Request]) -> Iterator
 
 
 def taught(
-    requests: Iterable[Request], teacher: Method[Any], lessons: Iterable[Request]
-) -> Iterator[Request]:
+    requests: Iterable[FitRequest], teacher: Method[Any], lessons: Iterable[FitRequest]
+) -> Iterator[FitRequest]:
     """Give each request the calls of the ``teacher``, fitted to the lesson of the same split and shuffle."""
     for request, (lesson, fit, trained) in zip(requests, fit_and_encode(teacher, lessons), strict=True):
         calls, job = None, lesson.job
@@ -91,7 +93,7 @@ def taught(
         yield replace(request, job=job, teacher=calls)
 
 
-def _encoded(method: Method[Any], request: Request, result: Trained | FitFailure) -> Result:
+def _encoded(method: Method[Any], request: FitRequest, result: Trained | FitFailure) -> Result:
     fit = partial(
         EncodedFit,
         split=request.split,
@@ -121,7 +123,7 @@ def _obstacle(method: Method[Any], features: Features) -> str | None:
     return None
 
 
-def _checked_embedding(method: Method[Any], trained: Trained, request: Request) -> Embedding:
+def _checked_embedding(method: Method[Any], trained: Trained, request: FitRequest) -> Embedding:
     for term, values in trained.history.items():
         if term != "silhouette" and not np.isfinite(values).all():
             raise FitFailure(f"the {term} loss was not finite from epoch {np.isfinite(values).argmin() + 1}")

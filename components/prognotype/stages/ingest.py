@@ -10,7 +10,8 @@ from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.artifacts.schemas import conform
 from prognotype.core.cohort import BATCH
 from prognotype.core.plan import Plan, RunOptions
-from prognotype.core.splits import assign_folds, draw_shuffles, first_rows, make_splits, make_strata
+from prognotype.core.shuffles import draw_shuffles, make_strata
+from prognotype.core.splits import assign_folds, first_rows, make_splits
 from prognotype.core.study import Study
 from prognotype.methods.planning import check_cohort, check_request, make_plan
 from prognotype.prediction.prospective import freeze_first_run

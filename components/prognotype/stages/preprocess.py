@@ -12,7 +12,8 @@ from prognotype.artifacts.features import CohortFeatures, features_file, recipe_
 from prognotype.artifacts.fitted import write_fitted
 from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.core.cohort import Layer, Profiles
-from prognotype.core.splits import Split
+from prognotype.core.plan import Plan
+from prognotype.core.splits import WHOLE_COHORT, Scheme, Split
 from prognotype.core.threads import side_by_side
 from prognotype.methods.registry import planned_method
 from prognotype.transforms.components import Components
@@ -25,32 +26,32 @@ def preprocess(cohort: Path, out: Path) -> None:
     """Write the features artifact: each distinct recipe, fitted once on each split."""
     writer = ArtifactWriter(out, "preprocess", [cohort])
     source = CohortArtifact(cohort)
+    list(side_by_side(partial(_prepare, writer, source), source.splits, source.profiles.cells))
+    writer.finish({"recipes": list(_recipes(source.plan, WHOLE_COHORT))})
+
+
+def _recipes(plan: Plan, scheme: Scheme) -> dict[str, Fitter]:
+    """The recipes that are needed under a scheme, by their keys."""
     # Validation looks for separate groups among the components, whichever methods run.
     recipes: dict[str, Fitter] = {Components.name: lambda training, _: Components.fit(training)}
-    for method in map(planned_method, source.plan.methods):
-        for needed in filter(None, (method, method.teacher)):
-            recipes.setdefault(needed.recipe_key, needed.fit_recipe)
-    prepare = partial(_prepare, writer, source, recipes)
-    list(side_by_side(prepare, source.splits, source.profiles.cells))
-    primary = planned_method(source.plan.method(source.plan.primary))
-    prepare = partial(_prepare, writer, source, {primary.recipe_key: primary.fit_recipe})
-    list(side_by_side(prepare, source.site_splits, source.profiles.cells))
-    writer.finish({"recipes": list(recipes)})
+    for method in map(planned_method, plan.methods):
+        if plan.fits_under(method.name, scheme):
+            for needed in filter(None, (method, method.teacher)):
+                recipes.setdefault(needed.recipe_key, needed.fit_recipe)
+    return recipes
 
 
-def _prepare(
-    writer: ArtifactWriter, source: CohortArtifact, recipes: dict[str, Fitter], split: Split
-) -> None:
-    training = source.profiles if split.is_full else source.profiles.take(split.training)
+def _prepare(writer: ArtifactWriter, source: CohortArtifact, split: Split) -> None:
+    training = source.profiles if split.is_whole_cohort else source.profiles.take(split.training)
     normals = _training_normals(source, split)
-    for key, fit in recipes.items():
+    for key, fit in _recipes(source.plan, split.scheme).items():
         recipe = fit(training, normals)
         if recipe.reduces:
             features, flagged = recipe.apply(source.profiles)
             left_out = recipe.leave_one_out(features, split.fitting_rows(flagged))
             reduced = CohortFeatures(features=features, flagged=flagged, left_out=left_out)
             write_fitted(writer.path(features_file(key, split)), [reduced])
-        if split.is_full or not recipe.reduces:
+        if split.is_whole_cohort or not recipe.reduces:
             write_fitted(writer.path(recipe_file(key, split)), [recipe])
 
 

@@ -9,6 +9,7 @@ from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.findings import read_findings
 from prognotype.artifacts.folder import ArtifactWriter, read_table
 from prognotype.artifacts.results import PARQUET_ONLY, Row, StoredResult, write_table
+from prognotype.artifacts.subtypes import of_main_schemes
 from prognotype.prediction.saved import has_model, read_card
 from prognotype.reporting.page import write_report
 from prognotype.reporting.summary import summarise, write_summary
@@ -22,8 +23,10 @@ def report(
 ) -> None:
     """``history`` is the last run's summary: empty for a pipeline's first run, None for a local one."""
     writer = ArtifactWriter(out, "report", [cohort, subtypes, validation, robustness])
+    plan = CohortArtifact(cohort).plan
+    for name in OF_SUBTYPES:
+        write_table(writer, name, of_main_schemes(read_table(subtypes, name), plan))
     sources = [cohort / f"{name}.parquet" for name in OF_COHORT]
-    sources += [subtypes / f"{name}.parquet" for name in OF_SUBTYPES]
     for file in [*sources, *validation.glob("*.parquet"), *robustness.glob("*.parquet")]:
         if file.stem in PARQUET_ONLY:
             shutil.copyfile(file, writer.path(f"tables/{file.name}"))
@@ -37,7 +40,7 @@ def report(
     for file in filter(Path.is_file, subtypes.glob("models/**/*")):
         shutil.copyfile(file, writer.path(file.relative_to(subtypes).as_posix()))
 
-    settings = CohortArtifact(cohort).plan.model_dump(mode="json")
+    settings = plan.model_dump(mode="json")
     result = StoredResult(str(out), writer.manifest(settings))
     write_summary(writer, summarise(result, read_findings(validation), history))
     write_report(result, writer)

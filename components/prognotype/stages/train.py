@@ -5,30 +5,36 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain, groupby
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from prognotype.artifacts.cohort import CohortArtifact
-from prognotype.artifacts.embeddings import EXTRA, FITS_FILE, SITE_RISKS, EncodedFit, encoder_file
+from prognotype.artifacts.embeddings import EXTRA, FITS_FILE, EncodedFit, encoder_file
 from prognotype.artifacts.features import CohortFeatures, read_features, recipe_file
 from prognotype.artifacts.fitted import read_one, write_fitted
 from prognotype.artifacts.folder import ArtifactWriter, Tables
-from prognotype.artifacts.subtypes import fit_key
-from prognotype.core.arrays import Integers
+from prognotype.artifacts.subtypes import Key, fit_key
+from prognotype.core.arrays import Names
 from prognotype.core.plan import Replicate
 from prognotype.core.splits import Split
 from prognotype.core.threads import side_by_side
 from prognotype.methods.base import Job, Method, Trained
 from prognotype.methods.ensemble import RECIPE_FILE
-from prognotype.methods.fitting import Request, fit_and_encode, shuffles_across_cohort, shuffles_of, taught
+from prognotype.methods.fitting import FitRequest, fit_and_encode, shuffles_across_cohort, shuffles_of, taught
 from prognotype.methods.registry import planned_method
 from prognotype.transforms.assay import assay_variables
 from prognotype.transforms.recipe import Recipe
 
-# A split, seed and shuffle.
-FitKey = tuple[int, int, int]
+
+class FitKey(NamedTuple):
+    """One fit of a method. ``split`` counts along the cohort's splits."""
+
+    split: int
+    seed: int
+    shuffle: int
 
 
 def train(
@@ -49,7 +55,7 @@ def train(
     wanted = _planned_fits(source, method, planned)
     tables: dict[str, list[pd.DataFrame]] = defaultdict(list)
     if 0 in planned.seeds and planned.part[0] == 1:
-        whole_cohort = recipe_file(method.recipe_key, source.splits[0])
+        whole_cohort = recipe_file(method.recipe_key, source.whole_cohort)
         shutil.copyfile(features / whole_cohort, writer.path(RECIPE_FILE))
 
     def fits() -> Iterator[EncodedFit]:
@@ -61,7 +67,6 @@ def train(
             yield fit
 
     write_fitted(writer.path(FITS_FILE), fits())
-    tables |= _whole_site_risks(source, features, method, planned)
     for name, parts in tables.items():
         writer.table(f"{EXTRA}/{name}", pd.concat(parts, ignore_index=True))
     writer.finish({"replicate": replicate, "device": device})
@@ -74,76 +79,64 @@ def _fit_all(
     technical = assay_variables(source.profiles, source.descriptors) if method.sees_technical else None
 
     def fitted(keys: list[FitKey]) -> Iterator[tuple[EncodedFit, Tables]]:
-        requests = _requests(source, features, method, keys, technical, source.splits)
-        if teacher := method.teacher:
-            lessons = _requests(source, features, teacher, keys, technical, source.splits)
-            requests = taught(requests, teacher, lessons)
+        requests = _requests(source, features, method, keys, technical)
+        if method.teacher:
+            lessons = _requests(source, features, method.teacher, keys, technical)
+            requests = taught(requests, method.teacher, lessons)
         for request, fit, trained in fit_and_encode(method, requests):
-            is_kept = fit.split == 0 and fit.shuffle == 0 and (method.stacks_seeds or fit.seed == 0)
-            if trained and is_kept:
+            if trained and _is_saved(method, request):
                 write_fitted(writer.path(encoder_file(fit.seed)), [trained.encoder])
-            extra = {}
-            # The shuffles of the permutation test are many, and only their calls matter.
-            if trained and (fit.split == 0 or fit.shuffle == 0):
-                for name, table, rows in _extra_tables(trained, request, source.splits[fit.split].held_out):
-                    extra[name] = _keyed(table, source, method, request, rows)
-            yield fit, extra
+            yield fit, _own_tables(source, method, request, trained) if trained else {}
 
     # Networks use every core by themselves, and Ctrl-C could not wait for a whole split of a paper's method.
     if method.trains_network or method.paper:
         return fitted(wanted)
-    # Not a list, whose length would set the BLAS threads, and so make a part round unlike the whole.
-    splits = (fitted(list(keys)) for _, keys in groupby(wanted, key=lambda fit: fit[0]))
+    # Given a generator, side_by_side fixes the BLAS thread count. That keeps results identical however the
+    # fits are divided among pods.
+    splits = (fitted(list(keys)) for _, keys in groupby(wanted, key=attrgetter("split")))
     cells = 1 if method.recipe.reduces else source.profiles.cells
     return chain.from_iterable(side_by_side(list, splits, cells))
 
 
-def _whole_site_risks(
-    source: CohortArtifact, features: Path, method: Method[Any], planned: Replicate
-) -> dict[str, list[pd.DataFrame]]:
-    """The primary method's risks for the patients of sites that it never saw. The fits serve nothing else."""
-    splits, parts = source.site_splits, []
-    if not splits or method.name != source.plan.primary or planned.seeds[0] or planned.part[0] > 1:
-        return {}
-    fits = [(number, seed, 0) for number in range(len(splits)) for seed in planned.seeds]
-    for _, fit, _ in fit_and_encode(method, _requests(source, features, method, fits, None, splits)):
-        if fit.embedding is not None and fit.embedding.risk is not None:
-            split = splits[fit.split]
-            key = {"method": method.name, "kept_whole": split.whole, "fold": split.fold, "seed": fit.seed}
-            risks = {"patient": source.patients[split.held_out], "risk": fit.embedding.risk[split.held_out]}
-            parts.append(pd.DataFrame(key | risks))
-    return {SITE_RISKS: parts} if parts else {}
+def _is_saved(method: Method[Any], request: FitRequest) -> bool:
+    """Whether the fit's encoder becomes part of the saved model."""
+    is_observed = request.job.whole_cohort and request.shuffle == 0
+    return is_observed and (method.stacks_seeds or request.job.seed == 0)
 
 
 def pods_worth(cohort: Path) -> dict[str, int]:
     """How many pods each replicate's fits would pay for. Fits cost more in a cohort of over 400."""
-    source, worth = CohortArtifact(cohort), {}
+    source = CohortArtifact(cohort)
+    cost_per_fit = max(1, len(source.patients) / 400)
+    worth = {}
     for planned in source.plan.replicates:
         method = planned_method(source.plan.method(planned.method))
         fits = len(_planned_fits(source, method, planned))
-        worth[planned.id] = min(fits, int(fits * max(1, len(source.patients) / 400) / method.fits_per_pod))
+        worth[planned.id] = min(fits, int(fits * cost_per_fit / method.fits_per_pod))
     return worth
 
 
-def _extra_tables(
-    trained: Trained, request: Request, held_out: Integers
-) -> Iterator[tuple[str, pd.DataFrame, Integers]]:
-    """A fit's tables, each with its name and the patients along whom its column ``row`` counts."""
-    yield from ((name, table, request.fitting_rows) for name, table in trained.tables.items())
+def _own_tables(source: CohortArtifact, method: Method[Any], request: FitRequest, trained: Trained) -> Tables:
+    """The tables that a fit brings, each with the columns that say which fit it came from."""
+    split = source.splits[request.split]
+    # The shuffles of the permutation test are many, and only their calls matter.
+    if request.shuffle and not split.is_whole_cohort:
+        return {}
+    key = fit_key(method.name, request.job.seed, split) | {"shuffle": request.shuffle}
+    fitted_patients = source.patients[request.fitting_rows]
+    tables = {name: _keyed(table, key, fitted_patients) for name, table in trained.tables.items()}
     if trained.held_out_tables and request.teacher and request.shuffle == 0:
-        features = request.cohort.features.take(held_out)
-        tables = trained.held_out_tables(features, request.teacher.take(held_out))
-        yield from ((name, table, held_out) for name, table in tables.items())
+        features = request.cohort.features.take(split.held_out)
+        for name, table in trained.held_out_tables(features, request.teacher.take(split.held_out)).items():
+            tables[name] = _keyed(table, key, source.patients[split.held_out])
+    return tables
 
 
-def _keyed(
-    table: pd.DataFrame, source: CohortArtifact, method: Method[Any], request: Request, rows: Integers
-) -> pd.DataFrame:
-    """One of a method's own tables, after the columns that say which fit it came from."""
-    key = fit_key(method.name, request.job.seed, source.splits[request.split]) | {"shuffle": request.shuffle}
+def _keyed(table: pd.DataFrame, key: Key, patients: Names) -> pd.DataFrame:
+    """The table after the columns of ``key``. Its ``row``, which counts along ``patients``, becomes an id."""
     keys = pd.DataFrame(key, index=table.index).astype({"seed": "Int64", "repeat": "Int64", "fold": "Int64"})
     if "row" in table:
-        keys["patient"] = source.patients[rows[table["row"]]]
+        keys["patient"] = patients[table["row"]]
     return pd.concat([keys, table.drop(columns="row", errors="ignore")], axis=1)
 
 
@@ -161,8 +154,9 @@ def _planned_fits(source: CohortArtifact, method: Method[Any], planned: Replicat
     A part takes a consecutive share, so that the parts' tables, joined in order, are those of the whole.
     """
     fits = [
-        (number, seed, shuffle)
+        FitKey(number, seed, shuffle)
         for number, split in enumerate(source.splits)
+        if source.plan.fits_under(method.name, split.scheme)
         for seed in planned.seeds
         for shuffle in shuffles_of(source.plan, method.name, split, seed)
         if shuffle == 0 or method.trains_on_survival
@@ -177,10 +171,9 @@ def _requests(
     method: Method[Any],
     fits: list[FitKey],
     technical: pd.DataFrame | None,
-    splits: list[Split],
-) -> Iterator[Request]:
-    for number, fits_of_split in groupby(fits, key=lambda fit: fit[0]):
-        split = splits[number]
+) -> Iterator[FitRequest]:
+    for number, fits_of_split in groupby(fits, key=attrgetter("split")):
+        split = source.splits[number]
         everyone, recipe = _cohort_features(source, features, method, split)
         rows = split.fitting_rows(everyone.flagged)
         fitting = everyone.features.take(rows)
@@ -188,8 +181,10 @@ def _requests(
         for _, seed, shuffle in fits_of_split:
             outcome = source.shuffled_outcome(shuffle, across_cohort=across_cohort).take(rows)
             of_rows = None if technical is None else technical.iloc[rows]
-            job = Job(fitting, outcome, seed, recipe, split.is_full, len(source.patients), of_rows)
-            yield Request(number, shuffle, everyone, rows, replace(job, binary_layers=source.binary_layers))
+            job = Job(fitting, outcome, seed, recipe, split.is_whole_cohort, len(source.patients), of_rows)
+            yield FitRequest(
+                number, shuffle, everyone, rows, replace(job, binary_layers=source.binary_layers)
+            )
 
 
 def _cohort_features(

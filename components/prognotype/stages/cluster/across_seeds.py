@@ -16,7 +16,7 @@ from prognotype.artifacts.fitted import read_fitted, read_one
 from prognotype.artifacts.folder import ArtifactWriter, file_digest, read_manifest
 from prognotype.artifacts.other_cohorts import COEFFICIENTS
 from prognotype.artifacts.schemas import SUBTYPE_TABLES, conform
-from prognotype.artifacts.subtypes import SubtypeRows, fit_key
+from prognotype.artifacts.subtypes import SubtypeRows, fit_key, of_main_schemes
 from prognotype.core.errors import FitFailure
 from prognotype.core.threads import side_by_side
 from prognotype.evaluation.accuracy import estimable
@@ -42,9 +42,11 @@ def consensus(cohort: Path, replicates: list[Path], out: Path) -> None:
     # Most rows only pass through, which takes far less time in Arrow than in pandas.
     tables = {name: [pq.read_table(path / f"{name}.parquet") for path in methods] for name in SUBTYPE_TABLES}
     frames = {name: _stacked(tables[name]).to_pandas() for name in ("predictions", "fits", "layer_risks")}
-    fits, rows = fits_in(frames["predictions"], source.splits, frames["fits"]), SubtypeRows(source.patients)
+    fits, rows = fits_in(frames["predictions"], source, frames["fits"]), SubtypeRows(source.patients)
     calls = {m.name: _add_consensus(rows, source, planned_method(m), fits) for m in source.plan.methods}
-    shares = frames["layer_risks"].groupby(["method", "repeat", "fold", "layer", "patient"], sort=False)
+    shares = frames["layer_risks"].groupby(
+        ["method", "scheme", "repeat", "fold", "layer", "patient"], sort=False
+    )
     layer_risks = conform(SUBTYPE_TABLES["layer_risks"], [shares["risk"].mean().reset_index()])
     for name, added in {"predictions": rows.table("predictions"), "layer_risks": layer_risks}.items():
         tables[name].insert(0, pa.Table.from_pandas(added))
@@ -53,7 +55,8 @@ def consensus(cohort: Path, replicates: list[Path], out: Path) -> None:
     for name in {file.stem for path in methods for file in path.glob("extra/*.parquet")}:
         files = [file for path in methods for file in path.glob(f"extra/{name}.parquet")]
         writer.table(f"extra/{name}", pd.concat(map(pd.read_parquet, files), ignore_index=True))
-    _save_models(writer, source, methods, calls, with_rows(layer_risks, source.patients))
+    layer_risks = with_rows(of_main_schemes(layer_risks, source.plan), source.patients)
+    _save_models(writer, source, methods, calls, layer_risks)
     writer.finish()
 
 
@@ -87,12 +90,13 @@ def _add_consensus(
         fitting = split.fitting_rows(its_fits[0].flagged)
         vote = Vote.fit([calls.take(fitting) for calls in seeds.values()])
         calls, _ = vote.apply(list(seeds.values()))
-        if split.is_full:
+        if split.is_whole_cohort:
             whole_cohort = calls
         elif method.matches_folds and whole_cohort:
             calls = seeds[0] = renumbered(calls, whole_cohort, fitting, source.outcome)
         rows.add_predictions(fit_key(method.name, None, split), split, calls, its_fits[0].flagged)
-        if method.stacks_seeds or 0 in seeds:
+        is_main = split.is_whole_cohort or split.scheme == source.plan.scheme
+        if is_main and (method.stacks_seeds or 0 in seeds):
             saved.append((split, calls if method.stacks_seeds else seeds[0]))
     return saved
 

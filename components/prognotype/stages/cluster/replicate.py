@@ -41,7 +41,12 @@ def cluster(cohort: Path, embeddings: Path, out: Path) -> None:
         shared = shuffles_of(source.plan, method.name, split, fit.seed)
         for shuffle in [fit.shuffle] if method.trains_on_survival else shared:
             subtyper = _cluster_fit(source, method, fit, shuffle, rows, settings["device"])
-            if subtyper and split.is_full and shuffle == 0 and (embeddings / encoder_file(fit.seed)).exists():
+            if (
+                subtyper
+                and split.is_whole_cohort
+                and shuffle == 0
+                and (embeddings / encoder_file(fit.seed)).exists()
+            ):
                 kept[fit.seed] = subtyper
     for name in SUBTYPE_TABLES:
         writer.table(name, rows.table(name))
@@ -63,7 +68,7 @@ def _cluster_fit(
         if fit.embedding is None:
             raise FitFailure(fit.failure)
         training = fit.embedding.take(fitting)
-        if split.is_full and shuffle == 0:
+        if split.is_whole_cohort and shuffle == 0:
             for k, (_, score) in scan_k(training.codes, method.scanned_k, fit.seed).items():
                 rows.add("k_scan", k=k, silhouette=score, **key)
         across_cohort = shuffles_across_cohort(source.plan, split)
@@ -81,9 +86,9 @@ def _cluster_fit(
         score = silhouette(space, calls.subtype[fitting]) if fit.silhouette is None else fit.silhouette
         rows.add_predictions(key, split, calls, fit.flagged)
         rows.add_embedding(key, split, embedding)
-    elif split.is_full or source.plan.permutations:
+    elif split.is_whole_cohort or source.plan.permutations:
         rows.add_shuffled(key, split, shuffle, calls)
-    is_yardstick = 0 < shuffle <= YARDSTICK_SHUFFLES and not split.is_full
+    is_yardstick = 0 < shuffle <= YARDSTICK_SHUFFLES and not split.is_whole_cohort
     if is_yardstick and source.plan.method(method.name).sees_survival:
         labels = {"patient": source.patients[fitting], "subtype": calls.subtype[fitting]}
         rows.add("shuffled_training", len(fitting), shuffle=shuffle, **labels, **key)
