@@ -79,9 +79,8 @@ def _site_tables(run: Run) -> Tables:
         levels = study.descriptors[scheme.grouping].nunique()
         rows.append((scheme.grouping, levels, voted["fold"].nunique(), *c_interval(voted, study.outcome)))
         risks.append(calls.dropna(subset="seed")[["method", "kept_whole", "fold", "seed", "patient", "risk"]])
-    tables = {
-        "site_c_index": pd.DataFrame(rows, columns=["kept_whole", "levels", "folds", *C_INDEX]).dropna()
-    }
+    c_index = pd.DataFrame(rows, columns=["kept_whole", "levels", "folds", *C_INDEX])
+    tables = {"site_c_index": c_index.dropna()}
     if risks:
         tables["site_risks"] = pd.concat(risks, ignore_index=True)
     return tables

@@ -3,7 +3,6 @@
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import chain, groupby
 from operator import attrgetter
 from pathlib import Path
@@ -180,11 +179,17 @@ def _requests(
         across_cohort = shuffles_across_cohort(source.plan, split)
         for _, seed, shuffle in fits_of_split:
             outcome = source.shuffled_outcome(shuffle, across_cohort=across_cohort).take(rows)
-            of_rows = None if technical is None else technical.iloc[rows]
-            job = Job(fitting, outcome, seed, recipe, split.is_whole_cohort, len(source.patients), of_rows)
-            yield FitRequest(
-                number, shuffle, everyone, rows, replace(job, binary_layers=source.binary_layers)
+            job = Job(
+                features=fitting,
+                outcome=outcome,
+                seed=seed,
+                recipe=recipe,
+                whole_cohort=split.is_whole_cohort,
+                cohort_size=len(source.patients),
+                technical=None if technical is None else technical.iloc[rows],
+                binary_layers=source.binary_layers,
             )
+            yield FitRequest(number, shuffle, everyone, rows, job)
 
 
 def _cohort_features(

@@ -98,9 +98,8 @@ class MethylationSvm(Method[SvmSettings]):
         _require_betas(name, profiles.layers[name])
         for split in splits:
             if shortage := self._shortage(outcome.take(split.training)):
-                without = (
-                    "" if split.is_whole_cohort else f"without fold {split.fold} of repeat {split.repeat}, "
-                )
+                fold = f"without fold {split.fold} of repeat {split.repeat}, "
+                without = "" if split.is_whole_cohort else fold
                 raise InputError(
                     f"{without}the cohort has {shortage}. Under settings.{self.name}, move high_days or "
                     "low_days, or lower inner_folds"

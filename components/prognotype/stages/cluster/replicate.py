@@ -41,12 +41,8 @@ def cluster(cohort: Path, embeddings: Path, out: Path) -> None:
         shared = shuffles_of(source.plan, method.name, split, fit.seed)
         for shuffle in [fit.shuffle] if method.trains_on_survival else shared:
             subtyper = _cluster_fit(source, method, fit, shuffle, rows, settings["device"])
-            if (
-                subtyper
-                and split.is_whole_cohort
-                and shuffle == 0
-                and (embeddings / encoder_file(fit.seed)).exists()
-            ):
+            is_observed = split.is_whole_cohort and shuffle == 0
+            if subtyper and is_observed and (embeddings / encoder_file(fit.seed)).exists():
                 kept[fit.seed] = subtyper
     for name in SUBTYPE_TABLES:
         writer.table(name, rows.table(name))
