@@ -7,7 +7,7 @@ import pytest
 from prognotype.artifacts.schemas import SUBTYPE_TABLES, conform
 from prognotype.core.cohort import Outcome
 from prognotype.core.plan import Plan, PlannedMethod, Replicate
-from prognotype.core.splits import RANDOM_FOLDS, Split
+from prognotype.core.splits import RANDOM_FOLDS, WHOLE_COHORT, Split
 from prognotype.evaluation.accuracy import calibration_groups, held_out_chances, horizon_accuracy, horizons
 from prognotype.evaluation.clinical import confounding
 from prognotype.evaluation.hazards import hazard_ratios
@@ -134,6 +134,7 @@ def test_the_rand_index_between_seeds_of_a_worked_case():
 def test_a_replicate_has_failed_only_when_all_its_fits_have():
     rows = [(0, None, "flat"), (0, 0, "flat"), (1, None, None), (1, 0, "not finite")]
     fits = pd.DataFrame(rows, columns=["seed", "repeat", "failure"]).assign(method="m", shuffle=0)
+    fits["scheme"] = [WHOLE_COHORT.name, RANDOM_FOLDS.name] * 2
     fits = conform(SUBTYPE_TABLES["fits"], [fits])
     replicates = replicate_outcomes(PLAN, fits)
     assert replicates[["failed_fits", "failed"]].to_numpy().tolist() == [[2, True], [1, False]]

@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 
 import prognotype
-from prognotype.artifacts.folder import is_whole
+from prognotype.artifacts.folder import ArtifactWriter, is_whole
 from prognotype.methods.subtypers import RiskGroups
 from prognotype.prediction.saved import open_model, read_card
-from reports import Result
+from prognotype.reporting.page import write_report
+from reports import Page
 
 ARCHIVE = Path(__file__).parent / "release-0.2.0.tar.xz"
 
@@ -58,5 +59,6 @@ def test_a_folder_opens_whole_and_is_redrawn_with_every_section(stored, name, tm
     assert is_whole(folder)
     for path in folder.glob("tables/*.parquet"):
         pd.testing.assert_frame_equal(result.table(path.stem), pd.read_parquet(path))
-    prognotype.report(folder, tmp_path / "redrawn")
-    assert set(Result(folder).page.sections) <= set(Result(tmp_path / "redrawn").page.sections)
+    write_report(result, ArtifactWriter(tmp_path, "report"))
+    then, now = (Page((one / "report.html").read_text(encoding="utf-8")) for one in (folder, tmp_path))
+    assert set(then.sections) <= set(now.sections)
