@@ -85,9 +85,9 @@ def test_what_is_not_binary_is_refused_and_what_is_cannot_pass_for_an_abundance(
     assert small.read().cohort.layers["mut"].scale == "binary"
     small.mutations |= {"path": small.table("matrix.tsv", matrix * 2, index=True), "scale": "binary"}
     assert "only 0 and 1, and this has 2" in small.error()
-    unknown = small.variants.assign(Variant_Classification="Pathogenic")
-    small.mutations |= {"path": small.table("calls.tsv", unknown), "kind": "mutation"}
-    assert "such as Missense_Mutation, only 'Pathogenic'" in small.error()
+    silent = small.variants.assign(Variant_Classification="Intron")
+    small.mutations |= {"path": small.table("calls.tsv", silent), "kind": "mutation"}
+    assert "such as Missense_Mutation, only 'Intron'" in small.error()
     small.table("calls.tsv", small.variants.assign(Tumor_Sample_Barcode=""))
     assert "no variant has both a sample and a gene" in small.error()
     small.table("calls.tsv", small.variants.rename(columns={"Tumor_Sample_Barcode": "Case"}))

@@ -19,7 +19,7 @@ from prognotype.storage.addresses import local_output, with_home
 ID_COLUMN = "patient"
 # The keys of a study file whose values are paths, and those that hold a mapping under the user's own names.
 PATH_KEYS = {"path", "folds", "gene_ids", "gene_sets", "novel_exclusions", "allowed"}
-PATH_KEYS |= {"probes", "genes", "gdc_sample_sheet", "mask", "annotation"}
+PATH_KEYS |= {"probes", "genes", "gdc_sample_sheet", "mask", "annotation", "sequenced"}
 BY_COLUMN = {"covariates", "keep", "missing_values"}
 
 
@@ -111,6 +111,8 @@ def write_clinical(table: pd.DataFrame, id_column: str | None, folder: Path) -> 
 
 def _absolute(value: Any, key: str = "") -> Any:
     """The caller's paths start from the working folder, where a study file's would start from the file."""
+    if isinstance(value, Mapping) and key == "gene_panels":
+        return {name: _absolute(item, "path") for name, item in value.items()}
     if isinstance(value, Mapping):
         return {name: _absolute(item, "" if key in BY_COLUMN else name) for name, item in value.items()}
     if isinstance(value, list | tuple):

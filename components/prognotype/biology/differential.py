@@ -68,7 +68,9 @@ def fisher(group: Floats, rest: Floats) -> pd.DataFrame:
     exact = cache(lambda *counts: fisher_exact(np.reshape(counts, (2, 2))).pvalue)
     p = np.array([exact(*counts) for counts in cells.T])
     a, b, c, d = padded = cells + 0.5 * (cells == 0).any(axis=0)
-    ratio, reach = a * d / (b * c), np.exp(Z * np.sqrt((1 / padded).sum(axis=0)))
+    both_sequenced = cells[:2].any(axis=0) & cells[2:].any(axis=0)
+    ratio = np.where(both_sequenced, a * d / (b * c), np.nan)
+    reach = np.exp(Z * np.sqrt((1 / padded).sum(axis=0)))
     counts = {"mutated": cells[0], "patients": cells[:2].sum(axis=0)}
     counts |= {"others_mutated": cells[2], "others": cells[2:].sum(axis=0)}
     estimates = {"odds_ratio": ratio, "lower": ratio / reach, "upper": ratio * reach}

@@ -1,6 +1,6 @@
 """What is compared: groups of patients, in features on a scale where no depth or huge value decides."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -43,7 +43,9 @@ class Measured:
     @classmethod
     def of(cls, name: str, layer: Layer, genes: pd.DataFrame) -> Self:
         """Choose a layer's testable features. ``genes`` has a row for each of its features."""
-        columns = pd.Index(layer.features).get_indexer(FeatureFilter.fit(layer).features)
+        # A gene that only some panels cover is tested among the patients who were sequenced for it.
+        testable = replace(layer, max_missing=1) if layer.scale_traits.is_binary else layer
+        columns = pd.Index(layer.features).get_indexer(FeatureFilter.fit(testable).features)
         tested = genes.iloc[columns].assign(layer=name).reset_index(drop=True)
         return cls(name, layer, tested, columns, comparable(layer, columns))
 

@@ -108,6 +108,10 @@ class LayerSpec(FileSpec):
     """The quantity to read from GDC, Firehose, MaxQuant or segment files, or the AnnData layer."""
     gdc_sample_sheet: Text | None = None
     """The sample sheet of the GDC download folder at path."""
+    sequenced: Text | None = None
+    """For a list of variants: the samples that were sequenced, and in a second column perhaps their panel."""
+    gene_panels: dict[Text, Text] = {}
+    """For a list of variants: each panel's name, and the file that lists its genes."""
     mask: Text | None = None
     """A list of features to leave out, such as unreliable probes."""
     to_genes: GeneLevelSpec | None = None
@@ -118,6 +122,8 @@ class LayerSpec(FileSpec):
     def _mutations_are_binary(self) -> Self:
         if self.kind == "mutation" and self.scale != "binary":
             raise ValueError("a layer of mutations needs `scale: binary`")
+        if self.kind != "mutation" and (self.sequenced or self.gene_panels):
+            raise ValueError("`sequenced` and `gene_panels` are for a layer of mutations")
         return self
 
     @property

@@ -60,8 +60,10 @@ def _has_few_absent(layer: Layer, zero_is_absent: bool) -> Mask:
     absent = _absent(layer.values, zero_is_absent).sum(axis=0, where=present[:, None])
     kept = (absent <= (layer.max_missing + ROUNDING) * present.sum()) & present.any()
     if layer.scale_traits.is_binary:
-        rarer = np.minimum(*(np.count_nonzero(layer.values == state, axis=0) for state in (0, 1)))
-        kept &= rarer >= max(FEWEST_SWITCHED_ON, LEAST_MUTATED_SHARE * present.sum())
+        mutated = np.count_nonzero(layer.values == 1, axis=0)
+        wild_type = np.count_nonzero(layer.values == 0, axis=0)
+        enough = np.maximum(FEWEST_SWITCHED_ON, LEAST_MUTATED_SHARE * (mutated + wild_type))
+        kept &= np.minimum(mutated, wild_type) >= enough
     return np.asarray(kept)
 
 

@@ -8,9 +8,15 @@ import pandas as pd
 
 from prognotype.core.errors import InputError
 from prognotype.core.study import ClinicalSpec, SampleSheetSpec, TableSpec
-from prognotype.readers.clinical.covariates import Variables, read_variable, refuse_codes
+from prognotype.readers.clinical.covariates import Variables, per_patient, read_variable, refuse_codes
 from prognotype.readers.clinical.events import event_time_columns, outcome_columns
-from prognotype.readers.clinical.samples import Link, sample_links, tissue_columns, usual_tissue
+from prognotype.readers.clinical.samples import (
+    PANEL_COLUMNS,
+    Link,
+    sample_links,
+    tissue_columns,
+    usual_tissue,
+)
 from prognotype.readers.ids import KnownIds, patient_id
 from prognotype.readers.problems import Problems, counted, listing, quoted
 from prognotype.readers.tabular.cells import name_key, value_key
@@ -140,6 +146,16 @@ def read_variables(tables: list[PatientRows], spec: ClinicalSpec) -> tuple[Varia
     descriptors |= read({"batch": spec.batch} if spec.batch else {}, category=True)
     problems.raise_any()
     return covariates, descriptors, notes
+
+
+def patient_panels(tables: list[PatientRows]) -> dict[str, str]:
+    """The sequencing panel of each patient whose rows agree on one, from the first table that names any."""
+    for rows in tables:
+        names = rows.table.values_if_any(*PANEL_COLUMNS)
+        if (names != "").any():
+            panels, _ = per_patient(names.where(names != ""), rows.patients)
+            return dict(panels.dropna())
+    return {}
 
 
 def _read(

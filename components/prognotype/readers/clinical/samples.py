@@ -20,21 +20,34 @@ NORMAL = {"n", "normal", "normal tissue", "solid tissue normal", "matched normal
 NORMAL |= {"adjacent", "adjacent normal", "normal adjacent", "nat"}
 OTHER_WORDS = {"metastatic", "metastasis", "recurrent", "recurrence", "relapse"}
 OTHER_WORDS |= {"blood", "pool", "qc", "blank"}
+# The column that says for which genes a sample was sequenced, as cBioPortal, GENIE and labs name it.
+PANEL_COLUMNS = ("GENE_PANEL", "SEQ_ASSAY_ID", "gene_panel_id", "sequencing_panel", "ngs_panel", "panel")
 
 
 class Link(NamedTuple):
-    """A sample's patient, tissue and technical batch."""
+    """A sample's patient, tissue, technical batch and sequencing panel."""
 
     patient: str
     tissue: Tissue
     batch: str = ""
+    panel: str = ""
 
 
 class Linker:
-    """Links a layer's labels to patients: through the sample sheet, as barcodes, or as patient ids."""
+    """Links a layer's labels to patients: through the sample sheet, as barcodes, or as patient ids.
 
-    def __init__(self, patients: set[str], sheet: Mapping[str, Link], tumour_types: Sequence[str]) -> None:
+    ``panels`` has the sequencing panel of each patient for whom a clinical table names one.
+    """
+
+    def __init__(
+        self,
+        patients: set[str],
+        sheet: Mapping[str, Link],
+        tumour_types: Sequence[str],
+        panels: Mapping[str, str] | None = None,
+    ) -> None:
         self.patients = patients
+        self._panels = panels or {}
         self._patients = KnownIds(patients)
         self._tumour_types = {code.zfill(2) for code in tumour_types}
         self._samples = KnownIds(sheet)
@@ -57,6 +70,11 @@ class Linker:
         """How many of the labels name a sample or a patient."""
         return sum(link is not None for link in self.link(labels[:MAX_SAMPLES]))
 
+    def panels(self) -> dict[str, str]:
+        """The sequencing panel of each sample that has one. If none has, that of each patient."""
+        of_samples = {sample: link.panel for sample, link in self._sheet.items() if link.panel}
+        return of_samples or dict(self._panels)
+
     def _link(self, label: str, sample: str | None, patient: str | None) -> Link | None:
         if sample:
             return self._sheet[sample]
@@ -75,15 +93,16 @@ def read_sample_sheet(sources: Sources, spec: SampleSheetSpec) -> dict[str, Link
 
 def sample_links(table: Table, spec: SampleSheetSpec) -> dict[str, Link]:
     """The link of each sample id in a table."""
+    table = table.take(table.ids(spec.patient) != "")
     patients = table.ids(spec.patient).map(patient_id)
-    table, patients = table.take(patients != ""), patients[patients != ""]
     tissues = _tissues(table, spec)
     batches = [""] * len(table)
     if spec.batch:
         batches = as_categories(table.values(spec.batch)).cat.add_categories("").fillna("").tolist()
+    rows = list(map(Link, patients, tissues, batches, table.values_if_any(*PANEL_COLUMNS)))
     links: dict[str, Link] = {}
     for column in spec.sample:
-        for sample, link in zip(table.text(column), map(Link, patients, tissues, batches), strict=True):
+        for sample, link in zip(table.text(column), rows, strict=True):
             if not value_key(sample):
                 continue
             known = links.setdefault(sample, link)
@@ -92,7 +111,9 @@ def sample_links(table: Table, spec: SampleSheetSpec) -> dict[str, Link]:
                     f"sample {quoted(sample)} is listed as {known.tissue} tissue of "
                     f"{quoted(known.patient)} and as {link.tissue} tissue of {quoted(link.patient)}."
                 )
-            links[sample] = min(known, link, key=lambda row: (not row.batch, row.batch))
+            links[sample] = min(
+                known, link, key=lambda row: (not row.batch, row.batch, not row.panel, row.panel)
+            )
     return links
 
 

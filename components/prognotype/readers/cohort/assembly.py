@@ -26,7 +26,13 @@ from prognotype.readers.atlas.tables import Atlas, read_atlas, with_weights
 from prognotype.readers.clinical.covariates import Variables
 from prognotype.readers.clinical.events import outcome_columns
 from prognotype.readers.clinical.outcomes import STEPS, check_losses, read_outcomes
-from prognotype.readers.clinical.patients import PatientRows, read_clinical, read_variables, select_rows
+from prognotype.readers.clinical.patients import (
+    PatientRows,
+    patient_panels,
+    read_clinical,
+    read_variables,
+    select_rows,
+)
 from prognotype.readers.clinical.samples import Link, Linker, read_sample_sheet
 from prognotype.readers.cohort.duplicates import count_once, describe_duplicates
 from prognotype.readers.cohort.folds import read_folds
@@ -191,7 +197,8 @@ def survey_cohort(sources: Sources, spec: CohortSpec, genes: GeneTable, minimum:
     with reading.problems.caught():
         tables, sheet, reading.notes = read_clinical(sources, spec.clinical, sheet)
         reading.patients = set(tables[0].patients)
-    linker, has_ids = Linker(set(reading.patients), sheet, spec.tcga_sample_types), not reading.problems
+    linker = Linker(set(reading.patients), sheet, spec.tcga_sample_types, patient_panels(tables))
+    has_ids = not reading.problems
 
     outcomes, covariates, descriptors = None, Variables(), Variables()
     if tables:

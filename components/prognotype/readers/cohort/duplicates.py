@@ -181,7 +181,8 @@ def same_variants(known: Layer, other: Layer) -> list[tuple[int, int, float]]:
     ours = sparse.csr_array(known.select(genes).values == 1, dtype=int)
     theirs = sparse.csr_array(other.select(genes).values == 1, dtype=int)
     pairs = (ours @ theirs.T).tocoo()
-    frequency = ours.sum(axis=0) / max(known.present.sum(), 1)
+    sequenced = np.count_nonzero(~np.isnan(known.select(genes).values), axis=0)
+    frequency = ours.sum(axis=0) / np.maximum(sequenced, 1)
     burdens = ours.sum(axis=1)[pairs.row], theirs.sum(axis=1)[pairs.col]
     share = pairs.data / (sum(burdens) - pairs.data)
     close = np.flatnonzero(share >= LEAST_SHARED)

@@ -196,7 +196,7 @@ def draft_layer(
     block, keys = draft_file(file, separator, ask)
     if keys and lists_variants(file, keys):
         block |= {"kind": Noted("mutation", "It lists variants."), "scale": "binary"}
-        return block, list(set(read_variants(file, keys)["sample"]))
+        return block, list(set(read_variants(file, keys, None, recognise)["sample"]))
     block["kind"] = kind = ask_kind()
     if keys is None:
         return block | {"scale": ask_scale()}, []

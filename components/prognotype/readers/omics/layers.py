@@ -11,6 +11,7 @@ import numpy as np
 
 from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Layer
+from prognotype.core.errors import InputError
 from prognotype.core.study import LayerSpec
 from prognotype.readers.clinical.samples import Link, Linker, Tissue
 from prognotype.readers.ids import loose_id
@@ -21,7 +22,13 @@ from prognotype.readers.omics.gdc import read_gdc_folder
 from prognotype.readers.omics.gene_level import average_probes, read_segments, segments_to_genes
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.readers.omics.matrices import Matrix, read_matrix
-from prognotype.readers.omics.mutations import VARIANTS, count_variants, lists_variants, read_variants
+from prognotype.readers.omics.mutations import (
+    NEEDED_COLUMNS,
+    VariantCounts,
+    count_variants,
+    lists_variants,
+    read_variants,
+)
 from prognotype.readers.omics.scales import (
     Evidence,
     check_scale,
@@ -29,6 +36,7 @@ from prognotype.readers.omics.scales import (
     looks_like_cycles,
     to_layer_scale,
 )
+from prognotype.readers.omics.sequenced import as_sequenced
 from prognotype.readers.problems import Addressed, NeedsKey, counted, listing
 from prognotype.readers.tabular.files import MAX_SAMPLES, Sources, check_limit
 
@@ -67,6 +75,7 @@ def read_layer(
 ) -> LayerReading:
     """Read one primary tumour and one normal sample of each patient, on the declared scale."""
     matrix = read_samples(sources, spec, linker.count, "the clinical table or sample sheet")
+    matrix = as_sequenced(matrix, sources, spec, genes, linker)
     refuse_clinical_names(matrix, spec.kind, outcome_columns)
     listed = linker.spelled_as_clinical(matrix.links)
     links = linker.link(matrix.columns)
@@ -110,9 +119,15 @@ def read_samples(
         loci = gene_level.read_gene_coordinates(sources.file(str(spec.to_genes.genes)))
         return segments_to_genes(file.address, read_segments(file, spec), loci)
     if spec.kind == "mutation" and not spec.long and lists_variants(file, spec):
-        return count_variants(file, read_variants(file, spec, spec.id_column))
+        variants = read_variants(file, spec, spec.id_column, None if by_features else recognise)
+        return count_variants(file, variants)
 
-    matrix = read_matrix(file, spec, recognise)
+    try:
+        matrix = read_matrix(file, spec, recognise)
+    except InputError as error:
+        if spec.kind != "mutation" or spec.long:
+            raise
+        raise InputError(f"{error} {NEEDED_COLUMNS}") from error
     in_columns = spec.samples_in == "columns" or spec.long is not None
     if spec.samples_in is None and not spec.long:
         in_columns = _columns_are_known(matrix, recognise, known_from) != by_features
@@ -138,7 +153,8 @@ def build_layer(
     features, values, notes = unique_features(matrix, columns, spec, mask, model_features or set())
     if not values.size or np.isnan(np.fmax.reduce(values, axis=None)):
         raise matrix.error("holds no named feature with a value.")
-    is_list = matrix.orientation == VARIANTS
+    notes = [*matrix.notes, *notes]
+    is_list = isinstance(matrix, VariantCounts)
     if spec.scale == "binary":
         others = matrix.values[(matrix.values % 1 > 0) | (abs(matrix.values - 0.5) > 1)]
         if others.size and not is_list:
@@ -160,7 +176,8 @@ def build_layer(
             pairs = pairs.assign(gene=genes.match(pairs["gene"]).keys).drop_duplicates()
         features, values, used = average_probes(matrix.address, values, features, pairs)
         notes.append(f"Averaged {used:,} of {probes} into {counted(len(features), 'gene')}.")
-    layer = Layer(spec.kind, scale, np.array(features, object), values, omits_wild_type=is_list)
+    omits_wild_type = isinstance(matrix, VariantCounts) and matrix.omits_wild_type
+    layer = Layer(spec.kind, scale, np.array(features, object), values, omits_wild_type=omits_wild_type)
     impute = spec.impute or ("minimum" if layer.scale_traits.gap_is_low else None)
     return layer.with_gap_rules(spec.max_missing, impute), evidence, notes
 

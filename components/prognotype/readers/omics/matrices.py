@@ -41,7 +41,7 @@ class Matrix(Addressed):
     """Float32 values, rows by columns. Labels may repeat.
 
     ``links`` is what a GDC sheet says of samples. ``marked`` holds the rows that the file itself calls no
-    features, by the reason.
+    features, by the reason. ``notes`` say how the file was read.
     """
 
     rows: list[str]
@@ -50,6 +50,7 @@ class Matrix(Addressed):
     orientation: str = "samples in columns"
     links: dict[str, Link] = field(default_factory=dict)
     marked: dict[str, Mask] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
     def turned(self) -> "Matrix":
         """The transpose, for a file that has its samples in rows."""

@@ -13,6 +13,7 @@ from prognotype.readers.omics.genes import GeneTable, match_features
 from prognotype.readers.omics.layers import build_layer, read_samples
 from prognotype.readers.omics.mutations import FEWEST_TO_BE_SURE
 from prognotype.readers.omics.scales import Evidence
+from prognotype.readers.omics.sequenced import as_sequenced
 from prognotype.readers.problems import listing
 from prognotype.readers.tabular.files import Sources
 
@@ -51,6 +52,7 @@ def read_new_samples(
         spec = spec.model_copy(update={"samples_in": "columns"})
     sources = sources or Sources(".")
     matrix = read_samples(sources, spec, recognise, "the model's features", by_features=True)
+    matrix = as_sequenced(matrix, sources, spec, genes)
     columns = np.array([place for place, name in enumerate(matrix.columns) if name], int)
     samples = [matrix.columns[place] for place in columns]
     if twice := [name for name, count in Counter(samples).items() if count > 1]:
@@ -59,6 +61,6 @@ def read_new_samples(
     if layer.omits_wild_type and len(samples) < FEWEST_TO_BE_SURE:
         notes.append(
             "So few samples may not show whether they were sequenced on a targeted panel, and a gene that is "
-            "not listed may count as wild type. For a panel, give a 0/1 matrix of the genes that it covers."
+            "not listed may count as wild type. For a panel, list its genes under `gene_panels`."
         )
     return NewSamples(np.array(samples, object), layer, evidence, tuple(notes))

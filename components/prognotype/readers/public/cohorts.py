@@ -55,8 +55,11 @@ HUBS = {
 }
 # Only ten ovarian samples were run on the 450K array.
 ONLY_27K = ("OV",)
-# On the TCGA hub, leukaemia's miRNA was sequenced only on the Genome Analyzer.
-OTHER_DATASETS = {("tcga", "LAML", "mirna"): "TCGA.{0}.sampleMap/miRNA_GA_gene"}
+# On the TCGA hub, leukaemia has miRNA only from the Genome Analyzer, and WashU's calls in place of MC3's.
+OTHER_DATASETS = {
+    ("tcga", "LAML", "mirna"): "TCGA.{0}.sampleMap/miRNA_GA_gene",
+    ("tcga", "LAML", "mutation"): "TCGA.{0}.sampleMap/mutation_wustl",
+}
 # The pooled cohorts have no miRNA. GBM has 5 samples on the TCGA hub, and 13 on the GDC hub.
 WITHOUT_MIRNA = ("COADREAD", "GBM", "GBMLGG", "LUNG")
 # Most melanoma samples are metastases.

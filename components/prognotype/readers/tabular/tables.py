@@ -81,6 +81,11 @@ class Table(Addressed):
         """A column with every marker of a missing value made empty."""
         return _each_distinct(self.text(name), lambda cell: "" if cell.casefold() in MISSING else cell)
 
+    def values_if_any(self, *names: str) -> pd.Series:
+        """The ``values`` of the first of these columns that the table has. Without one, all are empty."""
+        column = self.find(*names)
+        return self.values(column) if column else pd.Series("", self.cells.index, object)
+
     def parsed(self, name: str) -> Parsed:
         """A column as numbers, with the cells that are none marked."""
         return parse_numbers(self._column(name).tolist(), self.decimal, self.separator)
