@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from botocore.config import Config
 
 from buckets import S3_KEYS, GoogleBucket, S3Bucket
 from faulty_proxy import FaultyProxy
@@ -61,8 +60,7 @@ def proxy(bucket, monkeypatch):
     with serving(FaultyProxy(bucket.endpoint)) as server:
         monkeypatch.setenv(bucket.variable, server.url)
         monkeypatch.setitem(gcs.REQUEST, "retry", gcs.REQUEST["retry"].with_delay(0.01, 0.05).with_timeout(1))
-        brief = Config(retries={"mode": "standard", "total_max_attempts": 4})
-        monkeypatch.setattr(s3, "CONFIG", s3.CONFIG.merge(brief))
+        monkeypatch.setattr(s3, "RETRY_WAITS", (0.01,) * 3)
         monkeypatch.setattr("prognotype.storage.bucket.LOCK_POLL_SECONDS", 0.2)
         yield server
     gc.collect()

@@ -156,6 +156,17 @@ def test_a_download_outlasts_passing_faults(matrix, proxy, faults):
     assert proxy.served == faults
 
 
+@on_s3
+def test_a_folders_downloads_each_have_their_own_retries(bucket, proxy):
+    """Together they need far more than the 35 that botocore would allow one client."""
+    files = {f"{number}.tsv": b"counts" for number in range(24)}
+    for name, content in files.items():
+        bucket.put(f"gdc/{name}", content)
+        proxy.spoil(f"{DOWNLOAD}gdc/{name}", [503, "lost", 503])
+    assert contents(local_copy(f"{bucket.address}/gdc")) == files
+    assert len(proxy.served) == 72
+
+
 @pytest.mark.parametrize(
     ("fault", "message"), [(503, "503"), ("lost", "Connection"), ("corrupt", "checksum")]
 )

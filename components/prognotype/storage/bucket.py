@@ -93,12 +93,16 @@ class BucketStore:
         address = address.rstrip("/")
         parent, _, name = address.rpartition("/")
         single = self._describe(address)
-        objects = {name: single} if single else {f"{name}/{n}": o for n, o in self._listing(address).items()}
+        if single:
+            objects = {name: single}
+        else:
+            objects = {f"{name}/{inside}": stored for inside, stored in self._listing(address).items()}
         if not objects:
             raise InputError(f"{address}: no such object.")
         if any({"..", ""} & set(relative.split("/")) for relative in objects):
             raise InputError(f"{address}: an object's name holds '..' or '//', which no file's can.")
-        folder = _downloads() / _digest(repr([parent, *((n, o.version) for n, o in objects.items())]))
+        versions = sorted((relative, stored.version) for relative, stored in objects.items())
+        folder = _downloads() / _digest(repr([parent, versions]))
         if not folder.exists():
             draft = Path(tempfile.mkdtemp(dir=_downloads()))
             with ThreadPoolExecutor(DOWNLOADS_AT_ONCE) as pool:
@@ -139,14 +143,16 @@ class BucketStore:
     @contextmanager
     def lock(self, address: str, holder: str, wait: float) -> Iterator[None]:
         """A lease: it is renewed while held, and lapses if its holder dies. The same holder may retake it."""
-        deadline, attempts = time.monotonic() + wait, 1
+        deadline = time.monotonic() + wait
+        attempts = 1
         while not self._claim(address, holder):
             if attempts >= LOCK_ATTEMPTS and time.monotonic() >= deadline:
                 raise BlockingIOError(f"Another run holds {address}.")
             attempts += 1
             time.sleep(random.SystemRandom().uniform(0, LOCK_POLL_SECONDS))
 
-        claim, released = f"{address}/{_digest(holder)}", threading.Event()
+        claim = f"{address}/{_digest(holder)}"
+        released = threading.Event()
 
         def renew() -> None:
             while not released.wait(LEASE.total_seconds() / 6):
@@ -207,7 +213,8 @@ class BucketStore:
                 self.service.download(address, stored.version, path)
                 return self.service.checksum(path)
 
-            if (stored.checksum or checksum_of_copy()) != checksum_of_copy():
+            expected = stored.checksum or checksum_of_copy()
+            if checksum_of_copy() != expected:
                 raise DamagedTransferError("the data kept failing its checksum")
             if stored.gzipped and path.suffix != ".gz":
                 _unpack(path)

@@ -22,10 +22,17 @@ from prognotype.storage.bucket import DamagedTransferError, StoredObject, bucket
 CONFIG = Config(
     connect_timeout=10,
     read_timeout=60,
-    retries={"mode": "standard", "total_max_attempts": 16},
+    # botocore's own retries share a quota of about 35, which a folder's downloads spend within a second.
+    retries={"mode": "standard", "total_max_attempts": 1},
     request_checksum_calculation="when_required",
     response_checksum_validation="when_required",
 )
+# Seconds before each retry of a request. They add up to about two minutes, as Cloud Storage's do.
+RETRY_WAITS = (0.1, 0.2, 0.5, 1, 2, 4, 8, 15, 30, 30, 30)
+PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+# Amazon's directory buckets, and their access points, have names that end so. They know no MD5.
+DIRECTORY_BUCKETS = ("--x-s3", "--xa-s3")
+KUBEFLOW_BUCKET = "mlpipeline"
 SETUP = "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and, for any store but Amazon's, AWS_ENDPOINT_URL"
 CHECKSUM_REFUSALS = ("BadDigest", "InvalidDigest", "XAmzContentSHA256Mismatch")
 
@@ -34,9 +41,26 @@ CHECKSUM_REFUSALS = ("BadDigest", "InvalidDigest", "XAmzContentSHA256Mismatch")
 def _client() -> Any:
     """Keys, region and endpoint come from the standard AWS variables and files."""
     try:
-        return boto3.Session().client("s3", config=CONFIG)
+        client = boto3.Session().client("s3", config=CONFIG)
     except (ValueError, boto.ProfileNotFound, boto.ConfigParseError) as error:
         raise InputError(f"The AWS settings cannot be used ({error}). Check {SETUP}.") from None
+    client.meta.events.register("needs-retry.s3", _wait_before_retry)
+    return client
+
+
+def _wait_before_retry(
+    attempts: int, response: tuple[Any, Any] | None, caught_exception: Exception | None, **_: object
+) -> float | None:
+    """botocore asks this after each attempt, and sends the request again unless the answer is None."""
+    if response is None:
+        may_pass = isinstance(caught_exception, boto.ConnectionError | boto.HTTPClientError)
+    else:
+        http, parsed = response
+        timed_out = parsed.get("Error", {}).get("Code") == "RequestTimeout"
+        may_pass = http.status_code in PASSING_STATUSES or timed_out
+    if may_pass and attempts <= len(RETRY_WAITS):
+        return RETRY_WAITS[attempts - 1]
+    return None
 
 
 def _located(address: str) -> dict[str, str]:
@@ -64,13 +88,28 @@ def explained(address: str) -> Iterator[None]:
         if code in CHECKSUM_REFUSALS:
             raise DamagedTransferError("the data kept failing its checksum") from None
         if status in (401, 403):
-            raise InputError(
-                f"{address}: access denied. Check {SETUP}. The keys must list and read a bucket that they "
-                "read, and also write and delete in one that they write."
-            ) from None
+            raise InputError(_access_denied(address)) from None
         if status == 404:
             raise InputError(f"{address}: no such bucket or object.") from None
         raise ConnectionError(f"{address}: the S3 store failed, even on retries: {error}") from None
+
+
+def _access_denied(address: str) -> str:
+    message = (
+        f"{address}: access denied. Check {SETUP}. The keys must list and read a bucket that they read, "
+        "and also write and delete in one that they write."
+    )
+    if urlsplit(address).netloc == KUBEFLOW_BUCKET:
+        message += (
+            " In a multi-user Kubeflow, a namespace's own files go under "
+            f"s3://{KUBEFLOW_BUCKET}/private/NAMESPACE/."
+        )
+    return message
+
+
+def _is_in_directory_bucket(address: str) -> bool:
+    bucket, _ = bucket_and_name(address)
+    return bucket.endswith(DIRECTORY_BUCKETS)
 
 
 def _refusal(error: boto.ClientError) -> tuple[int, str | None]:
@@ -80,7 +119,8 @@ def _refusal(error: boto.ClientError) -> tuple[int, str | None]:
 def describe(address: str) -> StoredObject | None:
     """The object's ETag, or None if it does not exist.
 
-    An ETag is the MD5 of the content, unless the object was uploaded in parts or is encrypted with KMS.
+    An ETag is the MD5 of the content, unless the object was uploaded in parts, is encrypted with KMS, or
+    lies in a directory bucket.
     """
     try:
         head = _client().head_object(**_located(address))
@@ -89,7 +129,11 @@ def describe(address: str) -> StoredObject | None:
             return None
         raise
     etag = head["ETag"].strip('"')
-    is_md5 = re.fullmatch("[0-9a-f]{32}", etag) and "kms" not in head.get("ServerSideEncryption", "")
+    is_md5 = (
+        re.fullmatch("[0-9a-f]{32}", etag)
+        and "kms" not in head.get("ServerSideEncryption", "")
+        and not _is_in_directory_bucket(address)
+    )
     gzipped = head.get("ContentEncoding") == "gzip"
     return StoredObject(etag, head["LastModified"], etag if is_md5 else None, gzipped)
 
@@ -118,10 +162,13 @@ def checksum(path: Path) -> str:
 
 
 def upload(path: Path, address: str, content_type: str) -> None:
-    """Send a file and its MD5 in one request. Amazon takes up to 5 GB that way."""
-    md5 = base64.b64encode(bytes.fromhex(checksum(path))).decode()
+    """Send a file and its checksum in one request. Amazon takes up to 5 GB that way."""
+    if _is_in_directory_bucket(address):
+        check = {"ChecksumAlgorithm": "CRC32"}
+    else:
+        check = {"ContentMD5": base64.b64encode(bytes.fromhex(checksum(path))).decode()}
     with path.open("rb") as file:
-        _client().put_object(**_located(address), Body=file, ContentMD5=md5, ContentType=content_type)
+        _client().put_object(**_located(address), Body=file, ContentType=content_type, **check)
 
 
 def copy(source: str, target: str) -> None:
