@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 STAND_IN = r"""
 import os
 os.write(2, b"WARNING: All log messages before absl::InitializeLog() is called are written to STDERR\n")
@@ -13,8 +15,13 @@ os._exit(134)
 """
 
 
-def test_notices_are_dropped_but_the_last_words_of_a_crash_are_not(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("level", "lines"), [("3", 1), ("0", 3)])
+def test_notices_are_dropped_unless_asked_for_and_the_last_words_of_a_crash_never(
+    tmp_path, monkeypatch, level, lines
+):
+    monkeypatch.setenv("TF_CPP_MIN_LOG_LEVEL", level)
     (tmp_path / "tensorflow.py").write_text(STAND_IN)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     run = subprocess.run([sys.executable, "-c", "import prognotype.networks"], capture_output=True, text=True)
-    assert run.stderr == "F0000 00:00:1.6 1 cpu_feature_guard.cc:36] AVX is not available.\n"
+    assert run.stderr.endswith("F0000 00:00:1.6 1 cpu_feature_guard.cc:36] AVX is not available.\n")
+    assert run.stderr.count("\n") == lines

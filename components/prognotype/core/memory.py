@@ -23,6 +23,8 @@ SYMPTOMS = re.compile(
     re.IGNORECASE,
 )
 PR_SET_PDEATHSIG = 1
+# The exit status of the dynamic loader.
+LOADER_FAILED = 127
 
 
 @contextmanager
@@ -54,18 +56,22 @@ def memory_explained() -> Iterator[None]:
 def watch_for_aborts() -> None:
     """Under a limit on address space, go on in a child process, and let this one explain its crash.
 
-    Compiled code that is refused memory aborts, which nothing inside its own process can catch.
+    Compiled code that is refused memory aborts. Python runs no handler after an abort, so only another
+    process can say what happened. Without such a limit, nothing is forked.
     """
     if not is_limited():
         return
-    if not (child := os.fork()):
+    child = os.fork()
+    if child == 0:
+        # The child does the work, and must not outlive a parent that is killed.
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
         return
     # A terminal sends Ctrl-C to the child as well.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    # 127 is the dynamic loader's status.
-    if status in (-signal.SIGABRT, -signal.SIGSEGV, 127):
+    _, wait_status = os.waitpid(child, 0)
+    # This is negative for a death by signal, which a shell would report as 128 plus the signal.
+    status = os.waitstatus_to_exitcode(wait_status)
+    if status in (-signal.SIGABRT, -signal.SIGSEGV, LOADER_FAILED):
         sys.exit(MESSAGE.format(cause=", most likely: a library crashed under this process's limit"))
     sys.exit(status if status >= 0 else 128 - status)
 

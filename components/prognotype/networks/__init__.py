@@ -15,7 +15,8 @@ NOTICES = "^(WARNING: All log messages before absl::InitializeLog|I0000 )"
 def _import_without_notices() -> None:
     """TensorFlow announces oneDNN before it reads any log level, and turning oneDNN off would slow it.
 
-    The filter is a process, so that the last words of a library that aborts while it loads still get out.
+    So its standard error is filtered while it loads. The filter has to be another process: a buffer or a
+    thread in this one would lose the reason when TensorFlow aborts, as it does on a processor without AVX.
     """
     with subprocess.Popen(["grep", "-aEv", NOTICES], stdin=subprocess.PIPE, stdout=2) as grep:
         assert grep.stdin
@@ -28,4 +29,8 @@ def _import_without_notices() -> None:
             os.close(stderr)
 
 
-_import_without_notices()
+if os.environ["TF_CPP_MIN_LOG_LEVEL"] == "0":
+    # The whole log is asked for, as in a GPU's pod, where a notice may say why no GPU was found.
+    import tensorflow  # noqa: F401
+else:
+    _import_without_notices()

@@ -12,8 +12,9 @@ def prepare_device(*, expect_gpu: bool = False) -> str:
     gpus = tf.config.list_physical_devices("GPU")
     if expect_gpu and not gpus:
         raise InputError(
-            "This task was given a GPU, but TensorFlow sees none. Check that it runs the CUDA image, "
-            "and that the node's NVIDIA driver works."
+            "This task was given a GPU, but TensorFlow sees none. Its log above says why. If cuInit failed, "
+            "the pod lacks the node's NVIDIA driver or device. If GPU libraries cannot be loaded, this is "
+            "not the CUDA image."
         )
     if not gpus:
         return "CPU"
