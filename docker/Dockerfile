@@ -29,7 +29,9 @@ RUN /opt/venv/bin/pip wheel --quiet --no-cache-dir --no-deps --wheel-dir /wheel 
 
 FROM ${BASE} AS runtime
 # Kubeflow's launcher puts artifacts under these three folders.
-RUN useradd --uid 10001 --create-home prognotype \
+# A volume is given to the user's group by its number.
+RUN groupadd --gid 10001 prognotype \
+    && useradd --uid 10001 --gid 10001 --create-home prognotype \
     && install --directory --owner prognotype /gcs /minio /s3
 # Caches go to /tmp, as a cluster may run the pod under a user id that has no home.
 ENV PATH=/opt/venv/bin:$PATH PYTHONUNBUFFERED=1 XDG_CACHE_HOME=/tmp/cache MPLCONFIGDIR=/tmp/cache/matplotlib

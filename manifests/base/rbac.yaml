@@ -22,6 +22,14 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [workflowtaskresults]
     verbs: [create, patch]
+  # After 2.18 the driver and launcher record tasks and artifacts through the Pipelines API, which checks
+  # these on a multi-user server.
+  - apiGroups: [pipelines.kubeflow.org]
+    resources: [runs]
+    verbs: [get, list, update]
+  - apiGroups: [pipelines.kubeflow.org]
+    resources: [artifacts]
+    verbs: [get, list, create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

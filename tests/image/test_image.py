@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from graphlib import TopologicalSorter
@@ -13,7 +14,7 @@ import yaml
 from prognotype.artifacts.folder import is_whole
 from prognotype.kubeflow.compiler import pipeline_yaml
 from prognotype.kubeflow.profiles import load_profile
-from runs import WITH_NETWORKS, small_study
+from runs import WITH_NETWORKS, WITHOUT_NETWORKS, small_study
 
 pytestmark = pytest.mark.image
 ROOT = Path(__file__).parents[2]
@@ -88,11 +89,18 @@ class Launcher:
                 kind: {key: resolve(source, given, done) for key, source in sources.items()}
                 for kind, sources in task["inputs"].items()
             }
-            loop = task.get("parameterIterator")
-            done[name] = (
-                self.run_loop(component["dag"], loop, inputs) if loop else self.run_task(component, inputs)
-            )
+            if "parameterIterator" in task:
+                done[name] = self.run_loop(component["dag"], task["parameterIterator"], inputs)
+            elif "triggerPolicy" in task:
+                self.run_route(component["dag"], task["triggerPolicy"]["condition"], inputs)
+            else:
+                done[name] = self.run_task(component, inputs)
         return done
+
+    def run_route(self, dag, condition, inputs):
+        parameter, route = re.findall("'(.*?)'", condition)
+        if inputs["parameters"][parameter] == route:
+            self.run_dag(dag, inputs["parameters"] | inputs["artifacts"])
 
     def run_loop(self, dag, loop, inputs):
         given = inputs["parameters"] | inputs["artifacts"]
@@ -116,7 +124,7 @@ class Launcher:
             name: [
                 {"name": name, "uri": f"gs://{folder}/{name}", "type": about["artifactType"], "metadata": {}}
             ]
-            for name, about in component["outputDefinitions"]["artifacts"].items()
+            for name, about in component["outputDefinitions"].get("artifacts", {}).items()
         }
         request = {
             "inputs": {
@@ -165,7 +173,9 @@ def test_each_task_runs_in_the_image_through_to_a_report(inside, tmp_path):
         pipeline_yaml(load_profile("cpu", settings=["volume.claim=lab"])), inside, store, volume
     )
     parameters = {"study": "/data/study/study.yaml", "output": "/data/runs", "preset": "", **WITH_NETWORKS}
-    launcher.run_dag(launcher.spec["root"]["dag"], parameters)
+    # With networks, without them, and then unchanged.
+    for options in ({}, WITHOUT_NETWORKS, WITHOUT_NETWORKS):
+        launcher.run_dag(launcher.spec["root"]["dag"], parameters | options)
 
     assert {f"exec-{name}" for name in launcher.ran} == set(launcher.spec["deploymentSpec"]["executors"])
     assert launcher.ran.count("train-networks") == 4

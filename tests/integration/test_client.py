@@ -126,7 +126,14 @@ def test_a_run_without_networks_asks_for_no_gpu(stub, command):
 def test_retries_suit_the_release_that_the_server_names(stub, health, has_policy, retries_in_pod):
     stub.health |= health
     request = sent(stub, "submit", *STUDY)
-    assert ("POLICY_ALWAYS" in request, "for retry in" in request) == (has_policy, retries_in_pod)
+    assert ("POLICY_ALWAYS" in request) == has_policy
+    # The pod of ingest always repeats its own command.
+    assert (request.count("for retry in") > 1) == retries_in_pod
+
+
+def test_the_servers_own_release_overrules_the_profiles(stub):
+    stub.health["tag_name"] = "2.17.0"
+    assert "POLICY_ALWAYS" not in sent(stub, "submit", *STUDY, "--set", "kubeflow_version=2.18")
 
 
 @pytest.mark.parametrize("command", [["submit"], ["schedule", "--cron", "0 1 * * *"]])

@@ -12,11 +12,12 @@ from servers import free_port, started, wait_until
 
 pytestmark = pytest.mark.integration
 OVERLAYS = Path(__file__).parents[2] / "manifests" / "overlays"
+DOCKERFILE = Path(__file__).parents[2] / "docker" / "Dockerfile"
 OWN_KINDS = {
     "cpu": {"Pipeline", "PipelineVersion"},
     "gpu": {"Pipeline", "PipelineVersion"},
     "on-premises": set(),
-    "volume": {"PersistentVolumeClaim"},
+    "volume": {"PersistentVolumeClaim", "Pod"},
 }
 
 TEXT, FREE_FORM = {"type": "string"}, {"x-kubernetes-preserve-unknown-fields": True}
@@ -71,6 +72,8 @@ def kubectl(tmp_path_factory):
     with started(etcd.split(), etcd_port, folder), started(apiserver.split(), port, folder):
         wait_until(lambda: run("get", "--raw", "/readyz", check=False).returncode == 0, "the API server")
         run("create", "namespace", "kubeflow")
+        # A controller would make this account, without which no pod is admitted.
+        run("create", "serviceaccount", "default", "--namespace", "kubeflow")
         for kind, fields in KUBEFLOW_KINDS.items():
             run("create", "--filename", "-", text=json.dumps(definition(kind, fields)))
         run("wait", "--for", "condition=established", "--all", "customresourcedefinitions")
@@ -88,12 +91,29 @@ def test_the_server_accepts_the_overlay(kubectl, overlay):
         assert version["spec"]["pipelineName"] == resources["Pipeline"]["metadata"]["name"]
     if volume := load_profile("cpu", OVERLAYS / overlay / "profile.yaml").volume:
         assert volume.claim == resources["PersistentVolumeClaim"]["metadata"]["name"]
+        loader = resources["Pod"]["spec"]
+        assert loader["volumes"][0]["persistentVolumeClaim"]["claimName"] == volume.claim
+        assert f"groupadd --gid {loader['securityContext']['fsGroup']} " in DOCKERFILE.read_text()
 
 
 def test_the_dry_run_would_catch_a_misspelt_field(kubectl):
     misspelt = kubectl("kustomize", OVERLAYS / "gpu").stdout.replace("platformSpec:", "platformSpecs:")
     refused = kubectl("apply", "--dry-run=server", "--filename", "-", text=misspelt, check=False)
     assert 'unknown field "spec.platformSpecs"' in refused.stderr
+
+
+def is_allowed(kubectl, verb, resource):
+    attributes = {"namespace": "kubeflow", "group": "pipelines.kubeflow.org", "resource": resource}
+    review = {
+        "apiVersion": "authorization.k8s.io/v1",
+        "kind": "SubjectAccessReview",
+        "spec": {
+            "user": "system:serviceaccount:kubeflow:prognotype",
+            "resourceAttributes": attributes | {"verb": verb},
+        },
+    }
+    answer = kubectl("create", "--filename", "-", "--output", "json", text=json.dumps(review))
+    return json.loads(answer.stdout)["status"]["allowed"]
 
 
 def test_the_service_account_may_do_what_a_task_needs_and_little_else(kubectl):
@@ -105,6 +125,10 @@ def test_the_service_account_may_do_what_a_task_needs_and_little_else(kubectl):
 
     wait_until(lambda: may("get configmaps/kfp-launcher"), "the role to take effect")
     assert may("get pods")
+    # The Pipelines API asks about these, which are no resources of the cluster.
+    for resource, verbs in {"runs": "get list update", "artifacts": "get list create"}.items():
+        assert all(is_allowed(kubectl, verb, resource) for verb in verbs.split())
+        assert not is_allowed(kubectl, "delete", resource)
     assert not any(
         map(may, ["get secrets/other", "list secrets", "create pods", "update configmaps/kfp-launcher"])
     )

@@ -69,3 +69,8 @@ def test_a_cohort_that_grows_at_one_address_keeps_its_folds_and_is_compared(laun
 
     before, after = (pd.read_parquet(result / "tables" / "folds.parquet") for result in results)
     assert (len(before.merge(after)), len(after)) == (80, 100)
+
+    assert launch(studies[1], WITHOUT_NETWORKS) == results[1]
+    ran = [output.parent.name for output in tmp_path.glob("root/**/executor_output.json")]
+    assert (ran.count("nothing-changed"), ran.count("report-2")) == (1, 2)
+    assert not list(tmp_path.glob("root/**/train-networks*"))

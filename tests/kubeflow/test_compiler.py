@@ -1,3 +1,5 @@
+import json
+import re
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -8,6 +10,7 @@ from google.protobuf.json_format import ParseDict
 from kfp.pipeline_spec.pipeline_spec_pb2 import PipelineSpec
 
 from prognotype.kubeflow.compiler import kubernetes_yaml, pipeline_yaml
+from prognotype.kubeflow.launch import MOST_TRAIN_TASKS
 from prognotype.kubeflow.profiles import BUILT_IN, load_profile
 from runs import prognotype
 
@@ -66,15 +69,89 @@ def test_only_the_task_that_trains_networks_gets_and_expects_a_gpu(profile, gpu)
         for name, task in tasks(spec).items()
         if name.startswith("train")
     }
-    assert expected == {"train-networks": bool(gpu), "train-other-methods": False}
+    assert expected == {
+        "train-networks": bool(gpu),
+        "train-other-methods": False,
+        "train-other-methods-2": False,
+    }
+
+
+def pods_of(spec, component):
+    """The tasks that start a pod, at any depth of a graph."""
+    for name, task in component["dag"]["tasks"].items():
+        inner = spec["components"][task["componentRef"]["name"]]
+        yield from pods_of(spec, inner) if "dag" in inner else [name]
+
+
+def test_only_the_route_with_networks_holds_the_gpus_task():
+    spec = compiled("gpu")
+    routes = {}
+    for task in spec["root"]["dag"]["tasks"].values():
+        if "triggerPolicy" in task:
+            # kfp's local runner takes a condition on any other output for false.
+            on_return_value = r"inputs.parameter_values\['pipelinechannel--ingest-Output'\] == '(.*)'"
+            route = re.fullmatch(on_return_value, task["triggerPolicy"]["condition"])[1]
+            routes[route] = set(pods_of(spec, spec["components"][task["componentRef"]["name"]]))
+    assert routes["unchanged"] == {"nothing-changed"}
+    shared = {name.removesuffix("-2") for name in routes["without-networks"]}
+    assert routes["with-networks"] == shared | {"list-networks", "train-networks", "cluster-networks"}
+    assert not any("networks" in name for name in shared)
+
+
+def test_only_the_gpus_pod_shows_tensorflows_whole_log():
+    with_log = {name: pod["env"] for name, pod in containers(compiled("gpu")).items() if "env" in pod}
+    assert with_log == {"train-networks": [{"name": "TF_CPP_MIN_LOG_LEVEL", "value": "0"}]}
+
+
+def test_the_most_artifacts_that_the_consensus_collects_fit_in_argos_template():
+    """The driver writes them as JSON into the pod's command, which Argo holds as text within JSON."""
+    session = {"Provider": "minio", "Params": dict.fromkeys(map(str, range(10)), "x" * 30)}
+    artifact = {
+        "name": "12345678",
+        "type": {"schemaTitle": "system.Dataset", "schemaVersion": "0.0.1"},
+        "uri": f"minio://mlpipeline/private-artifacts/{'n' * 63}/v2/artifacts/prognotype/{'r' * 36}"
+        f"/cluster-other-methods/{'s' * 36}/clusters",
+        "metadata": {"display_name": "clusters", "store_session_info": json.dumps(session)},
+    }
+    executor_input = json.dumps([artifact] * (MOST_TRAIN_TASKS + 3))
+    template = json.dumps({"podSpecPatch": json.dumps({"command": [executor_input]})})
+    assert len(template) < 128 * 1024
+
+
+@pytest.mark.parametrize(
+    ("settings", "root"),
+    [
+        (["pipeline_root=s3://lab/r"], "s3://lab/r"),
+        (["pipeline_root=minio://lab/r", "env.AWS_ENDPOINT_URL=http://s:9000"], "minio://lab/r"),
+        (["pipeline_root=s3://lab/r?region=a", "env.AWS_ENDPOINT_URL=http://s:9000"], "s3://lab/r?region=a"),
+        (
+            ["pipeline_root=s3://lab/r", "env.AWS_ENDPOINT_URL=http://s:9000"],
+            "s3://lab/r?endpoint=http://s:9000&region=us-east-1&use_path_style=true",
+        ),
+        (
+            ["pipeline_root=s3://lab/r", "env={AWS_ENDPOINT_URL: 'https://s', AWS_DEFAULT_REGION: lab}"],
+            "s3://lab/r?endpoint=https://s&region=lab&use_path_style=true",
+        ),
+    ],
+)
+def test_a_root_in_another_s3_store_tells_the_launcher_how_to_reach_it(settings, root):
+    assert load_profile("cpu", settings=settings).launcher_root == root
+
+
+def test_that_root_is_compiled_in_with_the_checksums_that_every_store_knows():
+    spec = compiled("cpu", "pipeline_root=s3://lab/r", "env.AWS_ENDPOINT_URL=http://s:9000")
+    assert spec["defaultPipelineRoot"].endswith("use_path_style=true")
+    older = {"name": "AWS_REQUEST_CHECKSUM_CALCULATION", "value": "when_required"}
+    assert all(older in container["env"] for container in containers(spec).values())
 
 
 @every_profile
 def test_tasks_are_named_for_stages_never_cached_and_install_nothing(profile):
     spec = compiled(profile)
     stages = {"ingest", "preprocess", "train", "cluster", "validate", "robustness", "report"}
-    assert {name.partition("-")[0] for name in containers(spec)} == stages
-    assert all(task["taskInfo"]["name"] == name for name, task in tasks(spec).items())
+    of_stages = containers(spec).keys() - {"list-networks", "nothing-changed"}
+    assert {name.partition("-")[0] for name in of_stages} == stages
+    assert all(tasks(spec)[name]["taskInfo"]["name"] == name for name in containers(spec))
     assert not any(task.get("cachingOptions", {}).get("enableCache") for task in tasks(spec).values())
     assert not any("pip install" in " ".join(container["command"]) for container in containers(spec).values())
 
@@ -114,14 +191,16 @@ def test_a_file_and_flags_reach_the_tasks(tmp_path):
     )
     assert train["resources"]["accelerator"]["resourceCount"] == "2"
     assert report["resources"]["resourceMemoryLimit"] == "1Gi"
-    assert tasks(spec)["for-loop-1"]["iteratorPolicy"]["parallelismLimit"] == 3
+    loops = [task["iteratorPolicy"] for task in tasks(spec).values() if "iteratorPolicy" in task]
+    assert loops == [{"parallelismLimit": 3}] * 3
     assert tasks(spec)["train-networks"]["retryPolicy"]["maxRetryCount"] == 5
 
     pods = platform["platforms"]["kubernetes"]["deploymentSpec"]["executors"]
     assert pods["exec-train-networks"]["nodeSelector"]["labels"] == {"pool": "l4"}
     assert pods["exec-validate"]["nodeSelector"]["labels"] == {"pool": "plain"}
     assert [name for name, pod in pods.items() if "tolerations" in pod] == ["exec-train-networks"]
-    assert [name for name, pod in pods.items() if "pvcMount" in pod] == ["exec-ingest", "exec-report"]
+    with_volume = [name for name, pod in pods.items() if "pvcMount" in pod]
+    assert with_volume == ["exec-ingest", "exec-report", "exec-report-2"]
 
 
 def test_variables_secrets_and_scratch_space_reach_the_pods(tmp_path, capsys):
@@ -138,7 +217,9 @@ def test_variables_secrets_and_scratch_space_reach_the_pods(tmp_path, capsys):
     for name, container in containers(spec).items():
         pod, env = pods[f"exec-{name}"], {item["name"]: item["value"] for item in container["env"]}
         disks = [(disk["mountPath"], disk["size"]) for disk in pod.get("genericEphemeralVolume", ())]
-        assert disks == ([(env.pop("TMPDIR"), "50Gi")] if name in ("ingest", "report") else [])
+        has_disk = name in ("ingest", "report", "report-2")
+        # TMPDIR would stop kfp's command at its mktemp, if only root may write on the disk.
+        assert disks == ([(env.pop("PROGNOTYPE_SCRATCH"), "50Gi")] if has_disk else [])
         assert env == {"AWS_ENDPOINT_URL": "http://store:9000", "CODE": "007", "QUIET": "true"}
         assert {
             entry["envVar"]: (secret["secretName"], entry["secretKey"])
@@ -161,11 +242,11 @@ def test_an_image_without_a_registry_compiles_with_a_warning(tmp_path, capsys):
     ("version", "policy", "in_pod"),
     [("2.16", None, False), ("2.17.3", None, True), ("null", None, True), ("2.20", "POLICY_ALWAYS", False)],
 )
-def test_on_each_release_every_task_but_ingest_is_retried_for_weeks(version, policy, in_pod):
+def test_on_each_release_every_task_is_retried_and_ingest_only_by_its_pod(version, policy, in_pod):
     spec = compiled("cpu", f"kubeflow_version={version}")
     for name, container in containers(spec).items():
         retry = tasks(spec)[name].get("retryPolicy")
-        assert ("retry" in container["command"]) == (in_pod and name != "ingest")
+        assert ("retry" in container["command"]) == (in_pod or name == "ingest")
         if name == "ingest":
             assert retry is None
         else:
@@ -207,7 +288,6 @@ def test_a_pod_repeats_a_failed_command_twice_but_not_a_users_mistake(tmp_path, 
         (["--set", "env.A B=1"], "env.A B"),
         (["--set", "ephemeral_storage=50"], "ephemeral_storage.size"),
         (["--set", "kubeflow_version=latest"], "kubeflow_version"),
-        (["--profile", "vertex", "--set", "train_tasks=100"], "cannot collect more than 96"),
     ],
 )
 def test_a_bad_profile_exits_2_and_writes_nothing(tmp_path, capsys, arguments, message):
@@ -228,3 +308,5 @@ def test_committed_manifests_are_current(overlay):
     current = kubernetes_yaml(load_profile(overlay, OVERLAYS / overlay / "profile.yaml"))
     committed = (OVERLAYS / overlay / "pipeline-version.yaml").read_text()
     assert committed == current, "run `make manifests`"
+    # Argo marks an evicted pod as failed, which no other policy retries.
+    assert "POLICY_ALWAYS" in committed

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from prognotype.artifacts.folder import read_manifest
-from runs import WITH_NETWORKS, assert_same_findings, flags, run_pipeline, small_study
+from runs import WITH_NETWORKS, assert_same_findings, contents, flags, run_pipeline, small_study
 
 # Each task's Python loads this at its start, and logs these calls beside it.
 WATCH_FILES = """
@@ -78,6 +78,19 @@ def test_no_task_sets_the_mode_owner_or_times_of_an_artifact_or_result(folder):
     assert [call for call in calls if not call.startswith("os.mkdir")] == []
 
 
+def test_the_same_run_again_trains_nothing_and_says_so(folder, result, tmp_path):
+    before = contents(folder / "runs")
+    addresses = {"study": f"{folder}/study/study.yaml", "output": f"{folder}/runs"}
+    run = run_pipeline(folder / "pipeline.yaml", tmp_path, **addresses, **WITH_NETWORKS)
+    assert run.returncode == 0, run.stdout
+    ran = {output.parent.name: output.parent for output in tmp_path.glob("**/executor_output.json")}
+    assert ran.keys() == {"ingest", "nothing-changed"}
+    notice = "unchanged since run 1, so nothing was trained"
+    assert notice in run.stdout
+    assert notice in (ran["nothing-changed"] / "page").read_text()
+    assert contents(folder / "runs") == before
+
+
 def test_no_pod_logs_a_warning(folder):
     lines = [line for line in (folder / "log.txt").read_text().splitlines() if "[KFP Executor" in line]
     assert lines
@@ -85,7 +98,7 @@ def test_no_pod_logs_a_warning(folder):
 
 
 def test_the_ui_gets_the_report_and_the_headline_figures(folder, result):
-    (task,) = folder.glob("root/*/report")
+    (task,) = folder.glob("root/**/report")
     assert (task / "page").read_bytes() == (result / "report.html").read_bytes()
     outputs = json.loads((task / "executor_output.json").read_text())["artifacts"]
     summary = json.loads((result / "summary.json").read_text())

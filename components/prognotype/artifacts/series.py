@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 from pydantic import ValidationError
 
+from prognotype.artifacts.folder import MANIFEST, Manifest
 from prognotype.artifacts.publishing import publish
 from prognotype.core.errors import InputError
 from prognotype.core.plan import Record
@@ -23,12 +24,16 @@ TURN_SECONDS = 3600
 
 
 class Latest(Record):
-    """The content of ``latest.json``: the newest run, and in ``runs`` every run's id, oldest first."""
+    """The content of ``latest.json``: the newest run, and in ``runs`` every run's id, oldest first.
+
+    ``fingerprint`` stands for that run's inputs, settings and code. Release 0.2 wrote none.
+    """
 
     run_id: str
     run_number: int
     result: str
     runs: tuple[str, ...]
+    fingerprint: str | None = None
 
 
 def new_run_id() -> str:
@@ -52,8 +57,9 @@ class RunSeries:
 
     def earlier_folds(self) -> pd.DataFrame | None:
         """Each patient's newest fold per repeat, so that a run with fewer repeats forgets nothing."""
-        files = (self._store.read(f"{self.output}/{run}/tables/folds.parquet") for run in self._runs())
-        tables = [table for file in files if file and len(table := pd.read_parquet(io.BytesIO(file)))]
+        files = [self._store.read(f"{self.output}/{run}/tables/folds.parquet") for run in self._runs()]
+        tables = [pd.read_parquet(io.BytesIO(file)) for file in files if file]
+        tables = [table for table in tables if len(table)]
         if not tables:
             return None
         return pd.concat(tables, ignore_index=True).drop_duplicates(["patient", "repeat"], keep="last")
@@ -62,7 +68,20 @@ class RunSeries:
         """The address of run 1, unless this is it."""
         return next((f"{self.output}/{run}" for run in self._runs()), None)
 
-    def append(self, write_result: Callable[[Path, Summary], object]) -> None:
+    def last_run_with(self, fingerprint: str) -> Latest | None:
+        """The last run, if it had this fingerprint and its result still has all its files."""
+        latest = self._latest()
+        if latest is None or latest.fingerprint != fingerprint:
+            return None
+        result = f"{self.output}/{latest.run_id}"
+        try:
+            manifest = Manifest.model_validate_json(self._store.read(f"{result}/{MANIFEST}") or b"")
+        except ValidationError:
+            return None
+        is_complete = manifest.files.keys() <= set(self._store.names(result))
+        return latest if is_complete else None
+
+    def append(self, write_result: Callable[[Path, Summary], object], fingerprint: str | None = None) -> None:
         """Publish what ``write_result`` makes of the last run's summary. A repeated call does nothing."""
         with self._turn(), tempfile.TemporaryDirectory() as scratch:
             runs = self._runs()
@@ -72,16 +91,26 @@ class RunSeries:
             write_result(result, self._last_summary(runs))
             publish(result, self.result)
             runs = (*runs, self.run_id)
-            latest = Latest(run_id=self.run_id, run_number=len(runs), result=self.result, runs=runs)
+            latest = Latest(
+                run_id=self.run_id,
+                run_number=len(runs),
+                result=self.result,
+                runs=runs,
+                fingerprint=fingerprint,
+            )
             self._store.write(f"{self.output}/latest.json", latest.model_dump_json(indent=2).encode())
 
     def _turn(self) -> AbstractContextManager[None]:
         return self._store.lock(f"{self.output}/latest.lock", self.run_id, wait=TURN_SECONDS)
 
     def _runs(self) -> tuple[str, ...]:
-        latest = self._store.read(f"{self.output}/latest.json")
+        latest = self._latest()
+        return latest.runs if latest else ()
+
+    def _latest(self) -> Latest | None:
+        content = self._store.read(f"{self.output}/latest.json")
         try:
-            return () if latest is None else Latest.model_validate_json(latest).runs
+            return None if content is None else Latest.model_validate_json(content)
         except ValidationError:
             raise InputError(
                 f"{self.output}/latest.json is not prognotype's, so it is left alone. Choose another output."

@@ -95,7 +95,7 @@ class ClusterCommand:
                     f"{address}: the cluster cannot see this path. "
                     "Give a gs:// or s3:// address, or a path on the volume that the profile mounts."
                 )
-        # A run that trains no network gets no GPU.
+        # A run that trains no network needs no CUDA image, so none has to be named or pushed.
         names = options.methods or PRESETS[options.preset or "default"].methods
         if not any(method_types()[name].trains_network for name in names):
             profile = profile.model_copy(update={"gpu": None})

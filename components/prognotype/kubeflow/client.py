@@ -117,15 +117,17 @@ def _request(
         if not experiment.experiment_id:
             # kfp reads any web page, a login form included, as an empty answer.
             raise InputError(f"{server.host} did not answer as Kubeflow Pipelines. Check --host and --token.")
-        version = profile.kubeflow_version or client.server_version()
+        # The server knows its release better than a profile that was written for `compile`.
+        version = client.server_version() or profile.kubeflow_version
+        profile = profile.model_copy(update={"kubeflow_version": version})
         package = Path(scratch, "pipeline.yaml")
-        package.write_text(pipeline_yaml(profile.model_copy(update={"kubeflow_version": version})), "utf-8")
+        package.write_text(pipeline_yaml(profile), encoding="utf-8")
         request = {
             "experiment_id": experiment.experiment_id,
             "job_name": name,
             "pipeline_package_path": str(package),
             "params": parameters,
-            "pipeline_root": profile.pipeline_root,
+            "pipeline_root": profile.launcher_root,
             "service_account": server.service_account,
         }
         yield client, request

@@ -1,13 +1,16 @@
 """The pipelines' graphs, and their YAML: for upload, or as resources for ``kubectl apply``.
 
-A study's graph has two flat loops, and only a loop's item and artifacts enter it. Nested loops, conditions
-and upstream parameters inside a loop give wrong values under kfp's local runner, which loops only over a
-task's return value. Servers up to 2.16 cannot join the artifacts of an If and an Else.
+A study's graph keeps to what both Kubeflow and kfp's local runner get right:
+
+- A condition or a loop reads only a task's return value. The local runner cannot find a named output.
+- Loops are flat, and only a loop's item and artifacts enter one.
+- No loop is empty, as neither can collect the outputs of such a loop.
+- Routes never join again, as servers up to 2.16 cannot join the artifacts of two conditions. So each route
+  has its own copy of the later tasks.
 """
 
 import hashlib
 import tempfile
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +20,7 @@ from kfp.dsl.graph_component import GraphComponent
 
 from prognotype.core.errors import InputError
 from prognotype.kubeflow import tasks
-from prognotype.kubeflow.launch import UNSET
+from prognotype.kubeflow.launch import UNSET, Route
 from prognotype.kubeflow.pods import task_factory
 from prognotype.kubeflow.profiles import Gpu, Profile
 from prognotype.storage.addresses import local_output
@@ -25,9 +28,8 @@ from prognotype.storage.addresses import local_output
 
 def build_pipeline(profile: Profile) -> GraphComponent:
     """The pipeline, with its tasks placed and sized as the profile says."""
-    add = partial(task_factory, profile)
 
-    @dsl.pipeline(name="prognotype", pipeline_root=profile.pipeline_root)
+    @dsl.pipeline(name="prognotype", pipeline_root=profile.launcher_root)
     def prognotype(
         study: str,
         output: str,
@@ -48,40 +50,66 @@ def build_pipeline(profile: Profile) -> GraphComponent:
             repeats: Repeats of cross-validation. 0 fits the full cohort only, and -1 means the preset's.
             permutations: Shuffles behind the verdict. 0 skips the test, and -1 means the preset's.
         """
-        counts = {"seeds": seeds, "repeats": repeats, "permutations": permutations}
-        compiled_in = {"train_tasks": profile.train_tasks, "mount_path": profile.mount_path}
-        ingest = add("ingest", tasks.ingest)
-        ingested = ingest(study=study, output=output, preset=preset, methods=methods, **counts, **compiled_in)
-        cohort, launch = ingested.outputs["cohort"], ingested.outputs["launch"]
-        preprocessed = add("preprocess", tasks.preprocess)(cohort=cohort, launch=launch)
-        features = preprocessed.outputs["features"]
-
-        def train_and_cluster(groups: Any, what: str, gpu: Gpu | None) -> dsl.Collected:
-            with dsl.ParallelFor(groups, parallelism=profile.parallelism) as group:
-                embeddings = add("train", tasks.train, f"train-{what}", gpu)(
-                    cohort=cohort, features=features, launch=launch, group=group, expect_gpu=gpu is not None
-                ).output
-                cluster = add("cluster", tasks.cluster, f"cluster-{what}")
-                clustered = cluster(cohort=cohort, embeddings=embeddings)
-            return dsl.Collected(clustered.output)
-
-        networks = train_and_cluster(ingested.outputs["Output"], "networks", profile.gpu)
-        others = train_and_cluster(preprocessed.outputs["Output"], "other-methods", None)
-        consensus = add("cluster", tasks.consensus, "cluster-consensus")
-        subtypes = consensus(cohort=cohort, networks=networks, others=others).output
-        validate = add("validate", tasks.validate)
-        validation = validate(cohort=cohort, features=features, subtypes=subtypes).output
-        robust = add("robustness", tasks.robustness)(cohort=cohort, subtypes=subtypes).output
-        report = add("report", tasks.report)
-        report(cohort=cohort, subtypes=subtypes, validation=validation, robust=robust, launch=launch)
+        ingested = task_factory(profile, "ingest", tasks.ingest)(
+            study=study,
+            output=output,
+            preset=preset,
+            methods=methods,
+            seeds=seeds,
+            repeats=repeats,
+            permutations=permutations,
+            train_tasks=profile.train_tasks,
+            mount_path=profile.mount_path,
+        )
+        route = ingested.outputs["Output"]
+        cohort = ingested.outputs["cohort"]
+        launch = ingested.outputs["launch"]
+        with dsl.If(route == Route.WITH_NETWORKS.value, name=Route.WITH_NETWORKS.value):
+            _add_analysis(profile, cohort, launch, with_networks=True)
+        with dsl.If(route == Route.WITHOUT_NETWORKS.value, name=Route.WITHOUT_NETWORKS.value):
+            _add_analysis(profile, cohort, launch, with_networks=False)
+        with dsl.If(route == Route.UNCHANGED.value, name=Route.UNCHANGED.value):
+            task_factory(profile, "launch", tasks.nothing_changed, "nothing-changed")(launch=launch)
 
     return prognotype
+
+
+def _add_analysis(profile: Profile, cohort: Any, launch: Any, *, with_networks: bool) -> None:
+    """Add the tasks from ``preprocess`` to ``report``, given the two artifacts of ``ingest``."""
+
+    def train_and_cluster(groups: Any, features: Any, what: str, gpu: Gpu | None) -> dsl.Collected:
+        with dsl.ParallelFor(groups, parallelism=profile.parallelism) as group:
+            train = task_factory(profile, "train", tasks.train, f"train-{what}", gpu)
+            trained = train(
+                cohort=cohort, features=features, launch=launch, group=group, expect_gpu=gpu is not None
+            )
+            cluster = task_factory(profile, "cluster", tasks.cluster, f"cluster-{what}")
+            clustered = cluster(cohort=cohort, embeddings=trained.output)
+        return dsl.Collected(clustered.output)
+
+    preprocessed = task_factory(profile, "preprocess", tasks.preprocess)(cohort=cohort, launch=launch)
+    features = preprocessed.outputs["features"]
+
+    clusters = {}
+    if with_networks:
+        listed = task_factory(profile, "launch", tasks.list_networks, "list-networks")(launch=launch)
+        clusters["networks"] = train_and_cluster(listed.output, features, "networks", profile.gpu)
+    clusters["others"] = train_and_cluster(preprocessed.outputs["Output"], features, "other-methods", None)
+
+    consensus = task_factory(profile, "cluster", tasks.consensus, "cluster-consensus")
+    subtypes = consensus(cohort=cohort, **clusters).output
+    validate = task_factory(profile, "validate", tasks.validate)
+    validation = validate(cohort=cohort, features=features, subtypes=subtypes).output
+    robustness = task_factory(profile, "robustness", tasks.robustness)
+    robust = robustness(cohort=cohort, subtypes=subtypes).output
+    report = task_factory(profile, "report", tasks.report)
+    report(cohort=cohort, subtypes=subtypes, validation=validation, robust=robust, launch=launch)
 
 
 def build_validation(profile: Profile) -> GraphComponent:
     """The pipeline of ``prognotype validate``: one task, which reads users' files and is sized as ingest."""
 
-    @dsl.pipeline(name="prognotype-validate", pipeline_root=profile.pipeline_root)
+    @dsl.pipeline(name="prognotype-validate", pipeline_root=profile.launcher_root)
     def validate(
         model: str,
         study: str,

@@ -1,17 +1,30 @@
 """What a run starts from: its parameters, and what the first task settles from them for the others."""
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
 from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 
-from prognotype.core.plan import Plan, Record, RunOptions
+from prognotype.core.plan import Plan, Record, Replicate, RunOptions
 from prognotype.storage.addresses import is_remote
 
 # A form has no None, so this count, like empty text, leaves the choice to the preset.
 UNSET = -1
+# ``cluster-consensus`` gets an artifact from each training task, and up to three more. Vertex AI allows a
+# task 100. Kubeflow lists them all in the pod's template, which Argo and Linux limit to 128 KiB.
+MOST_TRAIN_TASKS = 96
 Groups = dict[str, tuple[str, ...]]
+
+
+class Route(StrEnum):
+    """The part of the graph that a run takes after ``ingest``."""
+
+    WITH_NETWORKS = "with-networks"
+    WITHOUT_NETWORKS = "without-networks"
+    UNCHANGED = "unchanged"
 
 
 def run_options(preset: str, methods: str, **counts: int) -> RunOptions:
@@ -39,31 +52,64 @@ def split_names(text: str) -> tuple[str, ...]:
 
 
 class Launch(Record):
-    """A *group* is the replicates, or parts of one, that a train task and its cluster task work through."""
+    """What ``ingest`` settled for the other tasks.
+
+    A *group* is the replicates, or parts of one, that a train task and its cluster task work through.
+    ``same_as_run`` is the number of the last run if it had this one's ``fingerprint``, and ``same_as_result``
+    is its address.
+    """
 
     run_id: str
     output: str
+    fingerprint: str
     networks: Groups
     others: Groups
+    same_as_run: int | None = None
+    same_as_result: str | None = None
+
+    @property
+    def route(self) -> Route:
+        """Only a run with networks to train goes where the graph asks for a GPU."""
+        if self.same_as_run is not None:
+            return Route.UNCHANGED
+        return Route.WITH_NETWORKS if self.networks else Route.WITHOUT_NETWORKS
+
+
+def run_fingerprint(inputs: Mapping[str, str], plan: Plan, code_version: str) -> str:
+    """A digest of all that decides a result. ``inputs`` has the checksum of each file that ingest read."""
+    parts = [repr(sorted(inputs.items())), plan.model_dump_json(), code_version]
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()
 
 
 def group_replicates(plan: Plan, worth: Mapping[str, int], train_tasks: int) -> tuple[Groups, Groups]:
     """The groups that train networks, at most ``train_tasks``, and the others, at most the rest or one.
 
     ``worth`` says how many pods each replicate's work would pay for, which may be none.
-    Kubeflow cannot collect after an empty loop, so a kind without replicates gets one empty group.
     """
+    train_tasks = min(train_tasks, MOST_TRAIN_TASKS)
+    with_networks = [replicate for replicate in plan.replicates if replicate.trains_network]
+    without_networks = [replicate for replicate in plan.replicates if not replicate.trains_network]
 
-    def grouped(networks: bool, most: int) -> Groups:
-        replicates = [replicate for replicate in plan.replicates if replicate.trains_network == networks]
-        spare = most - len(replicates)
-        parts = [part for each in replicates for part in each.parts(min(worth[each.id], spare + 1))]
-        if not parts:
-            return {"no-networks" if networks else "no-other-methods": ()}
-        # Each network is worth a pod. Other methods share one until their work pays for more.
-        pays = networks or any(worth[replicate.id] for replicate in replicates)
-        shares = [tuple(ids.tolist()) for ids in np.array_split(parts, min(most, len(parts)) if pays else 1)]
-        return {ids[0] if len(ids) == 1 else f"{ids[0]}..{ids[-1]}": ids for ids in shares}
+    networks = _groups(with_networks, worth, train_tasks)
+    # Each network is worth a pod. The other methods share one until their work pays for more.
+    pays_for_more = any(worth[replicate.id] for replicate in without_networks)
+    tasks_left = max(1, train_tasks - len(networks)) if pays_for_more else 1
+    others = _groups(without_networks, worth, tasks_left)
+    # Both routes have the loop of other methods, and Kubeflow cannot collect after an empty loop.
+    return networks, others or {"no-other-methods": ()}
 
-    networks = grouped(True, train_tasks)
-    return networks, grouped(False, max(1, train_tasks - len(networks)))
+
+def _groups(replicates: Sequence[Replicate], worth: Mapping[str, int], most: int) -> Groups:
+    """At most ``most`` groups of equal size. Replicates are cut into parts only if tasks are to spare."""
+    spare_tasks = most - len(replicates)
+    parts = []
+    for replicate in replicates:
+        parts += replicate.parts(min(worth[replicate.id], spare_tasks + 1))
+    if not parts:
+        return {}
+    groups = {}
+    for share in np.array_split(parts, min(most, len(parts))):
+        ids = tuple(share.tolist())
+        name = ids[0] if len(ids) == 1 else f"{ids[0]}..{ids[-1]}"
+        groups[name] = ids
+    return groups

@@ -6,6 +6,7 @@ from typing import Any
 from kfp import dsl, kubernetes
 
 from prognotype.kubeflow.profiles import Gpu, Placement, Profile, Stage
+from prognotype.kubeflow.tasks import SCRATCH_VARIABLE
 
 # Only these stages touch users' files, so a claim that one node alone can mount is enough.
 STAGES_WITH_USERS_FILES = ("ingest", "report")
@@ -13,7 +14,8 @@ SCRATCH = "/scratch"
 # Argo counts this from a task's first attempt, waits included, and kills a retried pod when it has passed.
 RETRY_DEADLINE = "30d"
 # From 2.17 a task that exits with an error is retried only under a policy, which is refused before 2.18.
-NEVER_RETRIES_EXITS, FIRST_WITH_POLICY = (2, 17), (2, 18)
+NEVER_RETRIES_EXITS = (2, 17)
+FIRST_WITH_POLICY = (2, 18)
 # Runs its arguments again after each failure, unless the status is 2, which is a user's mistake.
 REPEAT = 'for retry in {}; do "$@"; status=$?; case $status in 0|2) exit $status;; esac; done; exec "$@"'
 
@@ -22,7 +24,8 @@ def task_factory(
     profile: Profile, stage: Stage, body: Callable[..., Any], name: str | None = None, gpu: Gpu | None = None
 ) -> Callable[..., dsl.PipelineTask]:
     """A function that takes a component's inputs, and adds its task to the pipeline being built."""
-    placement, resources = gpu or profile, profile.resources[stage]
+    placement = gpu or profile
+    resources = profile.resources[stage]
     # kfp can preview only a folder of one table, and would warn of every other in each pod's log.
     component = dsl.component(
         body, base_image=placement.image, install_kfp_package=False, artifact_previews=False
@@ -32,11 +35,11 @@ def task_factory(
     container.command[-1] = f"from {body.__module__} import {body.__name__}"
     # The task takes this name. A display name would do, but some servers then cannot find a task's outputs.
     component.component_spec.name = name or stage
-    # A mistake in the study fails again on a retry, and ingest retries its own transfers.
-    retries = 0 if stage == "ingest" else profile.retries
-    if retries and not _server_retries_exits(profile):
-        script = REPEAT.format(" ".join(map(str, range(1, retries + 1))))
-        container.command = ["sh", "-c", script, "retry", *container.command]
+    # A server would retry a mistake in the study too. The pod can tell that from an outage.
+    server_retries = profile.retries > 0 and stage != "ingest"
+    if profile.retries and not (server_retries and _server_retries_exits(profile)):
+        rounds = " ".join(str(number) for number in range(1, profile.retries + 1))
+        container.command = ["sh", "-c", REPEAT.format(rounds), "retry", *container.command]
 
     def add(**inputs: Any) -> dsl.PipelineTask:
         task = component(**inputs)
@@ -45,8 +48,8 @@ def task_factory(
         task.set_cpu_limit(resources.cpu).set_memory_limit(resources.memory)
         if gpu:
             task.set_accelerator_type(gpu.type).set_accelerator_limit(gpu.count)
-        if retries:
-            task.set_retry(retries, backoff_duration="30s", **_retry_options(profile))
+        if server_retries:
+            task.set_retry(profile.retries, backoff_duration="30s", **_retry_options(profile))
         _set_nodes_and_environment(task, profile, placement)
         if stage in STAGES_WITH_USERS_FILES:
             _mount_volumes(task, profile)
@@ -74,13 +77,25 @@ def _set_nodes_and_environment(task: dsl.PipelineTask, profile: Profile, placeme
         kubernetes.add_node_selector(task, label, value)
     for toleration in placement.tolerations:
         kubernetes.add_toleration(task, **toleration.model_dump())
-    for variable, value in profile.env.items():
+    for variable, value in _variables(profile, placement).items():
         task.set_env_variable(variable, value)
     for secret in profile.secrets:
         for variable, key in secret.env.items():
             kubernetes.use_secret_as_env(task, secret.name, {key: variable})
     if profile.image_pull_secrets:
         kubernetes.set_image_pull_secrets(task, list(profile.image_pull_secrets))
+
+
+def _variables(profile: Profile, placement: Placement) -> dict[str, str]:
+    """The profile's own variables, after those that it may overrule."""
+    variables = {}
+    if isinstance(placement, Gpu):
+        # Only its full log says why TensorFlow sees no GPU.
+        variables["TF_CPP_MIN_LOG_LEVEL"] = "0"
+    if profile.launcher_root != profile.pipeline_root:
+        # Given a query, the launcher would send Amazon's newer checksums, which older stores refuse.
+        variables["AWS_REQUEST_CHECKSUM_CALCULATION"] = "when_required"
+    return variables | profile.env
 
 
 def _mount_volumes(task: dsl.PipelineTask, profile: Profile) -> None:
@@ -90,4 +105,5 @@ def _mount_volumes(task: dsl.PipelineTask, profile: Profile) -> None:
         kubernetes.add_ephemeral_volume(
             task, "scratch", SCRATCH, ["ReadWriteOnce"], disk.size, disk.storage_class
         )
-        task.set_env_variable("TMPDIR", SCRATCH)
+        # Not TMPDIR, with which kfp's own command would fail on a volume that only root may write.
+        task.set_env_variable(SCRATCH_VARIABLE, SCRATCH)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
+from urllib.parse import urlencode
 
 import yaml
 from pydantic import BeforeValidator, Field, StringConstraints, ValidationError, model_validator
@@ -11,14 +12,21 @@ from pydantic import BeforeValidator, Field, StringConstraints, ValidationError,
 from prognotype import __version__
 from prognotype.core.errors import InputError
 from prognotype.core.plan import Record
+from prognotype.kubeflow.launch import MOST_TRAIN_TASKS
 
-Stage = Literal["ingest", "preprocess", "train", "cluster", "validate", "robustness", "report"]
-# Vertex AI allows a task 100 artifacts, and the consensus may have three besides those of 96 groups.
-VERTEX_TRAIN_TASKS = 96
+# The tasks of "launch" are no stage of the analysis: they only read what ingest settled.
+Stage = Literal["ingest", "launch", "preprocess", "train", "cluster", "validate", "robustness", "report"]
 
 VERSION = r"v?(\d+)\.(\d+)"
 AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
-NOT_ON_VERTEX = "volume node_selector tolerations secrets image_pull_secrets ephemeral_storage"
+NOT_ON_VERTEX = (
+    "volume",
+    "node_selector",
+    "tolerations",
+    "secrets",
+    "image_pull_secrets",
+    "ephemeral_storage",
+)
 
 Bytes = Annotated[str, StringConstraints(pattern=r"^[1-9]\d*[MGT]i?$")]
 ResourceName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$")]
@@ -97,7 +105,7 @@ class Profile(Placement):
     gpu: Gpu | None = None
     parallelism: int = Field(8, ge=1)
     retries: int = Field(2, ge=0)
-    train_tasks: int = Field(VERTEX_TRAIN_TASKS, ge=1)
+    train_tasks: int = Field(MOST_TRAIN_TASKS, ge=1)
     volume: Volume | None = None
     pipeline_root: str | None = Field(None, pattern=r"^(gs|s3|minio)://\S+$")
     env: dict[VariableName, str] = Field(default_factory=dict)
@@ -111,6 +119,22 @@ class Profile(Placement):
     def mount_path(self) -> str:
         """Where pods see the volume. Empty if there is none."""
         return self.volume.mount_path if self.volume else ""
+
+    @property
+    def launcher_root(self) -> str | None:
+        """The pipeline root, as Kubeflow's launcher needs it.
+
+        In a store other than Amazon's, the launcher would put the bucket into the host's name, and would lack
+        a region. A query after the address sets both. One that the user wrote is left as it is.
+        """
+        root = self.pipeline_root
+        endpoint = self.env.get("AWS_ENDPOINT_URL_S3") or self.env.get("AWS_ENDPOINT_URL")
+        if not root or not root.startswith("s3://") or "?" in root or not endpoint:
+            return root
+        # This default is also that of our own client.
+        region = self.env.get("AWS_REGION") or self.env.get("AWS_DEFAULT_REGION") or "us-east-1"
+        query = {"endpoint": endpoint, "region": region, "use_path_style": "true"}
+        return f"{root}?{urlencode(query, safe=':/')}"
 
     @property
     def server_version(self) -> tuple[int, int] | None:
@@ -136,17 +160,16 @@ class Profile(Placement):
         if self.name != "vertex":
             return self
         places = [self, self.gpu or self]
-        for key in NOT_ON_VERTEX.split():
+        for key in NOT_ON_VERTEX:
             if any(getattr(place, key, None) for place in places):
                 raise ValueError(f"Vertex AI takes no {key}")
-        if self.train_tasks > VERTEX_TRAIN_TASKS:
-            raise ValueError(f"Vertex AI cannot collect more than {VERTEX_TRAIN_TASKS} train_tasks")
         return self
 
 
 # At least 1.5 times the peaks in docs/performance.md. A stage that works on one thread gets one CPU.
 RESOURCES = {
     "ingest": {"cpu": "2", "memory": "4Gi"},
+    "launch": {"cpu": "1", "memory": "1Gi"},
     "preprocess": {"cpu": "2", "memory": "10Gi"},
     "train": {"cpu": "4", "memory": "12Gi"},
     "cluster": {"cpu": "1", "memory": "10Gi"},

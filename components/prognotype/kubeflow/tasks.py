@@ -4,10 +4,13 @@ kfp reads their annotations, so ``from __future__ import annotations`` must stay
 imports its own stage, so that a pod loads only what it needs.
 """
 
+import html
 import inspect
 import json
+import os
 import shutil
 import sys
+import tempfile
 from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
@@ -15,13 +18,19 @@ from typing import ParamSpec, TypeAlias, TypeVar
 
 from kfp.dsl import HTML, Artifact, Dataset, Input, Metrics, Output
 
-from prognotype.artifacts.folder import is_whole
+from prognotype.artifacts.folder import is_whole, read_manifest
 from prognotype.artifacts.series import RunSeries, Summary, new_run_id
 from prognotype.core.clock import announced
 from prognotype.core.errors import InputError
 from prognotype.core.memory import memory_explained, rare_collections
 from prognotype.core.threads import limit_thread_pools
-from prognotype.kubeflow.launch import Launch, group_replicates, reachable_from_pods, run_options
+from prognotype.kubeflow.launch import (
+    Launch,
+    group_replicates,
+    reachable_from_pods,
+    run_fingerprint,
+    run_options,
+)
 from prognotype.storage.addresses import local_copy, output_folder
 
 P = ParamSpec("P")
@@ -29,25 +38,46 @@ T = TypeVar("T")
 InFolder: TypeAlias = Input[Dataset]
 OutFolder: TypeAlias = Output[Dataset]
 GROUP_INDEX = "replicates.json"
+# Names the folder where the profile's ``ephemeral_storage`` is mounted.
+SCRATCH_VARIABLE = "PROGNOTYPE_SCRATCH"
 SCALES_WITHIN_COHORT = {"": None, "within_cohort": True, "as_measured": False}
 
 
 def task(body: Callable[P, T]) -> Callable[P, T]:
-    """Fit the thread pools to the pod, and end its log with one message on a mistake or a lack of memory."""
+    """Fit a task to its pod, and end its log with one message on a mistake, outage or lack of memory."""
 
     @wraps(body)
     def run(*arguments: P.args, **options: P.kwargs) -> T:
         limit_thread_pools()
+        _use_scratch_disk()
         try:
             with memory_explained(), rare_collections(), announced(body.__name__):
                 return body(*arguments, **options)
         except InputError as error:
             print(f"Error: {error}", file=sys.stderr)
             raise SystemExit(2) from None
+        except ConnectionError as error:
+            print(f"Error: {error}", file=sys.stderr)
+            raise SystemExit(1) from None
 
     # kfp's executor does not look behind a wrapper.
     run.__signature__ = inspect.signature(body)  # type: ignore[attr-defined]
     return run
+
+
+def _use_scratch_disk() -> None:
+    """Put downloads and temporary files on the pod's own disk, if it has one that this user may write."""
+    scratch = os.environ.get(SCRATCH_VARIABLE)
+    if scratch is None:
+        return
+    try:
+        tempfile.tempdir = tempfile.mkdtemp(dir=scratch)
+    except OSError as error:
+        print(
+            f"Warning: the ephemeral_storage at {scratch} cannot be written ({error.strerror}), so this task "
+            "uses the node's disk. Give the pods an fsGroup: see 'Volumes' in docs/deployment.md.",
+            file=sys.stderr,
+        )
 
 
 @task
@@ -63,8 +93,9 @@ def ingest(
     mount_path: str,
     cohort: OutFolder,
     launch: Output[Artifact],
-) -> list[str]:
-    """Check every parameter, read the study and return the names of the groups that train networks."""
+) -> str:
+    """Check every parameter, read the study and return the route that the run takes."""
+    from prognotype.runner.workspace import code_version
     from prognotype.stages.ingest import ingest
     from prognotype.stages.train import pods_worth
 
@@ -74,9 +105,40 @@ def ingest(
     series.check()
     plan = ingest(study.strip(), options, _empty(cohort), series.earlier_folds(), series.first_result())
     networks, others = group_replicates(plan, pods_worth(Path(cohort.path)), int(train_tasks))
-    settled = Launch(run_id=series.run_id, output=series.output, networks=networks, others=others)
+    fingerprint = run_fingerprint(read_manifest(Path(cohort.path)).inputs, plan, code_version())
+    same_run = series.last_run_with(fingerprint)
+    settled = Launch(
+        run_id=series.run_id,
+        output=series.output,
+        fingerprint=fingerprint,
+        networks=networks,
+        others=others,
+        same_as_run=same_run.run_number if same_run else None,
+        same_as_result=same_run.result if same_run else None,
+    )
     settled.save(Path(launch.path))
-    return list(networks)
+    return settled.route.value
+
+
+@task
+def nothing_changed(launch: Input[Artifact], page: Output[HTML], headline: Output[Metrics]) -> None:
+    """Say, in the log and in the UI, that this run would only have repeated the last."""
+    settled = Launch.load(Path(launch.path))
+    notice = (
+        f"The inputs, settings and version are unchanged since run {settled.same_as_run}, so nothing was "
+        f"trained. Its result stands: {settled.same_as_result}"
+    )
+    print(notice)
+    Path(page.path).parent.mkdir(parents=True, exist_ok=True)
+    Path(page.path).write_text(f'<meta charset="utf-8">\n<p>{html.escape(notice)}</p>\n', encoding="utf-8")
+    page.metadata["result"] = settled.same_as_result
+    _log({"unchanged": 1, "run_number": settled.same_as_run}, headline)
+
+
+@task
+def list_networks(launch: Input[Artifact]) -> list[str]:
+    """Return the names of the groups that train networks, for their loop."""
+    return list(Launch.load(Path(launch.path)).networks)
 
 
 @task
@@ -112,19 +174,26 @@ def cluster(cohort: InFolder, embeddings: InFolder, clusters: OutFolder) -> None
     """Cluster each replicate that one train task wrote."""
     from prognotype.stages.cluster import cluster
 
-    checked, trained = _whole(cohort), _members(embeddings)
-    for source, out in zip(trained, _new_group(clusters, [folder.name for folder in trained]), strict=True):
+    checked = _whole(cohort)
+    trained = _members(embeddings)
+    outputs = _new_group(clusters, [folder.name for folder in trained])
+    for source, out in zip(trained, outputs, strict=True):
         cluster(checked, source, out)
 
 
 @task
 def consensus(
-    cohort: InFolder, networks: Input[list[Dataset]], others: Input[list[Dataset]], subtypes: OutFolder
+    cohort: InFolder,
+    others: Input[list[Dataset]],
+    subtypes: OutFolder,
+    networks: Input[list[Dataset]] = None,
 ) -> None:
     """Take the consensus over the seeds of every group, and save the models."""
     from prognotype.stages.cluster import consensus
 
-    replicates = [folder for group in [*networks, *others] for folder in _members(group)]
+    replicates = []
+    for group in [*(networks or ()), *others]:
+        replicates += _members(group)
     consensus(_whole(cohort), replicates, _empty(subtypes))
 
 
@@ -160,7 +229,7 @@ def report(
     inputs = _whole(cohort), _whole(subtypes), _whole(validation), _whole(robust)
     settled = Launch.load(Path(launch.path))
     series = RunSeries(settled.output, settled.run_id)
-    series.append(lambda out, last: report(*inputs, out, history=last))
+    series.append(lambda out, last: report(*inputs, out, history=last), settled.fingerprint)
     summary = _show(series.result, page)
     figures = {name: summary[name] for name in ("run_number", "patients", "events", "permutation_p")}
     figures["held_out_c_index"] = summary["methods"][summary["primary_method"]]["held_out_c_index"]
@@ -237,7 +306,7 @@ def _new_group(artifact: Artifact, replicates: Sequence[str]) -> list[Path]:
     folder = _empty(artifact)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / GROUP_INDEX).write_text(json.dumps(replicates), encoding="utf-8")
-    artifact.metadata["replicates"] = ", ".join(replicates)
+    # The names stay out of the artifact's metadata, all of which goes into the template of the consensus.
     return [folder / replicate for replicate in replicates]
 
 

@@ -4,3 +4,4 @@ namespace: kubeflow
 resources:
   - ../../base
   - claim.yaml
+  - loader.yaml
