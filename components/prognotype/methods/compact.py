@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby, islice
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -10,7 +10,6 @@ from pydantic import Field
 
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import has_layer
-from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Embedding, Features, Fitted
 from prognotype.methods.atlas_prior import atlas_coefficients, atlas_offset
 from prognotype.methods.base import Encoder, Job, Subtyper, Trained
@@ -20,6 +19,7 @@ from prognotype.methods.released_clusters import ReleasedClusters
 from prognotype.methods.subtypers import RiskGroups
 from prognotype.methods.vote import Vote
 from prognotype.statistics.ridge import ridge_cox
+from prognotype.transforms.batch_removal import BatchRemoval
 from prognotype.transforms.components import Components
 from prognotype.transforms.dense import DenseStack
 
@@ -100,6 +100,16 @@ class Branches(Encoder):
         risk = mean_over_layers(risks)
         return Embedding(codes=np.nan_to_num(codes), known=~np.isnan(codes), risk=risk, layer_risks=risks)
 
+    def with_removal(self, removal: BatchRemoval) -> Self:
+        """Branches that were fitted after a ``removal`` of batches, made to read the original features."""
+        branches = {}
+        for name, branch in self.branches.items():
+            (encoder,) = branch.units.weights
+            units = branch.units.model_copy(update={"weights": (removal.projected(name, encoder.T).T,)})
+            slope = removal.folded(name, np.asarray(branch.slope), self.atlas.get(name, 0))
+            branches[name] = branch.model_copy(update={"units": units, "slope": slope})
+        return self.model_copy(update={"branches": branches})
+
 
 class Compact(RiskModel[CompactSettings]):
     """The default method: a survival-aware autoencoder on each layer's principal components."""
@@ -117,10 +127,19 @@ class Compact(RiskModel[CompactSettings]):
     starts_from_atlas = True
 
     def fit(self, job: Job) -> Trained:
-        return next(self._fit_stacked([job]))
+        return next(self.fit_all([job]))
 
-    def fit_all(self, jobs: Iterable[Job]) -> Iterator[Trained | FitFailure]:
-        return self._fit_stacked(list(jobs))
+    def fit_all(self, jobs: Iterable[Job]) -> Iterator[Trained]:
+        removals, splits = [], []
+        for _, grouped in groupby(jobs, key=lambda job: id(job.features)):
+            of_split = list(grouped)
+            removal = BatchRemoval.fit(of_split[0].features, of_split[0].outcome.strata)
+            features = removal.apply(of_split[0].features)
+            splits.append([replace(job, features=features) for job in of_split])
+            removals += [removal] * len(of_split)
+        for removal, trained in zip(removals, self._fit_stacked(splits), strict=True):
+            assert isinstance(trained.encoder, Branches)
+            yield replace(trained, encoder=trained.encoder.with_removal(removal))
 
     def for_saving(self, model: Ensemble) -> Ensemble:
         """The seeds as one: their mean weight for each feature, and their mean cuts."""
@@ -142,21 +161,27 @@ class Compact(RiskModel[CompactSettings]):
         recipe = model.recipe.folded(axes, with_covariates=self.needs_covariates, atlas=leader.encoder.atlas)
         return Ensemble(recipe, (member,), Vote(voters=(0,)))
 
-    def _fit_stacked(self, jobs: list[Job]) -> Iterator[Trained]:
+    def _fit_stacked(self, splits: list[list[Job]]) -> Iterator[Trained]:
+        """Train every layer of every job in one program. The jobs of a split share their features."""
         from prognotype.networks import compact as network
 
-        splits = [list(shared) for _, shared in groupby(jobs, key=lambda job: id(job.features))]
-        priors = [[self._atlas(job) for job in shared] for shared in splits]
-        groups = list(map(self._groups, splits, priors))
+        if not splits:
+            return
+        atlases_by_split = [[self._atlas(job) for job in jobs] for jobs in splits]
+        groups_by_split = list(map(self._groups, splits, atlases_by_split))
+        all_groups = [group for groups in groups_by_split for group in groups.values()]
         rule = network.Rule(**self.settings.model_dump(exclude={"k"}))
-        size = max(job.cohort_size for job in jobs)
-        results = network.train([group for layers in groups for group in layers.values()], rule, size)
-        for atlases, layers in zip(priors, groups, strict=True):
-            by_layer = {name: [next(results) for _ in atlases] for name in layers}
+        cohort_size = max(job.cohort_size for job in chain(*splits))
+        results = network.train(all_groups, rule, cohort_size)
+        for atlases, groups in zip(atlases_by_split, groups_by_split, strict=True):
+            # The results come layer by layer, and within a layer job by job.
+            by_layer = {name: list(islice(results, len(atlases))) for name in groups}
             for member, atlas in enumerate(atlases):
-                fits = {name: trained[member] for name, trained in by_layer.items()}
+                fits = {name: of_layer[member] for name, of_layer in by_layer.items()}
                 shrinkage = SHRINKAGE_BESIDE_ATLAS if atlas else 1
-                branches = {n: Branch.of(fits[n].weights, layers[n].components, shrinkage) for n in layers}
+                branches = {}
+                for name, fit in fits.items():
+                    branches[name] = Branch.of(fit.weights, groups[name].components, shrinkage)
                 coefficients = np.mean([fit.weights.coefficients for fit in fits.values()], axis=0)
                 encoder = Branches(branches=branches, coefficients=coefficients, atlas=atlas)
                 history = np.sum([fit.history for fit in fits.values()], axis=0)
@@ -201,8 +226,8 @@ class CompactWithCovariates(Compact):
     summary = "The compact autoencoder and the covariates, fitted jointly"
     needs_covariates = True
 
-    def _fit_stacked(self, jobs: list[Job]) -> Iterator[Trained]:
-        for job, trained in zip(jobs, super()._fit_stacked(jobs), strict=True):
+    def _fit_stacked(self, splits: list[list[Job]]) -> Iterator[Trained]:
+        for job, trained in zip(chain(*splits), super()._fit_stacked(splits), strict=True):
             assert isinstance(trained.encoder, Branches)
             yield replace(trained, encoder=_shrunk_to_covariates(trained.encoder, job))
 

@@ -17,6 +17,7 @@ from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.subtypers import RiskGroups, risk_of
 from prognotype.statistics.ridge import ridge_cox
 from prognotype.statistics.strata import centred_within
+from prognotype.transforms.batch_removal import BatchRemoval
 from prognotype.transforms.components import Components
 from prognotype.transforms.imputation import observed_mean
 from prognotype.transforms.recipe import CovariatesOnly
@@ -99,11 +100,15 @@ class RidgeCox(RiskModel[RidgeSettings]):
     encoder_type = LayerScores
 
     def fit(self, job: Job) -> Trained:
-        coefficients, atlas = {}, atlas_coefficients(job.features, job.outcome)
-        for name, values in job.features.layers.items():
-            rows, offset = has_layer(values), atlas_offset(job.features, atlas, name)
-            outcome = job.outcome.take(rows)
-            coefficients[name] = ridge_cox(values[rows], outcome, self.settings.penalty, offset[rows])
+        removal = BatchRemoval.fit(job.features, job.outcome.strata)
+        features = removal.apply(job.features)
+        atlas = atlas_coefficients(features, job.outcome)
+        coefficients = {}
+        for name, values in features.layers.items():
+            rows = has_layer(values)
+            offset = atlas_offset(features, atlas, name)
+            weights = ridge_cox(values[rows], job.outcome.take(rows), self.settings.penalty, offset[rows])
+            coefficients[name] = removal.folded(name, weights, atlas.get(name, 0))
         return Trained(LayerScores(coefficients=coefficients, atlas=atlas))
 
     def for_saving(self, model: Ensemble) -> Ensemble:
@@ -125,10 +130,15 @@ class AtlasScore(RidgeCox):
     needs_atlas = True
 
     def fit(self, job: Job) -> Trained:
-        if not (known := job.features.atlas_scores):
+        atlas = dict.fromkeys(job.features.atlas_scores, PRIOR_MEAN)
+        if not atlas:
             raise FitFailure("no feature with a weight in the atlas passed the filter")
-        zeros = {name: np.zeros(job.features.layers[name].shape[1]) for name in known}
-        return Trained(LayerScores(coefficients=zeros, atlas=dict.fromkeys(known, PRIOR_MEAN)))
+        removal = BatchRemoval.fit(job.features, job.outcome.strata)
+        coefficients = {}
+        for name in atlas:
+            nothing_learnt = np.zeros(job.features.layers[name].shape[1])
+            coefficients[name] = removal.folded(name, nothing_learnt, PRIOR_MEAN)
+        return Trained(LayerScores(coefficients=coefficients, atlas=atlas))
 
 
 class ClinicalCox(RiskModel[RidgeSettings]):

@@ -22,13 +22,16 @@ from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.linear_cox import RidgeCox, RidgeSettings, RiskModel, RiskSettings
 from prognotype.methods.subtypers import equal_cuts, risk_of
 from prognotype.statistics.forward_selection import forward_selection
-from prognotype.statistics.strata import centred_within
+from prognotype.statistics.strata import centred_within, stratum_contrasts
 from prognotype.transforms.clipped_scores import REFERENCE_GENES, PanelScaling
 from prognotype.transforms.recipe import Recipe
 
 COMPARED_SIZES = (5, 10, 20, 50)
 # For features of variance 1, so it counts as much as this many patients who show no effect.
 PENALTY = 100.0
+# A score's variance between batches counts this many times in the loss. In KIRC and LIHC, 3 removed a planted
+# batch as fully as 10 or 30 did, at less cost in C.
+BATCH_PENALTY = 3.0
 # Inner folds are fitted until this many training patients have been scored out of sample.
 ENOUGH_LEFT_OUT = 100
 
@@ -62,12 +65,15 @@ class Candidates:
     """One split's training patients. ``scores`` is (features, patients); ``references`` are rows of it.
 
     With ``strata``, the scores are centred within each, so that no feature is chosen for telling them apart.
+    ``contrasts``, (features, strata), are the differences that this took out. A new patient's values still
+    have them, so a panel is chosen in which they cancel.
     """
 
     names: Names
     scores: Floats
     references: Integers
     strata: Integers | None = None
+    contrasts: Floats | None = None
 
     @classmethod
     def of(cls, recipe: Recipe[Any] | None, features: Features, strata: Integers | None = None) -> Self:
@@ -77,9 +83,11 @@ class Candidates:
         present = ~np.isnan(values[:, 0])
         scores = np.ascontiguousarray(values.T)
         scores[:, ~present] = 0
+        contrasts = None
         if strata is not None:
             scores[:, present] = centred_within(values[present], strata[present]).T
-        return cls(recipe.filters[layer].features, scores, recipe.steps[layer].references, strata)
+            contrasts = stratum_contrasts(values[present], strata[present]).T
+        return cls(recipe.filters[layer].features, scores, recipe.steps[layer].references, strata, contrasts)
 
     def panels(self, targets: Floats, sizes: Sequence[int]) -> list[PanelScore]:
         """The panel of each size that best reproduces ``targets``, (patients, targets).
@@ -113,7 +121,8 @@ class Candidates:
     def select(self, targets: Floats, patients: Mask, sizes: Sequence[int]) -> list[PanelScore]:
         """The panel of each size, chosen among ``patients``. Its size counts the reference genes."""
         counts = [size - len(self.references) for size in sizes]
-        columns, weights = forward_selection(self.scores, targets, patients, max(counts), PENALTY)
+        avoided = None if self.contrasts is None else math.sqrt(BATCH_PENALTY) * self.contrasts
+        columns, weights = forward_selection(self.scores, targets, patients, max(counts), PENALTY, avoided)
         path, panels = [np.zeros((0, targets.shape[1])), *weights], []
         for count in np.minimum(counts, len(columns)):
             scores = self.scores[columns[:count]].T[patients] @ path[count][:count]

@@ -9,12 +9,13 @@ SHORTLIST = 2000
 
 
 def forward_selection(
-    x: Floats, targets: Floats, patients: Mask, count: int, penalty: float
+    x: Floats, targets: Floats, patients: Mask, count: int, penalty: float, avoided: Floats | None = None
 ) -> tuple[Integers, Floats]:
     """Up to ``count`` rows of ``x``, (features, patients), in order of entry, and their ridge weights.
 
     Each lowers most the penalised squared error of ``targets``, (patients, targets), among ``patients``.
     The loss is summed over patients, plus ``penalty`` times the squared weights.
+    For each patient it also has the squares of the score along ``avoided``, (features, directions).
     A feature that explains nothing never enters.
     The weights are (steps, features, targets): those of the first feature alone, of the first two, and so on.
     """
@@ -27,6 +28,9 @@ def forward_selection(
         x, covariances = x[shortlist], covariances[shortlist]
     x = x.compress(patients, axis=1)
     x -= x.mean(axis=1, keepdims=True)
+    if avoided is not None:
+        # Each direction acts as one more patient, whose target is zero.
+        x = np.hstack([x, np.sqrt(size) * avoided[shortlist]], dtype=x.dtype)
     variances = (np.einsum("ij,ij->i", x, x) + penalty) / size
     factor, chosen, explained = np.zeros((count, len(x)), dtype=x.dtype), list[int](), list[Floats]()
     for step in range(min(count, len(x))):

@@ -19,3 +19,17 @@ def centred_within(values: Floats, strata: Integers | None) -> Floats:
     if strata is None:
         return values
     return values - stratum_means(values, strata)
+
+
+def stratum_contrasts(values: Floats, strata: Integers) -> Floats:
+    """Each stratum's mean of ``values``, (patients, columns), less everyone's, as (strata, columns).
+
+    Each row is weighted by the root of its share of the patients. So the variance between strata of any score
+    ``values @ weights`` is the sum of the squares of ``contrasts @ weights``.
+    """
+    overall = values.mean(axis=0)
+    contrasts = []
+    for code in np.unique(strata):
+        members = strata == code
+        contrasts.append((values[members].mean(axis=0) - overall) * float(np.sqrt(members.mean())))
+    return np.array(contrasts)

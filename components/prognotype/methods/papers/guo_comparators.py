@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat
 
 from prognotype.core.arrays import Floats, Integers
-from prognotype.core.cohort import Outcome, Profiles
+from prognotype.core.cohort import Outcome, Profiles, has_layer
 from prognotype.core.errors import FitFailure, InputError
 from prognotype.core.fitted import Embedding, Features
 from prognotype.core.splits import Split
@@ -22,6 +22,8 @@ from prognotype.methods.partitions import (
     kmeans_partitions,
 )
 from prognotype.statistics.latent_factors import sparse_factors
+from prognotype.statistics.strata import centred_within
+from prognotype.transforms.batch_removal import BatchRemoval
 from prognotype.transforms.components import principal_axes
 
 PATIENTS_PER_LANDMARK = 5
@@ -78,10 +80,27 @@ class PcaKMeans(Unsupervised[PcaSettings]):
 
     def fit(self, job: Job) -> Trained:
         values = job.features.joined()
-        axes = principal_axes(values, self.settings.components)
+        if job.outcome.strata is None:
+            axes = principal_axes(values, self.settings.components)
+        else:
+            axes = _axes_within_batches(job.features, job.outcome.strata, self.settings.components)
         codes = (values @ axes).astype(np.float64)
         choice = choose(kmeans_partitions(codes, self.settings.choices(len(codes)), job.seed))
         return choice.trained(Projection(axes=axes, centroids=choice.partition.centroids(codes)))
+
+
+def _axes_within_batches(features: Features, batches: Integers, count: int) -> Floats:
+    """The principal axes of the variation within batches, made blind to the differences between them."""
+    centred = {}
+    for name, values in features.layers.items():
+        present = has_layer(values)
+        centred[name] = np.zeros_like(values)
+        centred[name][present] = centred_within(values[present], batches[present])
+    axes = principal_axes(np.hstack(list(centred.values())), count)
+    removal = BatchRemoval.fit(features, batches)
+    layer_ends = np.cumsum([values.shape[1] for values in centred.values()])
+    by_layer = zip(centred, np.split(axes, layer_ends[:-1]), strict=True)
+    return np.vstack([removal.projected(name, part.T).T for name, part in by_layer])
 
 
 class KernelSettings(KRange):

@@ -1,0 +1,21 @@
+"""The strata within which models are fitted."""
+
+import numpy as np
+import pandas as pd
+
+from prognotype.core.arrays import Integers
+
+# A smaller batch would leave its patients almost nobody to be compared with, and is too small to be learnt.
+SMALLEST_BATCH = 5
+
+
+def batch_strata(batch: pd.Series | None) -> Integers | None:
+    """A code for each patient's batch, or None where there are not two batches to tell apart.
+
+    Patients without a batch, or in a very small one, count as one batch.
+    """
+    if batch is None:
+        return None
+    codes = pd.factorize(batch)[0] + 1
+    codes[np.bincount(codes)[codes] < SMALLEST_BATCH] = 0
+    return codes if len(np.unique(codes)) > 1 else None
