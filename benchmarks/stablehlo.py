@@ -52,7 +52,7 @@ def training_steps() -> Iterator[tuple[str, Any, tuple[Any, ...]]]:
     )
 
     update = survival.compiled_update(
-        survival.Objective(0.25, 0.5, 0.25, 0.001), survival.Schedule(40, 0.001, 2, True)
+        survival.Objective(0.25, 0.5, 0.25, 0.001), survival.SurvivalSchedule(40, 0.001, 2, True)
     )
     network = survival.new_network(random, FEATURES, (1000, 100), head=True)
     clusters = seed_clusters(random.random((PATIENTS, 100), np.float32), 2)
@@ -63,7 +63,7 @@ def training_steps() -> Iterator[tuple[str, Any, tuple[Any, ...]]]:
     layers = dense_layers(random, [FEATURES, 500, 100, 500, FEATURES])
     yield "ae-mse", epoch, (layers, x / 108, random.permutation(PATIENTS).astype(np.int32), kept)
 
-    update = denoising.compiled_update(denoising.Schedule(100, 256, 0.001, 0.3, False))
+    update = denoising.compiled_update(denoising.DenoisingSchedule(100, 256, 0.001, 0.3, False))
     network = denoising.new_network(random, FEATURES, (200, 50, 2))
     yield "dae", update, (network, x, np.arange(256), denoising.random_bits(random, 256, FEATURES))
 

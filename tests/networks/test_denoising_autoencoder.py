@@ -21,7 +21,7 @@ def test_training_equals_keras_on_noisy_inputs_and_clean_targets(noise, linear_o
     import keras
     import tensorflow as tf
 
-    schedule = network.Schedule(
+    schedule = network.DenoisingSchedule(
         epochs=3, batch=16, learning_rate=0.01, noise=noise, linear_output=linear_output
     )
     encoder, history = network.train(VALUES, WIDTHS, schedule, seed=5)

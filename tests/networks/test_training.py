@@ -97,7 +97,7 @@ def plain_owens(objective, epochs):
     ids=["rc", "rs", "rsc"],
 )
 def test_full_batch_training_equals_plain_adam(objective):
-    schedule = survival_autoencoder.Schedule(epochs=5, learning_rate=0.01, k=2, restart=True)
+    schedule = survival_autoencoder.SurvivalSchedule(epochs=5, learning_rate=0.01, k=2, restart=True)
     fit = survival_autoencoder.train(X, OUTCOME, (6, 3), objective, schedule, seed=3)
     layers, codes, centroids, totals = plain_owens(objective, epochs=5)
     assert_same_layers(fit.encoder, layers)
@@ -144,7 +144,7 @@ def test_one_patient_steps_equal_plain_sgd_with_dropout(loss):
 
 def test_folds_of_new_sizes_are_not_traced_again():
     objective = survival_autoencoder.Objective(0.25, 0.5, 0.25, 0.001)
-    schedule = survival_autoencoder.Schedule(epochs=2, learning_rate=0.01, k=2, restart=True)
+    schedule = survival_autoencoder.SurvivalSchedule(epochs=2, learning_rate=0.01, k=2, restart=True)
     rule = baseline_autoencoder.Rule("mse", 0.01, 0.5, 0.001, 0.0001)
     steps = [
         survival_autoencoder.compiled_update(objective, schedule),
@@ -169,7 +169,7 @@ def test_no_network_keeps_its_memory_after_training(monkeypatch):
 
     monkeypatch.setattr(survival_autoencoder, "new_network", noted)
     objective = survival_autoencoder.Objective(0.25, 0.5, 0.25, 0.001)
-    schedule = survival_autoencoder.Schedule(epochs=2, learning_rate=0.01, k=2, restart=True)
+    schedule = survival_autoencoder.SurvivalSchedule(epochs=2, learning_rate=0.01, k=2, restart=True)
     fit = survival_autoencoder.train(X, OUTCOME, (6, 3), objective, schedule, seed=0)
     assert len(made) == 2
     assert max(int(tf.size(values)) for values in tf.nest.flatten(made)) == 1

@@ -58,7 +58,7 @@ def fetch(
     """
     from prognotype.cli.terminal import progress_bars, stoppable
     from prognotype.readers.public.downloads import Downloader
-    from prognotype.readers.public.recipes import Request, fetch_source
+    from prognotype.readers.public.recipes import FetchRequest, fetch_source
     from prognotype.storage.addresses import local_output
 
     names = None if layers is None else tuple(name.strip().lower() for name in layers.split(","))
@@ -71,7 +71,7 @@ def fetch(
             bars.update(tasks[name], completed=done, total=total)
 
         downloader = Downloader(local_output(out or source), mirror, cache, progress)
-        fetched = fetch_source(Request(source, names, hub, platform), downloader)
+        fetched = fetch_source(FetchRequest(source, names, hub, platform), downloader)
 
     for remark in fetched.remarks:
         typer.echo(remark)

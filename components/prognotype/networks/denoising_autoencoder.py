@@ -19,7 +19,7 @@ NORMAL_QUANTILES = ndtri((np.arange(2**16) + 0.5) / 2**16).astype(np.float32)
 
 
 @dataclass(frozen=True)
-class Schedule:
+class DenoisingSchedule:
     """``noise`` is the standard deviation of what is added to each input, anew at every step."""
 
     epochs: int
@@ -35,7 +35,7 @@ def new_network(random: np.random.Generator, features: int, widths: tuple[int, .
 
 
 def train(
-    features: Floats, widths: tuple[int, ...], schedule: Schedule, seed: int
+    features: Floats, widths: tuple[int, ...], schedule: DenoisingSchedule, seed: int
 ) -> tuple[DenseStack, dict[str, Floats]]:
     """The encoder, and each epoch's mean loss. ``widths`` runs down to the bottleneck."""
     random, noise_source = np.random.default_rng(seed).spawn(2)
@@ -62,7 +62,7 @@ def random_bits(random: np.random.Generator, rows: int, columns: int) -> Integer
 
 
 @cache
-def compiled_update(schedule: Schedule) -> Any:
+def compiled_update(schedule: DenoisingSchedule) -> Any:
     """One step on the patients ``rows``, with the noise that ``draws`` picks. It returns their loss."""
 
     @tf.function(reduce_retracing=True, autograph=False)

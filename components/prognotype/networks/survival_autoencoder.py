@@ -74,7 +74,7 @@ class Objective:
 
 
 @dataclass(frozen=True)
-class Schedule:
+class SurvivalSchedule:
     """How long to train. ``restart`` discards the network that seeded the k centroids."""
 
     epochs: int
@@ -108,7 +108,7 @@ def train(
     outcome: Outcome,
     widths: tuple[int, int],
     objective: Objective,
-    schedule: Schedule,
+    schedule: SurvivalSchedule,
     seed: int,
 ) -> Fit:
     """Train on ``features``, (patients, features), with one full-batch Adam update per epoch."""
@@ -158,7 +158,7 @@ def encode(network: Network, x: tf.Tensor) -> tf.Tensor:
 
 
 @cache
-def compiled_update(objective: Objective, schedule: Schedule) -> Any:
+def compiled_update(objective: Objective, schedule: SurvivalSchedule) -> Any:
     """One update. It returns the loss terms and codes from before it, and the clusters that it used."""
 
     @tf.function(reduce_retracing=True, autograph=False)

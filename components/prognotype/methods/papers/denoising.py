@@ -57,7 +57,7 @@ class Autoencoder(Unsupervised[Settings]):
         from prognotype.networks import denoising_autoencoder as network
 
         settings = self.settings
-        schedule = network.Schedule(
+        schedule = network.DenoisingSchedule(
             settings.epochs, settings.batch, settings.learning_rate, noise, settings.output == "linear"
         )
         layers, history = network.train(values, (*settings.hidden, settings.bottleneck), schedule, seed)

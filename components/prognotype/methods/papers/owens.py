@@ -75,7 +75,9 @@ class OwensAutoencoder(JoinsLayers[SurvivalSettings]):
             penalty=settings.penalty,
             penalise_first_decoder=self.penalise_first_decoder,
         )
-        schedule = network.Schedule(settings.epochs, settings.learning_rate, settings.k, settings.restart)
+        schedule = network.SurvivalSchedule(
+            settings.epochs, settings.learning_rate, settings.k, settings.restart
+        )
         widths = (settings.hidden, settings.bottleneck)
         fit = network.train(x, job.outcome, widths, objective, schedule, job.seed)
         encoder = Bottleneck(layers=fit.encoder, head=fit.head, offset=fit.offset, centroids=fit.centroids)

@@ -24,7 +24,7 @@ CHECKSUMS = files(__package__) / "oncolnc.sha256"
 ADVICE = "Name every TCGA cancer with patients in this study or its external cohorts, such as [LIHC]."
 
 
-class Request(NamedTuple):
+class FetchRequest(NamedTuple):
     """The arguments of ``prognotype fetch``."""
 
     source: str
@@ -85,7 +85,7 @@ DIFFERENCES = {
 }
 
 
-def fetch_source(request: Request, downloader: Downloader) -> Fetched:
+def fetch_source(request: FetchRequest, downloader: Downloader) -> Fetched:
     """Download a TCGA cohort, a GEO series, a paper's data or annotation, and write its study file."""
     source = request.source.strip()
     is_tcga = re.fullmatch(r"TCGA-[A-Z]{2,8}", source.upper()) is not None
@@ -132,7 +132,7 @@ def fetch_source(request: Request, downloader: Downloader) -> Fetched:
     return Fetched(path, source.lower() if recipe else None, remarks)
 
 
-def _check_options(request: Request, is_tcga: bool, is_series: bool) -> None:
+def _check_options(request: FetchRequest, is_tcga: bool, is_series: bool) -> None:
     if not is_tcga and (request.layers or request.hub):
         raise InputError("--layers and --hub are for a TCGA cohort, such as TCGA-LIHC.")
     if request.platform and not (is_series and re.fullmatch(r"GPL[0-9]+", request.platform.upper())):
