@@ -102,7 +102,8 @@ def test_an_external_cohort_is_called_from_its_mutations(result):
     cohort = result.summary["external"]["Other"]
     assert (cohort["patients"], cohort["no_calls"], cohort["shared"]) == (60, 0, 0)
     calls = result.table("external_calls").query("method == 'ridge-cox'").set_index("patient")
-    assert calls["risk"].corr(TRUTH["DRIVER"]) > 0.5
+    predicted = open_result(result.folder).model().predict({"exome": TRUTH.loc[IDS[200:260]] * 1})
+    assert_allclose(calls["risk"], predicted["risk"], atol=1e-5, equal_nan=False)
 
 
 def test_rarity_is_judged_on_the_patients_that_the_filter_is_fitted_to():

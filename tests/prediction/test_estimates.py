@@ -8,11 +8,11 @@ from scipy.special import expit, logit
 
 from prognotype.core.cohort import Layer, Outcome, Profiles
 from prognotype.core.fitted import Calls
-from prognotype.evaluation.external import Z, fixed_model_c
+from prognotype.evaluation.fixed_estimates import fixed_model_c
 from prognotype.prediction.calibration import RiskScale, Survival
 from prognotype.prediction.portable import Portable
 from prognotype.statistics.concordance import harrell_c
-from prognotype.statistics.regression import random_effects
+from prognotype.statistics.kaplan_meier import Z
 
 DATA = Path(__file__).parent / "data"
 
@@ -42,18 +42,6 @@ def test_the_interval_of_c_covers_the_truth():
     truth = logit(harrell_c(risk, survival(0.5 * risk, random)))
     estimates = [fixed_model_c(own, survival(0.5 * own, random)) for own in random.normal(size=(300, 40))]
     assert 0.92 <= np.mean([abs(value - truth) < Z * error for value, error in estimates]) <= 0.98
-
-
-def test_pooling_a_worked_case():
-    # Weights 1, 1 and 1/4 give a mean of 2, Q = 4 + 1 + 4 = 9 and tau^2 = (9 - 2) / (9/4 - 11/12) = 21/4.
-    # The new weights are 4/25, 4/25 and 4/37, which add up to 396/925.
-    pooled = random_effects(np.array([0.0, 3, 6]), np.array([1.0, 1, 2]))
-    assert (pooled.value, pooled.error**2, pooled.heterogeneity) == pytest.approx((29 / 11, 925 / 396, 7 / 9))
-
-
-def test_cohorts_that_agree_pool_by_their_weights_alone():
-    pooled = random_effects(np.array([1.0, 1.5]), np.array([1.0, 0.5]))
-    assert (pooled.value, pooled.error, pooled.heterogeneity) == pytest.approx((1.4, 5**-0.5, 0))
 
 
 def test_an_overconfident_score_is_calibrated_to_the_true_survival():

@@ -23,8 +23,9 @@ from new_cohorts import (
 from prognotype.artifacts.folder import read_table
 from prognotype.core.cohort import Cohort, Outcome
 from prognotype.core.errors import InputError
-from prognotype.evaluation.external import follow_up, judge_cohorts
-from prognotype.prediction.other_cohorts import call_other_cohorts, choose_signatures
+from prognotype.evaluation.external import external_cohorts, validate_in_other_cohorts
+from prognotype.evaluation.judgement import judge_calls, tabulate
+from prognotype.prediction.transfer import choose_signatures
 from prognotype.transforms.feature_scores import within_cohort
 from stage_runs import find_subtypes, find_subtypes_of
 
@@ -44,31 +45,31 @@ def with_external(folder, cohorts, **options):
     return find_subtypes(part(range(100)), folder, study={"external": external}, **QUICK | options)
 
 
+def judged(run):
+    return validate_in_other_cohorts(run.cohort, run.subtypes)
+
+
 def other_calls(run):
-    return call_other_cohorts(run.cohort, run.subtypes / "models")["other_calls"]
+    return judged(run)["external_calls"]
 
 
-def judged(run, **changed_columns):
-    uses, calls = call_other_cohorts(run.cohort, run.subtypes / "models").values()
-    return judge_cohorts(
-        uses, calls.assign(**changed_columns), follow_up(run.cohort), run.cohort.plan.primary
-    )
+def test_a_planted_risk_is_found_again_on_another_platform(result):
+    assert result.summary["external"]["First"]["replication"] == "replicated"
+    assert re.search(r"Did they replicate\? .* In 3 external cohorts", result.page.sections["answer"])
+    assert "Taken singly, 2 of 3 beat chance" in result.page.sections["answer"]
 
 
-def test_planted_subtypes_are_found_again_on_another_platform(result):
-    calls = calls_of(result, "First", "molecular-subtypes")
-    assert (calls["subtype"] == calls["truth"]).mean() > 0.95
-    assert result.summary["replication"] == "replicated"
-    assert re.search(r"Did they replicate\? Yes\. In 2 external cohorts", result.page.sections["answer"])
-    uses = result.table("external").set_index(["method", "cohort"])
-    assert uses.loc[("molecular-subtypes", "First"), "agreement"] >= 0.9
+def test_only_a_method_that_cannot_score_a_cohort_is_tested_through_a_portable_model(result):
+    uses = result.table("external").set_index(["cohort", "method"]).loc["First"]
+    assert uses.loc["compact-rsc", "model"] == "compact-rsc"
+    assert uses.loc["pca-kmeans", "model"].startswith("pca-kmeans/portable")
+    assert uses.loc["pca-kmeans", "agreement"] >= 0.9
 
 
 def test_figures_agree_with_lifelines(result):
     calls, figures = calls_of(result, "First"), result.summary["external"]["First"]
-    ends = calls[calls["subtype"] != 1]
-    design = ends[["time", "event"]].assign(high=ends["subtype"] == 2)
-    cox = CoxPHFitter().fit(design.astype(float), "time", "event").summary
+    design = calls[["time", "event"]].assign(middle=calls["subtype"] == 1, high=calls["subtype"] == 2)
+    cox = CoxPHFitter().fit(design.astype(float), "time", "event").summary.loc[["high"]]
     logrank = multivariate_logrank_test(calls["time"], calls["subtype"], calls["event"])
     assert figures["c_index"] == pytest.approx(
         concordance_index(calls["time"], -calls["risk"], calls["event"])
@@ -76,6 +77,10 @@ def test_figures_agree_with_lifelines(result):
     assert figures["hazard_ratio"] == pytest.approx(cox["exp(coef)"].item(), rel=1e-3)
     assert figures["hazard_lower"] == pytest.approx(cox["exp(coef) lower 95%"].item(), rel=1e-3)
     assert figures["logrank_p"] == pytest.approx(logrank.p_value)
+    ratios = result.table("external_hazard_ratios").set_index(["cohort", "model", "contrast"]).sort_index()
+    assert (
+        ratios.loc[("First", "unadjusted", "2 against 0"), "hazard_ratio"].item() == figures["hazard_ratio"]
+    )
     assert (figures["patients"], figures["events"]) == (100, calls["event"].sum())
     assert result.summary["external"]["=Narrow <b>"]["share"] == pytest.approx(40 / 120)
 
@@ -91,8 +96,8 @@ def test_training_patients_are_named_and_left_out_even_when_renamed(result):
 
 
 def test_a_cohort_or_method_that_cannot_be_judged_says_why(result):
-    assert result.summary["external"]["Tiny"]["c_index"] is None
-    assert "Tiny was not evaluated: it has fewer than the 20 patients" in result.page.sections["answer"]
+    tiny = result.table("external").set_index(["cohort", "method"]).loc["Tiny"]
+    assert "it has fewer than the 20 patients" in tiny.loc["pca-kmeans", "reason"]
     table = result.table("external").set_index(["method", "cohort"])
     for method in ("clinical-cox", "compact-rsc+clinical"):
         assert table.loc[(method, "First"), "c_index"] > 0.5
@@ -114,21 +119,16 @@ def test_a_cohorts_name_stays_text(result):
     assert "\n'=Narrow <b>\t" in (result.folder / "tables/external.tsv").read_text()
 
 
-def test_exported_coefficients_give_the_calls(result):
-    layer = on_another_platform(part(range(260, 340), ["mrna"]), slice(0, 120, 3)).profiles.layers["mrna"]
+def test_exported_coefficients_give_the_calls_of_a_papers_portable_classifier(tmp_path):
+    cohort = on_another_platform(part(range(200, 280), ["mrna"]), slice(0, 120, 3))
+    run = with_external(tmp_path, {"E": cohort}, methods=("kmeans",), seeds=1)
+    layer = cohort.profiles.layers["mrna"]
     scores = pd.DataFrame(within_cohort(layer), columns=[n.upper() for n in layer.features])
-    table = result.table("portable_coefficients")
-    table = table[table["model"] == result.summary["external"]["=Narrow <b>"]["model"]].fillna(
-        {"feature": "1"}
-    )
-    by_term = {
-        term: scores.assign(**{"1": 1})[own["feature"]] @ own["coefficient"].to_numpy()
-        for term, own in table.groupby("term")
-    }
-    calls = calls_of(result, "=Narrow <b>")
-    np.testing.assert_allclose(by_term["risk"], calls["risk"], atol=1e-4)
-    above = [by_term["risk"] >= by_term[f"lowest risk of subtype {group}"] for group in (1, 2)]
-    np.testing.assert_array_equal(np.sum(above, axis=0), calls["subtype"])
+    weights = run.table("portable_coefficients").fillna({"feature": "1"}).set_index("feature")["coefficient"]
+    log_odds = scores.assign(**{"1": 1})[weights.index] @ weights
+    calls = other_calls(run)
+    np.testing.assert_array_equal(log_odds > 0, calls["subtype"].astype(bool))
+    assert (calls["subtype"] == POPULATION.signal[200:280]).mean() > 0.95
 
 
 def test_changing_external_outcomes_changes_no_call(tmp_path):
@@ -142,7 +142,7 @@ def test_changing_external_outcomes_changes_no_call(tmp_path):
     pd.testing.assert_frame_equal(*map(other_calls, runs), check_exact=True)
     for name in ("portable_coefficients", "predictions"):
         pd.testing.assert_frame_equal(runs[0].table(name), runs[1].table(name), check_exact=True)
-    true, changed = (judged(run)["external"]["c_index"][0] for run in runs)
+    true, changed = (judged(run)["external"].set_index("method")["c_index"]["pca-kmeans"] for run in runs)
     assert true > 0.6 > changed
 
 
@@ -168,27 +168,12 @@ def test_awkward_cohorts(tmp_path):
     assert tables["external_pooled"][["cohorts", "patients"]].to_numpy().tolist() == [[1, 59]]
     assert str(tmp_path / "gappy" / "mrna.tsv") in set(read_table(run.cohort.folder, "inputs")["address"])
 
-    calls = other_calls(run)
-    tied = judged(run, risk=0.0, subtype=0)
+    new = external_cohorts(run.cohort)[0]
+    calls = pd.DataFrame({"patient": new.cohort.profiles.patients, "subtype": 0, "reason": None})
+    tied = tabulate([judge_calls(calls.assign(risk=0.0), new, "tied")], new.endpoint)
     assert tied["external_pooled"]["c_index"].item() == pytest.approx(0.5)
-    earliest_first = -POPULATION.cohort.outcome.time[calls["patient"].str[1:].astype(int)]
-    perfect = judged(run, risk=earliest_first)["external"]
-    assert 0.5 < perfect["c_lower"][0] < perfect["c_index"][0] == 1
-
-
-def test_predict_and_an_external_cohort_call_the_same_patients_alike(tmp_path):
-    cohort = on_another_platform(part(range(200, 260), ["mrna"]))
-    values = cohort.profiles.layers["mrna"].values.copy()
-    for row, gaps in enumerate([12, 24, 25, 40, 59, 100]):
-        values[row, :gaps] = np.nan
-    cohort = with_layer(cohort, "mrna", values=values)
-    run = with_external(tmp_path, {"E": cohort})
-    for method, external in other_calls(run).groupby("method"):
-        model = prognotype.load_model(run.subtypes / "models" / method / "portable")
-        predicted = model.predict(frames(cohort), scale_within_cohort=True)
-        assert predicted["reason"].notna().tolist() == [False] * 2 + [True] * 4 + [False] * 54
-        columns = ["subtype", "risk", "confidence", "coverage", "reason"]
-        pd.testing.assert_frame_equal(external[columns].reset_index(drop=True), predicted[columns], atol=1e-5)
+    perfect = judge_calls(calls.assign(risk=-new.cohort.outcome.time), new, "perfect", in_depth=False).row
+    assert 0.5 < perfect["c_lower"] < perfect["c_index"] == 1
 
 
 def test_a_layer_that_training_lacks_is_refused(tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from new_cohorts import on_another_platform, part, with_ids, with_layer
-from prognotype.readers.cohort.duplicates import shared_patients
+from prognotype.readers.cohort.known_patients import KnownPatients, find_known_patients
 from prognotype.readers.omics.genes import GeneTable, match_features
 
 TRAINING = part(range(150))
@@ -15,7 +15,8 @@ def renamed(rows, layers=None):
 
 
 def pairs(known, other):
-    return dict(shared_patients(known.profiles, other.profiles)[["patient", "same_as"]].to_numpy())
+    overlap = find_known_patients(other, [KnownPatients.of(known, GeneTable())])
+    return dict(overlap.shared[["patient", "same_as"]].to_numpy())
 
 
 def test_strangers_of_the_same_subtypes_are_not_taken_for_twins():
@@ -44,9 +45,10 @@ def test_two_quiet_genomes_are_not_one_patient():
         layer = cohort.profiles.layers["mrna"]
         values = np.round(layer.values - layer.values.mean(axis=0))
         values[0] = 0
-        return replace(cohort.profiles, layers={"cnv": replace(layer, kind="cnv", values=values)})
+        profiles = replace(cohort.profiles, layers={"cnv": replace(layer, kind="cnv", values=values)})
+        return replace(cohort, profiles=profiles)
 
-    assert shared_patients(as_copy_number(TRAINING), as_copy_number(renamed(range(150, 250)))).empty
+    assert pairs(as_copy_number(TRAINING), as_copy_number(renamed(range(150, 250)))) == {}
 
 
 def test_ids_match_across_letter_case():

@@ -8,6 +8,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 import prognotype
 from new_cohorts import external_entry, frames, part, with_layer
 from prognotype.evaluation.external import validate_in_other_cohorts
+from prognotype.prediction import transfer
 from prognotype.prediction.portable import RIDGE_PENALTY, ridge
 from prognotype.prediction.saved import read_card
 from stage_runs import find_subtypes
@@ -22,7 +23,8 @@ def test_ridge_and_its_left_out_predictions_equal_scikit_learns():
     np.testing.assert_allclose(left_out, cross_val_predict(peer, x * scales, target, cv=LeaveOneOut()))
 
 
-def test_risk_groups_keep_their_shares_and_report_their_held_out_agreement(tmp_path):
+def test_risk_groups_keep_their_shares_and_report_their_held_out_agreement(tmp_path, monkeypatch):
+    monkeypatch.setattr(transfer, "needs_portable_model", lambda *_: True)
     new = part(range(200, 420), ["mrna", "methylation"])
     external = {"E": external_entry(part(range(200, 420), ["mrna"]), tmp_path / "e")}
     run = find_subtypes(
@@ -33,16 +35,17 @@ def test_risk_groups_keep_their_shares_and_report_their_held_out_agreement(tmp_p
         repeats=1,
         permutations=0,
     )
-    tables = validate_in_other_cohorts(run.cohort, run.subtypes / "models")
-    calls = tables["external_calls"]
+    tables = validate_in_other_cohorts(run.cohort, run.subtypes)
+    calls = tables["external_calls"].dropna(subset="subtype")
     np.testing.assert_allclose(np.bincount(calls["subtype"].astype(int)) / 220, 1 / 3, atol=0.08)
     assert calls.sort_values("risk")["subtype"].is_monotonic_increasing
     parent = prognotype.load_model(run.subtypes / "models/ridge-cox").predict(frames(new))
-    agreement = (parent["subtype"] == calls["subtype"]).mean()
+    agreement = (parent["subtype"][calls.index] == calls["subtype"]).mean()
     assert tables["external"]["agreement"].item() == pytest.approx(agreement, abs=0.1)
 
 
-def test_agreement_leaves_out_patients_who_lack_the_portable_models_layer(tmp_path):
+def test_agreement_leaves_out_patients_who_lack_the_portable_models_layer(tmp_path, monkeypatch):
+    monkeypatch.setattr(transfer, "needs_portable_model", lambda *_: True)
     cohort = part(range(240), ["mrna", "methylation"])
     values = cohort.profiles.layers["mrna"].values.copy()
     values[::2] = np.nan

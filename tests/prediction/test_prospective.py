@@ -8,7 +8,7 @@ from new_cohorts import frames, part, with_ids
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.series import RunSeries
 from prognotype.core.plan import RunOptions
-from prognotype.prediction.prospective import call_newcomers
+from prognotype.evaluation.external import validate_in_other_cohorts
 from prognotype.simulation import write_study
 from prognotype.stages.cluster import cluster, consensus
 from prognotype.stages.ingest import ingest
@@ -65,8 +65,8 @@ def test_newcomers_are_scored_by_the_first_runs_model_and_reported(result, tmp_p
 )
 def test_without_newcomers_or_the_first_model_the_run_goes_on(result, tmp_path, remove, reason):
     first = shutil.copytree(result.folder, tmp_path / "first", ignore=shutil.ignore_patterns(str(remove)))
-    tables = call_newcomers(ingested(part(range(100), LAYERS), tmp_path, first))
-    assert reason in tables["other_cohorts"]["reason"].item()
+    tables = validate_in_other_cohorts(ingested(part(range(100), LAYERS), tmp_path, first), tmp_path)
+    assert reason in tables["external"]["reason"].item()
 
 
 @pytest.mark.parametrize("delay", [0, 30])
@@ -74,7 +74,7 @@ def test_a_known_patient_under_a_second_id_is_no_newcomer(result, tmp_path, dela
     again = part([*range(100), 7], LAYERS)
     again.outcome.time[-1] += delay
     cohort = ingested(with_ids(again, [*again.profiles.patients[:-1], "A new id"]), tmp_path, result.folder)
-    assert "no patient has joined" in call_newcomers(cohort)["other_cohorts"]["reason"].item()
+    assert "no patient has joined" in validate_in_other_cohorts(cohort, tmp_path)["external"]["reason"].item()
 
 
 def test_a_series_knows_its_first_run(result, tmp_path):

@@ -13,8 +13,9 @@ from prognotype.core.cohort import Cohort, Layer, Outcome, Profiles
 from prognotype.core.plan import RunOptions
 from prognotype.readers.cohort.assembly import read_cohort
 from prognotype.readers.cohort.duplicates import same_patient
-from prognotype.readers.cohort.external import read_externals, shared_with_training
-from prognotype.readers.cohort.validation import in_result_of
+from prognotype.readers.cohort.external import read_externals
+from prognotype.readers.cohort.known_patients import KnownPatients, find_known_patients
+from prognotype.readers.cohort.new_cohort import NOT_A_REPEAT, without_repeats
 from prognotype.readers.study import load_study
 from prognotype.simulation import Scenario, simulate, write_study
 from prognotype.stages.ingest import ingest
@@ -133,18 +134,15 @@ def test_real_patients_who_match_in_one_layer_alone_stay_apart(real_data, name, 
     assert (len(cohort.outcome), cohort.same_as) == (patients, {})
 
 
-@pytest.mark.parametrize("later", [0, 40])
-def test_a_training_patient_is_known_by_an_id_that_the_new_cohort_repeats(tmp_path, later):
-    """Q0 was trained on. In the new cohort it repeats the fourth patient, with or without their outcome."""
+def test_a_new_cohort_counts_a_patient_once_even_if_their_ids_differ_in_outcome(tmp_path):
     profiles, outcome = with_repeats(0.1), COHORT.outcome.take(ROWS)
-    outcome = Outcome(outcome.time + later * (profiles.patients == "Q0"), outcome.event)
+    outcome = Outcome(outcome.time + 40 * (profiles.patients == "Q0"), outcome.event)
     study = write_study(Cohort(profiles, outcome, pd.DataFrame()), tmp_path / "new")
-    trained = pd.DataFrame({"patient": ["Q0", "Q1"], "day": outcome.time[N], "event": outcome.event[N]})
-    (tmp_path / "tables").mkdir()
-    trained.to_parquet(tmp_path / "tables/outcomes.parquet")
-    shared = in_result_of(f"{tmp_path}/models/panel", read_cohort(load_study(str(study))).cohort)
-    # Q1 has another follow-up there, and so is someone else.
-    assert shared["patient"].tolist() == [profiles.patients[3], *["Q0"] * bool(later)]
+    reading = without_repeats(read_cohort(load_study(str(study))))
+    assert len(reading.cohort.outcome) == reading.flow["patients"].iloc[-1] == N
+    assert reading.removed.set_index("patient")["step"]["Q0"] == NOT_A_REPEAT
+    assert reading.notes[-1].startswith("Left out 1 id")
+    assert not any("same fold" in note for note in reading.notes)
 
 
 @pytest.mark.parametrize("repeated_in", ["training", "external"])
@@ -160,7 +158,7 @@ def test_an_external_cohort_loses_a_training_patient_under_a_dropped_id(tmp_path
     training, other = (repeated, small.spec) if repeated_in == "training" else (small.spec, repeated)
     small.spec = training | {"external": {"Other": {key: other[key] for key in ("layers", "clinical")}}}
     study = load_study(small.write())
-    (external,) = read_externals(study, read_cohort(study))
+    ((external, _),) = read_externals(study, read_cohort(study))
     patient = "Q0" if repeated_in == "training" else COHORT.profiles.patients[3]
     assert external.shared["patient"].tolist() == [patient]
     assert patient not in external.cohort.profiles.patients
@@ -173,5 +171,6 @@ def test_the_training_study_finds_a_patient_under_an_id_that_the_new_cohort_drop
     study = write_study(
         Cohort(with_repeats(0.1), COHORT.outcome.take(ROWS), pd.DataFrame()), tmp_path / "new"
     )
-    shared = shared_with_training(training, read_cohort(load_study(str(study))).cohort, training.genes)
+    known = KnownPatients.of(training.cohort, training.genes)
+    shared = find_known_patients(read_cohort(load_study(str(study))).cohort, [known]).shared
     assert shared[["patient", "same_as"]].to_numpy().tolist() == [[COHORT.profiles.patients[3], "Q0"]]

@@ -1,7 +1,5 @@
 """What the report says of a study's external cohorts."""
 
-import re
-
 import pytest
 
 from new_cohorts import external_entry, part
@@ -31,7 +29,8 @@ def test_patients_and_events_are_counted_by_cohort_and_subtype(result):
 
 def test_the_methods_paragraph_describes_the_validation(result):
     methods = result.page.sections["provenance"]
-    assert re.search(r"tested in <b>Abroad, .* learnt again, on the training patients alone", methods)
+    assert "tested in <b>Abroad, leaving out any patients shared with training" in methods
+    assert "learnt again" not in methods
     assert "pooled" not in methods
 
 

@@ -6,7 +6,6 @@ from lifelines import KaplanMeierFitter
 
 import prognotype
 from new_cohorts import POPULATION, external_entry, frames, on_another_platform, part, with_ids
-from prognotype.readers.cohort.validation import in_result_of
 from prognotype.simulation import write_study
 from reports import Result, run
 from spreadsheet import calls_from_table
@@ -14,6 +13,7 @@ from spreadsheet import calls_from_table
 # The first two are training patients, and one of them has another id here.
 OTHER = part([5, 6, *range(160, 280)], ["mrna"])
 OTHER = on_another_platform(with_ids(OTHER, ["P00005", "renamed", *OTHER.profiles.patients[2:]]))
+ALIKE = part([7, *range(280, 400)], ["mrna", "methylation"])
 
 
 @pytest.fixture(scope="module")
@@ -23,9 +23,12 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def result(folder):
-    external = {"Simulated cohort": external_entry(OTHER, folder / "other", covariates=True)}
+    external = {
+        "Simulated cohort": external_entry(OTHER, folder / "other", covariates=True),
+        "Same platform": external_entry(ALIKE, folder / "alike", covariates=True),
+    }
     study = write_study(part(range(160), ["mrna", "methylation"]), folder / "training", external=external)
-    methods = ("panel", "molecular-subtypes", "clinical-cox")
+    methods = ("panel", "ridge-cox", "molecular-subtypes", "clinical-cox")
     return run(study, methods=methods, repeats=1, permutations=0)
 
 
@@ -70,15 +73,48 @@ def test_held_out_decision_curves_show_both_planted_signals(result):
     assert "Omics: panel. Covariates: clinical-cox." in result.page.sections["decisions"]
 
 
-def test_validate_gives_the_estimates_of_the_runs_own_external_cohort(result, folder):
+def of_cohort(table, cohort, method="panel"):
+    own = table[(table["cohort"] == cohort) & (table.get("method", method) == method)]
+    return own.drop(columns=["cohort", "model"] if "scaling" in own else "cohort").reset_index(drop=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "study", "scaling"),
+    [("Simulated cohort", "other", "within_cohort"), ("Same platform", "alike", "as_measured")],
+)
+def test_validate_gives_the_calls_and_estimates_of_an_external_cohort(result, folder, name, study, scaling):
     training = folder / "training/study.yaml"
-    ours = validate(result.folder, folder / "other/study.yaml", folder / "same", training=training)
-    assert [ours.summary[key] for key in ("patients", "shared", "scaling")] == [120, 2, "within_cohort"]
-    assert ours.summary["c_index"] == result.summary["external"]["Simulated cohort"]["c_index"] > 0.6
-    for name in ("hazard_ratios", "added_value", "horizons", "calibration", "decisions", "shared"):
-        assert len(ours.table(f"external_{name}"))
-        pd.testing.assert_frame_equal(ours.table(f"external_{name}"), result.table(f"external_{name}"))
+    ours = validate(result.folder, folder / study / "study.yaml", folder / f"v-{study}", training=training)
+    assert (ours.summary["patients"], ours.summary["scaling"]) == (120, scaling)
+    assert ours.summary["c_index"] == result.summary["external"][name]["c_index"] > 0.6
+    tables = ["calls", "curves", "hazard_ratios", "added_value", "horizons", "decisions", "shared"]
+    tables += ["calibration"] if scaling == "as_measured" else []
+    for table in ["external", *(f"external_{kind}" for kind in tables)]:
+        ours_alone = of_cohort(ours.table(table), "Simulated cohort")
+        assert len(ours_alone)
+        pd.testing.assert_frame_equal(ours_alone, of_cohort(result.table(table), name), obj=table)
     assert all("Risk score, adjusted" in each.page.sections["estimates"] for each in (ours, result))
+
+
+def test_a_wide_model_is_itself_tested_in_an_external_cohort_as_predict_calls_it(result):
+    uses = result.table("external").set_index(["method", "cohort"])
+    assert uses.loc["ridge-cox", "model"].tolist() == ["ridge-cox"] * 2
+    assert not list(result.folder.glob("models/ridge-cox/portable*"))
+    calls = of_cohort(result.table("external_calls"), "Same platform", "ridge-cox")
+    predicted = prognotype.load_model(result.folder / "models/ridge-cox").predict(frames(ALIKE))[1:]
+    columns = ["subtype", "risk", "confidence", "event_free_3_years"]
+    pd.testing.assert_frame_equal(calls[columns], predicted[columns].reset_index(drop=True), atol=1e-5)
+
+
+def test_a_cohort_that_the_product_ranks_gets_thirds_and_no_subtypes_or_probabilities(result):
+    calls = result.table("external_calls")
+    thirds = of_cohort(calls, "Simulated cohort")
+    assert thirds["subtype"].value_counts().tolist() == [40, 40, 40]
+    assert thirds[["confidence", "event_free_3_years"]].isna().all(axis=None)
+    assert of_cohort(calls, "Simulated cohort", "molecular-subtypes")["subtype"].isna().all()
+    assert of_cohort(calls, "Same platform", "molecular-subtypes")["subtype"].nunique() == 2
+    assert "Highest third against Lowest third" in result.page.sections["estimates"]
+    assert "samples were unlike the training tumours" in result.page.sections["answer"]
 
 
 def test_with_a_reference_set_a_patient_alone_gets_the_call_that_validate_gave(result, folder):
@@ -110,18 +146,3 @@ def test_a_platform_without_the_features_gets_reasons_and_the_way_forward(result
     assert [ours.summary[key] for key in ("patients", "called", "c_index")] == [60, 0, None]
     assert ours.summary["no_call_reasons"] == {"mrna: too few of the model's features": 60}
     assert "settings: {panel: {allowed: FILE}}" in ours.page.sections["validation"]
-
-
-def test_a_training_patient_is_known_by_the_id_that_was_dropped_as_a_duplicate(tmp_path):
-    trained, new = part(range(3)), with_ids(part([1, 2, 3]), ["twin", "stranger", "P00003"])
-    outcomes = {
-        "patient": trained.profiles.patients,
-        "day": trained.outcome.time,
-        "event": trained.outcome.event,
-    }
-    (tmp_path / "tables").mkdir()
-    pd.DataFrame(outcomes).to_parquet(tmp_path / "tables/outcomes.parquet")
-    pd.DataFrame({"patient": ["twin"], "same_as": ["P00001"]}).to_parquet(
-        tmp_path / "tables/duplicates.parquet"
-    )
-    assert in_result_of(f"{tmp_path}/models/panel", new)["patient"].tolist() == ["twin"]

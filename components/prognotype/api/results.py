@@ -105,11 +105,11 @@ def validate(
     cohort's platform. Without one, values are scaled within the cohort if they are of another platform,
     unless ``scale_within_cohort`` decides that.
     """
-    from prognotype.evaluation.validation import Request
+    from prognotype.evaluation.validation import ValidationRequest
     from prognotype.runner.validation import run_validation
 
     with tempfile.TemporaryDirectory() as scratch:
-        request = Request(
+        request = ValidationRequest(
             model.address if isinstance(model, Model) else os.fspath(model),
             _study_file(study, Path(scratch, "study")),
             None if training is None else _study_file(training, Path(scratch, "training")),

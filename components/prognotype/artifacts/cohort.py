@@ -199,7 +199,7 @@ class CohortArtifact(StoredPatients):
 
     @cached_property
     def external(self) -> dict[str, StoredPatients]:
-        """Each has the features that it shares with training, under training's layer and feature names.
+        """Each has training's names for its layers, and for the features that it shares with training.
 
         Patients shared with training are not in it, so it may be empty. Its table ``shared`` names them.
         """

@@ -1,26 +1,28 @@
 """The tables about patients from outside the training cohort.
 
-``source`` is ``external`` for a cohort of the study file, and ``prospective`` for the patients who joined a
+``source`` is ``external`` for a cohort of a study file, and ``prospective`` for the patients who joined a
 scheduled study after its first run.
 """
 
 from prognotype.artifacts.schemas import Schema, schema
 
 PROSPECTIVE = "Joined after run 1"
-KEY: Schema = {"cohort": "object", "source": "object", "method": "object"}
+KEY = schema(object="cohort source method")
 
-CALL_TABLES: dict[str, Schema] = {
-    # Per cohort and method: the folder of the model that called it, and the share of the training features
-    # of those layers that it used, and a portable model's held-out agreement with its parent. Or else the
-    # reason why there are no calls.
-    "other_cohorts": KEY
-    | {"model": "object", "layers": "object", "features": "Int64", "share": "float64", "k": "Int64"}
-    | {"agreement": "float64", "reason": "object"},
-    # Tissue is tumour or normal. A row with a reason has no call.
-    "other_calls": KEY
-    | {"patient": "object", "tissue": "object", "subtype": "Int64", "risk": "float64"}
-    | {"confidence": "float64", "coverage": "float64", "reason": "object"}
-    | {f"event_free_{horizon}": "float64" for horizon in ("1_year", "3_years", "5_years")},
+# What the column ``subtype`` of a cohort's tables counts: the model's own groups, or thirds of the cohort by
+# risk, or nothing, where the model has only subtypes and the cohort could only be ranked.
+MODEL_GROUPS, THIRDS, NO_GROUPS = "model", "thirds", "none"
+
+# Tissue is tumour or normal. A row with a reason has no call.
+CALLS: Schema = (
+    KEY
+    | schema(object="patient tissue", Int64="subtype", float64="risk confidence coverage")
+    | schema(object="reason", float64="event_free_1_year event_free_3_years event_free_5_years")
+)
+PORTABLE_TABLES: dict[str, Schema] = {
+    # The portable models' weights on normal scores. A term's intercept has no layer and no feature.
+    "portable_coefficients": schema(object="method model term layer feature", float64="coefficient"),
+    # A row for each cohort that a method's own model cannot score: the folder of the portable model, and its
+    # share of the training features of its layers, or else the reason why there is none.
+    "portable_uses": schema(object="cohort method model reason", float64="share"),
 }
-# The portable models' weights on normal scores. A term's intercept has no layer and no feature.
-COEFFICIENTS = schema(object="method model term layer feature", float64="coefficient")

@@ -114,10 +114,10 @@ def validate(
     """
     references = layer_files(reference or [], "--reference")
 
-    from prognotype.evaluation.validation import Request
+    from prognotype.evaluation.validation import ValidationRequest
     from prognotype.runner.validation import run_validation
 
-    request = Request(model, study, training, references, scale_within_cohort)
+    request = ValidationRequest(model, study, training, references, scale_within_cohort)
     result = run_validation(request, out, replace=replace)
     lines = [result.summary[key] for key in ("headline", "scaling_note")] + result.summary["advice"]
     if training is None:

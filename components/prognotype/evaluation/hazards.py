@@ -49,7 +49,8 @@ def hazard_ratios(labels: pd.DataFrame, covariates: pd.DataFrame, calls: HeldOut
         if complete["subtype"].nunique() > 1:
             subtype, rows = complete["subtype"].to_numpy(), complete["row"].to_numpy()
             widening = _widening(calls, variables, np.unique(subtype)[1:].tolist())
-            table = _fit(_groups(subtype), variables, calls.outcome, rows, calls.strata[rows], widening)
+            groups = _groups(subtype, np.unique(subtype))
+            table = _fit(groups, variables, calls.outcome, rows, calls.strata[rows], widening)
             parts.append(table.assign(model=model))
     return conform(HAZARD_RATIOS, parts)
 
@@ -57,26 +58,36 @@ def hazard_ratios(labels: pd.DataFrame, covariates: pd.DataFrame, calls: HeldOut
 def fixed_hazard_ratios(
     subtype: Integers, risk: Floats, covariates: pd.DataFrame, outcome: Outcome
 ) -> pd.DataFrame:
-    """As ``hazard_ratios``, for a fixed model in a new cohort, which needs neither strata nor widening.
+    """As ``hazard_ratios``, for a fixed model in a new cohort, which needs no widening.
 
     ``predictor`` is ``groups``, or ``risk`` for the score, which comes in standard deviations.
     """
     parts = []
     for predictor, (model, variables) in product(("groups", "risk"), _models(covariates).items()):
         rows = np.flatnonzero(variables.notna().all(axis=1))
+        if len(rows) < 2:
+            continue
         terms = [_Column(risk[rows], "per standard deviation", "Risk score")]
-        if len(rows) > 1 and (terms := _groups(subtype[rows]) if predictor == "groups" else terms):
-            table = _fit(terms, variables, outcome, rows, 0 * rows)
+        if predictor == "groups":
+            terms = _groups(subtype[rows], in_order_of_risk(subtype[rows], risk[rows]))
+        if terms:
+            table = _fit(terms, variables, outcome, rows, outcome.stratum_codes[rows])
             parts.append(table.assign(predictor=predictor, model=model))
     return conform(FIXED_RATIOS, parts)
+
+
+def in_order_of_risk(subtype: Integers, risk: Floats) -> Integers:
+    """The groups that have any patient, from the lowest mean risk to the highest."""
+    means = pd.Series(risk).groupby(subtype).mean()
+    return np.asarray(means.sort_values(kind="stable").index)
 
 
 def _models(covariates: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return {"unadjusted": covariates.iloc[:, :0]} | ({"adjusted": covariates} if covariates.shape[1] else {})
 
 
-def _groups(subtype: Integers) -> list[_Column]:
-    lowest, *others = np.unique(subtype)
+def _groups(subtype: Integers, order: Integers) -> list[_Column]:
+    lowest, *others = order
     return [_Column(1.0 * (subtype == other), f"{other} against {lowest}", subtype=other) for other in others]
 
 

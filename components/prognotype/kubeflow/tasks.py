@@ -251,14 +251,14 @@ def validate_model(
     headline: Output[Metrics],
 ) -> None:
     """Publish a model's validation at ``output``, and show its report and headline figures in the UI."""
-    from prognotype.evaluation.validation import Request
+    from prognotype.evaluation.validation import ValidationRequest
     from prognotype.runner.validation import run_validation
 
     _require_lasting(output := output_folder(output.strip()), page, mount_path)
     if scaling.strip() not in SCALES_WITHIN_COHORT:
         raise InputError(f"scaling {scaling}: give within_cohort or as_measured, or leave it empty.")
     within = SCALES_WITHIN_COHORT[scaling.strip()]
-    request = Request(model.strip(), study.strip(), training.strip() or None, references, within)
+    request = ValidationRequest(model.strip(), study.strip(), training.strip() or None, references, within)
     summary = _show(run_validation(request, output).address, page)
     _log({name: summary[name] for name in ("patients", "called", "c_index", "c_lower", "c_upper")}, headline)
 

@@ -88,10 +88,8 @@ class Method(ModelTypes, ABC, Generic[Settings]):
     sees_technical: ClassVar[bool] = False
     # Its groups are the same things in every fold, so each fold's take the numbers of the whole cohort's.
     matches_folds: ClassVar[bool] = False
-    # Its input means the same in every cohort, so an external one needs no portable model.
-    transfers_as_is: ClassVar[bool] = False
-    # It needs few features, so it is itself scaled within an external cohort, in place of a portable model.
-    is_portable: ClassVar[bool] = False
+    # No sample is refused for being unlike the training tumours, and a cohort's normal tissue is called too.
+    calls_any_tissue: ClassVar[bool] = False
     # Values of k at which the full-cohort codes are also clustered, for a table that decides nothing.
     scanned_k: ClassVar[tuple[int, ...]] = ()
     # The method that adds the covariates to this one. Its gain over the covariates alone is the added value.

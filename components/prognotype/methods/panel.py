@@ -141,7 +141,6 @@ class Panel(RiskModel[PanelSettings]):
     settings_type = PanelSettings
     recipe = PanelScaling
     encoder_type = PanelScore
-    is_portable = True
     summary_tables = ("panels", "panel_sizes")
 
     @property

@@ -144,7 +144,7 @@ def _assemble(
 ) -> SavedModel:
     used, panel, is_portable = _used_features(model), panel_step(model.recipe), isinstance(model, Portable)
     references = {name: cohort.reference(name, features, panel) for name, features in used.items()}
-    if method.transfers_as_is:
+    if method.calls_any_tissue:
         # Its values mean the same in any cohort, where an unusual sample is news and no mistake.
         references = {name: old.model_copy(update={"limits": NO_LIMITS}) for name, old in references.items()}
     card = Card(

@@ -1,79 +1,72 @@
-"""Scores the patients who joined a scheduled study with the model that its first run froze."""
+"""The model that a scheduled study's first run froze, and the patients who have joined since."""
 
-import io
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.folder import ArtifactWriter
-from prognotype.artifacts.other_cohorts import PROSPECTIVE
-from prognotype.core.arrays import Mask
+from prognotype.core.cohort import Cohort
 from prognotype.core.errors import InputError
-from prognotype.prediction.saved import CARD, open_model
-from prognotype.prediction.scorer import describe_use, require_layers, score_samples
-from prognotype.readers.ids import KnownIds
-from prognotype.storage.addresses import local_copy, store_of
+from prognotype.prediction.saved import CARD, SavedModel, open_model
+from prognotype.prediction.scaling import CannotScore
+from prognotype.prediction.training_record import layer_kinds, recorded_patients, risks_to_recognise
+from prognotype.readers.cohort.known_patients import KnownPatients, find_known_patients
+from prognotype.readers.cohort.new_cohort import pair_layers
+from prognotype.storage.addresses import local_copy
 
 FOLDER = "first_run"
-SAME_RISK = 1e-6
+OBSTACLE = "obstacle.txt"
 
 
 def freeze_first_run(writer: ArtifactWriter, result: str) -> None:
-    """Copy the first result's primary model, and its patients' calls, into the cohort artifact.
+    """Copy the first result's primary model, and its record of its patients, into the cohort artifact.
 
     If they are gone the run goes on, and says so.
     """
     try:
         saved = open_model(result)
-        if (content := store_of(result).read(f"{result}/tables/predictions.parquet")) is None:
-            raise InputError(f"{result}: tables/predictions.parquet is gone.")
+        known = recorded_patients(saved)
+        if known is None:
+            raise InputError(f"{result}: its tables are gone.")
     except InputError as error:
-        writer.path(f"{FOLDER}/obstacle.txt").write_text(str(error), encoding="utf-8")
+        writer.path(f"{FOLDER}/{OBSTACLE}").write_text(str(error), encoding="utf-8")
         return
     source = local_copy(saved.address)
     for file in [*source.glob("*.parquet"), source / CARD]:
         shutil.copyfile(file, writer.path(f"{FOLDER}/model/{file.name}"))
-    calls = pd.read_parquet(io.BytesIO(content))
-    apparent = calls[(calls["method"] == saved.card.method) & (calls["role"] == "apparent")]
-    writer.table(f"{FOLDER}/calls", apparent[["seed", "patient", "risk"]])
+    writer.table(f"{FOLDER}/patients", known.records.rename_axis("patient").reset_index())
 
 
-def call_newcomers(source: CohortArtifact) -> dict[str, pd.DataFrame]:
-    """No tables unless this is a later run of a scheduled study."""
-    folder, key = source.folder / FOLDER, {"cohort": PROSPECTIVE, "source": "prospective"}
-
-    def not_evaluable(reason: str) -> dict[str, pd.DataFrame]:
-        return {"other_cohorts": pd.DataFrame([key | {"reason": reason}])}
-
-    if not folder.exists():
-        return {}
-    if (folder / "obstacle.txt").exists():
-        obstacle = (folder / "obstacle.txt").read_text(encoding="utf-8")
-        return not_evaluable(f"the first run's model cannot be used: {obstacle.rstrip('.')}")
-    saved, earlier = open_model(str(folder / "model")), source.table(f"{FOLDER}/calls")
-    key["method"] = saved.card.method
-    # A patient whom the first run knew under any of their ids is no newcomer.
-    ids = [*source.patients, *source.same_as]
-    known = KnownIds(earlier["patient"]).match(ids)
-    people = pd.Series([source.same_as.get(name, name) for name in ids])
-    newcomers = source.profiles.take(~people[: len(source.patients)].isin(people[pd.notna(known)]).to_numpy())
-    try:
-        require_layers(saved, [name for name in newcomers.layers if name in saved.card.features])
-    except InputError:
-        return not_evaluable("the study no longer has the layers that the first run's model needs")
-    calls = score_samples(saved, newcomers).rename(columns={"sample": "patient"})
-    calls = calls[~_renamed(calls["risk"], earlier, set(filter(None, known)))]
-    if calls.empty:
-        return not_evaluable("no patient has joined since the first run")
-    about = pd.DataFrame([key | describe_use(saved, newcomers)])
-    return {"other_cohorts": about, "other_calls": calls.assign(tissue="tumour", **key)}
+def is_later_run(study: CohortArtifact) -> bool:
+    """Whether the study has a first run to look back on."""
+    return _folder(study).exists()
 
 
-def _renamed(risk: pd.Series, earlier: pd.DataFrame, remaining: set[str]) -> Mask:
-    """A newcomer with the very score that was a vanished patient's alone is that patient under a new id."""
-    is_first_or_consensus = earlier["seed"].fillna(0) == 0
-    unique = earlier[~earlier.duplicated(["seed", "risk"], keep=False) & is_first_or_consensus]
-    gone = unique.loc[~unique["patient"].isin(remaining), "risk"].to_numpy()
-    return np.asarray((np.abs(risk.to_numpy()[:, None] - gone) < SAME_RISK).any(axis=1))
+def first_model(study: CohortArtifact) -> SavedModel:
+    """The first run's primary model."""
+    obstacle = _folder(study) / OBSTACLE
+    if obstacle.exists():
+        why = obstacle.read_text(encoding="utf-8").rstrip(".")
+        raise CannotScore(f"the first run's model cannot be used: {why}")
+    return open_model(str(_folder(study) / "model"))
+
+
+def newcomers(study: CohortArtifact, saved: SavedModel) -> Cohort:
+    """The study's patients whom the first run's model, ``saved``, has not seen. Each is there once."""
+    layers = study.profiles.layers
+    pairs = pair_layers(layer_kinds(saved), {name: layer.kind for name, layer in layers.items()})
+    profiles = replace(study.profiles, layers={ours: layers[theirs] for ours, theirs in pairs.items()})
+    everyone = Cohort(profiles, study.outcome, study.descriptors, same_as=study.same_as)
+    known = KnownPatients(study.table(f"{FOLDER}/patients").set_index("patient"))
+    overlap = find_known_patients(everyone, [known], risks_to_recognise(saved, profiles))
+    is_new = ~pd.Index(study.patients).isin([*overlap.shared["patient"], *study.same_as])
+    if not is_new.any():
+        raise CannotScore("no patient has joined since the first run")
+    return everyone.take(is_new)
+
+
+def _folder(study: CohortArtifact) -> Path:
+    return study.folder / FOLDER

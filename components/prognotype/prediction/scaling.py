@@ -53,6 +53,13 @@ class ScoredCohort:
 
 def score_cohort(saved: SavedModel, profiles: Profiles, choice: ScalingChoice) -> ScoredCohort:
     """Call a cohort as the user chose. By default, as measured, or by ranks if most samples cannot be."""
+    covariates = lacking_covariates(saved, profiles)
+    if covariates:
+        raise CannotScore(f"the cohort's covariates do not include {', '.join(covariates)}")
+    layers = lacking_layers(saved, profiles)
+    if layers:
+        raise CannotScore(f"the cohort lacks the layer {', '.join(layers)}")
+
     if choice.references:
         ranks_the_rest = bool(choice.within_cohort)
         calls = score_samples(saved, profiles, scale_within_cohort=ranks_the_rest, against=choice.references)
@@ -70,6 +77,17 @@ def score_cohort(saved: SavedModel, profiles: Profiles, choice: ScalingChoice) -
     if unlike <= len(profiles) / 2 or len(profiles) < FEWEST_TO_SCALE:
         return measured
     return ScoredCohort(_ranked(saved, profiles), "within_cohort", unlike_training=unlike)
+
+
+def lacking_covariates(saved: SavedModel, profiles: Profiles) -> list[str]:
+    """The covariates that the model needs, and the cohort does not name."""
+    return [name for name in saved.card.covariates if name not in profiles.covariates]
+
+
+def lacking_layers(saved: SavedModel, profiles: Profiles) -> list[str]:
+    """The layers that the cohort lacks, if the model cannot do without them."""
+    lacking = [name for name in saved.card.features if name not in profiles.layers]
+    return lacking if saved.card.needs_every_layer or len(lacking) == len(saved.card.features) else []
 
 
 def _ranks_by_design(saved: SavedModel) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from prognotype.artifacts.findings import MOLECULAR
+from prognotype.artifacts.other_cohorts import MODEL_GROUPS, NO_GROUPS, THIRDS
 from prognotype.artifacts.results import StoredResult
 from prognotype.reporting.drawing import SUBTYPE_COLOURS, current_style
 from prognotype.reporting.style import GroupStyle, GroupStyles
@@ -14,16 +15,22 @@ MOLECULAR_COLOURS = 3
 
 @dataclass(frozen=True)
 class Groups:
-    """One division of patients into ``k`` groups. ``by_risk`` says that survival had a part in making it."""
+    """One division of patients into ``k`` groups. ``by_risk`` says that survival had a part in making it.
+
+    ``names`` are those of groups that are not the model's, and that no style renames.
+    """
 
     noun: str
     k: int
     by_risk: bool = False
     chosen: GroupStyles = field(default_factory=dict)
     first_colour: int = 0
+    names: tuple[str, ...] = ()
 
     def name(self, subtype: int) -> str:
         """The author's name for a group, or else its place in the order of risk, or else its number."""
+        if self.names:
+            return self.names[subtype]
         if chosen := self.chosen.get(subtype, GroupStyle()).name:
             return chosen
         if not self.by_risk or self.k < 2:
@@ -67,6 +74,25 @@ def model_groups(result: StoredResult) -> Groups:
     groups, k = reported_groups(result), saved_k(result)
     # With another k than the report's, the author's names do not hold.
     return groups if k is None or k == groups.k else replace(groups, k=int(k), chosen={})
+
+
+def cohort_groups(result: StoredResult, cohort: str) -> Groups:
+    """The groups of a new cohort: the saved model's, unless the cohort could only be ranked."""
+    grouping = groupings(result).get(cohort)
+    if grouping == THIRDS:
+        return Groups("third", 3, names=("Lowest third", "Middle third", "Highest third"))
+    if grouping == NO_GROUPS:
+        return Groups("group", 1, names=("All patients",))
+    return model_groups(result)
+
+
+def groupings(result: StoredResult) -> dict[str, str]:
+    """How each new cohort that the report shows was divided. Older results have only the model's groups."""
+    return {
+        row["cohort"]: row.get("grouping") or MODEL_GROUPS
+        for row in result.rows("external")
+        if row["method"] == result.plan.primary or row["source"] == "prospective"
+    }
 
 
 def method_groups(result: StoredResult, method: str, k: int) -> Groups:

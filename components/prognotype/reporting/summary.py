@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 from prognotype import __version__
-from prognotype.artifacts.findings import CHANCE_C, Findings
+from prognotype.artifacts.findings import Findings
 from prognotype.artifacts.folder import FORMAT_VERSION, ArtifactWriter
 from prognotype.artifacts.results import Row, StoredResult, group_noun
 from prognotype.methods.registry import method_types
@@ -105,30 +105,28 @@ def headline(result: StoredResult, findings: Findings) -> str:
     return f"{claim} The verdict is borderline." if verdict.borderline else claim
 
 
-def conclusion(row: Row | None) -> str:
-    """What a cohort's C, or the pooled one, says of replication."""
-    if row is None or row["c_index"] is None:
-        return "not_tested"
-    return "replicated" if row["c_lower"] > CHANCE_C else "not_shown"
-
-
 def no_call_reasons(calls: list[Row]) -> dict[str, int]:
     """How many got no call for each reason, less its details."""
     return dict(Counter(call["reason"].partition(" (")[0] for call in calls if call["reason"]).most_common())
 
 
 def _replication(result: StoredResult) -> Row:
-    """``replicated`` means that the 95% interval of the external cohorts' pooled C lies above chance."""
-    external, later, primary = {}, None, result.plan.primary
+    """The primary method in each external cohort and pooled, and the first run's model in the newcomers."""
+    external = {}
+    prospective = None
     for row in result.rows("external"):
-        cohort, source = row.pop("cohort"), row.pop("source")
-        if source == "prospective":
-            later = later or row | {"replication": conclusion(row)}
-        elif row["method"] == primary:
+        cohort = row.pop("cohort")
+        if row.pop("source") == "prospective":
+            prospective = row
+        elif row["method"] == result.plan.primary:
             external[cohort] = row
-    overall = result.by_method("external_pooled").get(primary)
-    pooled = {"external_pooled": overall, "replication": conclusion(overall)}
-    return {"external": external, **pooled, "prospective": later}
+    pooled = result.by_method("external_pooled").get(result.plan.primary)
+    return {
+        "external": external,
+        "external_pooled": pooled,
+        "replication": pooled["replication"] if pooled else "not_tested",
+        "prospective": prospective,
+    }
 
 
 def _by_first_column(result: StoredResult, name: str) -> dict[str, Row] | None:

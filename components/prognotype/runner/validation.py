@@ -4,14 +4,14 @@ from prognotype.artifacts.folder import MANIFEST
 from prognotype.artifacts.publishing import VALIDATION, prepare_destination, publish
 from prognotype.artifacts.results import StoredResult
 from prognotype.core.errors import InputError
-from prognotype.evaluation.validation import Request
+from prognotype.evaluation.validation import ValidationRequest
 from prognotype.runner.same_study import UNCHANGED_SHARE
 from prognotype.runner.workspace import open_workspace
 from prognotype.stages.validate_model import validate_model
 from prognotype.storage.addresses import output_folder
 
 
-def run_validation(request: Request, out: str, *, replace: bool = False) -> StoredResult:
+def run_validation(request: ValidationRequest, out: str, *, replace: bool = False) -> StoredResult:
     """Publish the validation at ``out``. Only ``replace`` lets it replace that of another model or cohort."""
     out = output_folder(out)
     with open_workspace(out) as work:

@@ -103,17 +103,19 @@ def _write_genes(writer: ArtifactWriter, reading: Reading) -> None:
 def _write_externals(writer: ArtifactWriter, study: Study, training: Reading) -> dict[str, str]:
     """Also writes what was understood of every cohort. Returns the checksums of the external files."""
     understood = {study.name: understood_table(training.cohort, training.statuses, SMALLEST_SHOWN_LEVEL)}
-    inputs, rows = dict[str, str](), []
-    for number, external in enumerate(read_externals(study, training)):
-        folder, reading = f"external/{number}", external.reading
+    inputs: dict[str, str] = {}
+    rows = []
+    for number, (external, reading) in enumerate(read_externals(study, training)):
+        folder = f"external/{number}"
         write_patients(writer, external.cohort, folder)
         writer.table(f"{folder}/shared", external.shared)
         writer.table(f"{folder}/repeated", pd.DataFrame({"patient": external.repeated}, dtype=object))
         writer.table(f"{folder}/flow", reading.flow)
-        rows.append((external.name, study.external[external.name].clinical.endpoint, list(reading.notes)))
+        rows.append((external.name, external.endpoint, external.namesakes, list(reading.notes)))
         inputs |= reading.inputs
-        table = understood_table(reading.cohort, reading.statuses, SMALLEST_SHOWN_LEVEL)
-        understood[f"External cohort {external.name}"] = table
+        if len(external.cohort.profiles):
+            table = understood_table(reading.cohort, reading.statuses, SMALLEST_SHOWN_LEVEL)
+            understood[f"External cohort {external.name}"] = table
     writer.table("understood", pd.concat(understood, names=["cohort"]).reset_index(level=0))
-    writer.table("external", pd.DataFrame(rows, columns=["cohort", "endpoint", "notes"]))
+    writer.table("external", pd.DataFrame(rows, columns=["cohort", "endpoint", "namesakes", "notes"]))
     return inputs

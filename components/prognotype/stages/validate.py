@@ -39,7 +39,7 @@ def validate(cohort: Path, features: Path, subtypes: Path, out: Path) -> None:
     }
     tables |= stability_tables(run) | concordance_tables(run) | horizon_tables(run) | panel_tables(run)
     tables |= label_tables(run) | published_tables(run) | apparent_tables(run) | method_tables(run)
-    tables |= validate_in_other_cohorts(study, subtypes / "models")
+    tables |= validate_in_other_cohorts(study, subtypes)
     writer.tables(tables | survival_tables(tables, study.outcome, primary))
     Findings(
         verdict=verdict,

@@ -7,14 +7,14 @@ from prognotype.artifacts.publishing import VALIDATION
 from prognotype.artifacts.results import StoredResult, write_table
 from prognotype.core.plan import Plan
 from prognotype.core.threads import blas_threads
-from prognotype.evaluation.validation import Request, validate_saved_model
+from prognotype.evaluation.validation import ValidationRequest, validate_saved_model
 from prognotype.reporting.page import write_report
 from prognotype.reporting.summary import write_summary
 from prognotype.reporting.validation import summarise_validation
 
 
 @blas_threads(1)
-def validate_model(request: Request, out: Path) -> None:
+def validate_model(request: ValidationRequest, out: Path) -> None:
     """Judge a saved model in a new cohort."""
     writer = ArtifactWriter(out, VALIDATION)
     validation = validate_saved_model(request)

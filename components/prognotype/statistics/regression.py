@@ -1,7 +1,6 @@
-"""A stratified Cox model, its proportional-hazards test, and the pooling of several cohorts' estimates."""
+"""A stratified Cox model and its proportional-hazards test."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -83,22 +82,3 @@ def _independent_columns(design: Floats, strata: Integers) -> Mask:
         free[column] = True
         free[column] = np.linalg.matrix_rank(within[:, free] / spread[free], tol=1e-6) == free.sum()
     return free
-
-
-class Pooled(NamedTuple):
-    """A pooled estimate and its standard error. ``heterogeneity`` is I squared, from 0 to 1."""
-
-    value: float
-    error: float
-    heterogeneity: float
-
-
-def random_effects(values: Floats, errors: Floats) -> Pooled:
-    """DerSimonian and Laird's random-effects mean of ``values`` (cohorts,) with standard ``errors``."""
-    weights = errors**-2.0
-    q = np.sum(weights * (values - np.average(values, weights=weights)) ** 2)
-    excess = max(0.0, q - (len(values) - 1)) if len(values) > 1 else 0.0
-    between = excess / (weights.sum() - np.sum(weights**2) / weights.sum()) if excess else 0.0
-    weights = 1 / (errors**2 + between)
-    heterogeneity = float(excess / q) if excess else 0.0
-    return Pooled(float(np.average(values, weights=weights)), float(weights.sum() ** -0.5), heterogeneity)

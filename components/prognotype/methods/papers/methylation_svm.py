@@ -88,7 +88,7 @@ class MethylationSvm(Method[SvmSettings]):
     subtyper_types = (PairwiseVote,)
     trains_on_survival = True
     may_be_constant = True
-    transfers_as_is = True
+    calls_any_tissue = True
     summary_tables = ("class_accuracy",)
     # It reads one layer, and checks for itself that everybody has that one.
     allows_missing_layers = True

@@ -192,21 +192,6 @@ def same_variants(known: Layer, other: Layer) -> list[tuple[int, int, float]]:
     return list(zip(pairs.row[close], pairs.col[close], share[close], strict=True))
 
 
-def shared_patients(
-    known: Profiles,
-    other: Profiles,
-    further_ids: Iterable[str] = (),
-    same_as: Mapping[str, str] | None = None,
-) -> pd.DataFrame:
-    """A row for each of ``other`` who is also in ``known``. Layers and features are paired by name.
-
-    Repeated ids count too: ``further_ids`` are those of the known patients, and ``same_as`` the others'.
-    """
-    by_id = same_ids([*known.patients, *further_ids], other.patients, same_as or {})
-    both = pd.concat([by_id, near_identical(known, other)])
-    return both.drop_duplicates("patient").sort_values("patient", ignore_index=True)
-
-
 def same_ids(known: Iterable[str], patients: Names, same_as: Mapping[str, str]) -> pd.DataFrame:
     """Each pair of a patient and a ``known`` id that is their own, or one of theirs in ``same_as``."""
     ids, matches = list(dict.fromkeys([*patients, *same_as])), defaultdict(list)

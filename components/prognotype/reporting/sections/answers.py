@@ -4,7 +4,7 @@ from prognotype.artifacts.findings import CHANCE_C
 from prognotype.artifacts.publishing import VALIDATION
 from prognotype.artifacts.results import Row, StoredResult
 from prognotype.reporting.curves import logrank_figure, survival_figure
-from prognotype.reporting.groups import reported_groups
+from prognotype.reporting.groups import cohort_groups, reported_groups
 from prognotype.reporting.sections import Figures, section
 from prognotype.reporting.sections.accuracy import horizons_without_gain
 from prognotype.reporting.summary import headline, run_record
@@ -52,8 +52,14 @@ def _curves_title(result: StoredResult) -> str:
 def validation_section(result: StoredResult, figures: Figures) -> Row:
     """How a saved model did in a new cohort: the curves, who was counted, and the size of each group."""
     curves, cohort = result.table("external_curves"), result.summary | {"cohort": result.plan.study_name}
-    figure = figures.draw("external_curves", logrank_figure, curves, cohort, reported_groups(result))
-    return {"figure": figure, "flow": result.rows("flow"), "sizes": result.rows("external_subtypes")}
+    names = cohort_groups(result, result.plan.study_name)
+    figure = figures.draw("external_curves", logrank_figure, curves, cohort, names)
+    return {
+        "figure": figure,
+        "flow": result.rows("flow"),
+        "sizes": result.rows("external_subtypes"),
+        "names": names,
+    }
 
 
 @section(10, "Since the last run", is_open=True)

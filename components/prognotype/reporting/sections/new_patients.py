@@ -6,10 +6,10 @@ from matplotlib.figure import Figure
 from prognotype.artifacts.findings import CHANCE_C
 from prognotype.artifacts.publishing import RESULT, VALIDATION
 from prognotype.artifacts.results import Row, StoredResult, records
+from prognotype.reporting.cohort_forest import cohort_forest
 from prognotype.reporting.curves import logrank_figure
 from prognotype.reporting.drawing import GREY, INK, OTHER_COLOURS, panels, with_legend
-from prognotype.reporting.forest import Estimate, Forest, forest_figure
-from prognotype.reporting.groups import model_groups
+from prognotype.reporting.groups import cohort_groups
 from prognotype.reporting.privacy import rare_levels
 from prognotype.reporting.sections import Figures, section
 from prognotype.reporting.sections.accuracy import calibration_figure, decision_figure
@@ -20,39 +20,35 @@ from prognotype.reporting.summary import no_call_reasons
 @section(75, "Other cohorts", is_open=True, only_with="external")
 def external_section(result: StoredResult, figures: Figures) -> Row:
     """Each cohort's estimates and curves, and the pooled ones."""
-    counts, primary, rows = result.table("external_subtypes"), result.plan.primary, result.rows("external")
+    primary = result.plan.primary
+    rows = result.rows("external")
+    cohorts = [row for row in rows if row["method"] == primary or row["source"] == "prospective"]
+    judged = [row for row in cohorts if row["c_index"] is not None]
+    curves = []
+    for number, row in enumerate(judged, start=1):
+        name = f"external_curves_{number}"
+        figure = logrank_figure(result.table(name), row, cohort_groups(result, row["cohort"]))
+        curves.append((row, figures.save(name, figure)))
+    pooled = result.by_method("external_pooled")
+    overall = pooled[primary] if primary in pooled and pooled[primary]["cohorts"] > 1 else None
+    external = [row for row in judged if row["source"] == "external"]
+    later = [row for row in judged if row["source"] == "prospective"]
+    pooled_line = [overall | {"cohort": "Pooled", "source": "pooled"}] if overall else []
+
+    counts = result.table("external_subtypes")
     counts = counts[(counts["method"] == primary) & (counts["source"] == "external")]
     shared = result.table("external_shared").groupby(["cohort", "evidence"], sort=False, as_index=False)
-    cohorts = [row for row in rows if row["method"] == primary or row["source"] == "prospective"]
-    lines, curves = [row for row in cohorts if row["c_index"] is not None], []
-    pooled, groups = result.by_method("external_pooled"), model_groups(result)
-    for number, row in enumerate(lines, start=1):
-        name = f"external_curves_{number}"
-        curves.append((row, figures.save(name, logrank_figure(result.table(name), row, groups))))
-    if primary in pooled and pooled[primary]["cohorts"] > 1:
-        lines.append(pooled[primary] | {"cohort": "Pooled", "source": "pooled"})
-    lines.sort(key=lambda row: row["source"] == "prospective")
     return {
         "cohorts": cohorts,
-        "lines": lines,
-        "forest": figures.draw("external", _forest, lines),
+        "lines": [*external, *pooled_line, *later],
+        "forest": figures.save("external", cohort_forest(external, overall, later)) if judged else None,
         "curves": curves,
         "external": [row for row in rows if row["source"] == "external"],
         "pooled": pooled,
+        "overall": overall,
         "shared": records(shared.size()),
         "tissues": records(counts) if (counts["tissue"] == "normal").any() else [],
     }
-
-
-def _forest(lines: list[Row]) -> Figure:
-    def estimates(value: str, lower: str, upper: str) -> list[Estimate]:
-        return [Estimate(r["cohort"], r[value], r[lower], r[upper], r["source"] == "pooled") for r in lines]
-
-    per_sd = estimates("ratio_per_sd", "per_sd_lower", "per_sd_upper")
-    return forest_figure(
-        Forest("Harrell's C", CHANCE_C, {"": estimates("c_index", "c_lower", "c_upper")}),
-        Forest("Hazard ratio per standard deviation of risk", 1, {"": per_sd}),
-    )
 
 
 @section(
@@ -63,20 +59,26 @@ def _forest(lines: list[Row]) -> Figure:
 )
 def estimates_section(result: StoredResult, figures: Figures) -> Row | None:
     """The primary method's ratios, added value and horizons, cohort by cohort, and two figures for all."""
-    added, groups = result.table("external_added_value"), result.table("external_calibration")
-    curves, rare = result.table("external_decisions"), rare_levels(result, "external_characteristics")
     calls = [call for call in result.rows("external_calls") if call["method"] == result.plan.primary]
     tables = {
-        "ratios": with_terms(result.rows("external_hazard_ratios"), rare, model_groups(result)),
-        "added": result.rows("external_added_value"),
+        "ratios": result.rows("external_hazard_ratios"),
+        "added": records(result.table("external_added_value")),
         "horizons": result.rows("external_horizons"),
         "calls": [call for call in calls if (call["source"], call["tissue"]) == ("external", "tumour")],
     }
+    rare = rare_levels(result, "external_characteristics")
     cohorts = {}
     for name in dict.fromkeys(call["cohort"] for call in tables["calls"]):
         theirs = {key: [row for row in rows if row["cohort"] == name] for key, rows in tables.items()}
-        cohorts[name] = theirs | {"reasons": no_call_reasons(theirs["calls"])}
-    if len(added) > 1:
+        names = cohort_groups(result, name)
+        cohorts[name] = theirs | {
+            "ratios": with_terms(theirs["ratios"], rare, names),
+            "reasons": no_call_reasons(theirs["calls"]),
+            "noun": names.noun,
+        }
+    groups = result.table("external_calibration")
+    curves = result.table("external_decisions")
+    if len(tables["added"]) > 1:
         for table in (groups, curves):
             table["horizon"] += " in " + table["cohort"]
     groups = groups.dropna(subset="observed")

@@ -3,12 +3,20 @@
 import pandas as pd
 
 from prognotype.artifacts.findings import MOLECULAR
+from prognotype.artifacts.other_cohorts import MODEL_GROUPS
 from prognotype.artifacts.results import Row, StoredResult, records
 from prognotype.core.study import DAYS_IN, TimeUnit
 from prognotype.reporting.curves import time_unit
 from prognotype.reporting.drawing import INK, label
 from prognotype.reporting.forest import Estimate, Forest, forest_figure
-from prognotype.reporting.groups import Groups, method_groups, model_groups, reported_groups, saved_k
+from prognotype.reporting.groups import (
+    Groups,
+    cohort_groups,
+    groupings,
+    method_groups,
+    reported_groups,
+    saved_k,
+)
 from prognotype.reporting.privacy import SMALLEST_SHOWN_LEVEL, rare_levels
 from prognotype.reporting.sections import Figures, section
 from prognotype.reporting.wording import ABSENT, counted, number, percent, significant, upper_first
@@ -44,11 +52,12 @@ def cohort_section(result: StoredResult, figures: Figures) -> Row:
 
 
 def _by_cohort(result: StoredResult) -> Row | None:
-    """The study's patients and events in each subtype, above those of each external cohort."""
+    """The study's patients and events in each subtype, above those of each external cohort that has them."""
     if "external_curves" not in result.tables:
         return None
     curves = result.table("external_curves")
     curves = curves[(curves["source"] == "external") & (curves["method"] == result.plan.primary)]
+    curves = curves[curves["cohort"].map(groupings(result)) == MODEL_GROUPS]
     if curves.empty:
         return None
     cohorts = [(result.plan.study_name, result.table("survival_curves"))]
@@ -73,7 +82,8 @@ def _external_tables(result: StoredResult) -> list[Row]:
         groups = records(sizes.rename(columns={"samples": "patients"}).sort_values("subtype"))
         groups.insert(0, {"subtype": None, "patients": int(sizes["samples"].sum())})
         tests = [test for test in result.rows("external_confounding") if test["cohort"] == cohort]
-        tables.append({"name": cohort, "groups": groups, "variables": _variables(rows, groups, tests)})
+        table = {"name": cohort, "groups": groups, "variables": _variables(rows, groups, tests)}
+        tables.append(table | {"names": cohort_groups(result, cohort)})
     return tables
 
 
@@ -129,7 +139,6 @@ def survival_section(result: StoredResult, figures: Figures) -> Row:
     sources = {
         "study": (f"{result.label_role or ''} {result.noun}s".replace("_", "-"), reported_groups(result)),
         "molecular": ("found without survival", method_groups(result, MOLECULAR, 0)),
-        "external": ("", model_groups(result)),
     }
     rates: dict[tuple[object, ...], list[str]] = {}
     for row in result.rows("survival_rates"):
@@ -138,7 +147,9 @@ def survival_section(result: StoredResult, figures: Figures) -> Row:
         rates.setdefault((row["source"], row["cohort"], row["subtype"]), []).append(cell)
     blocks: dict[str, list[list[object]]] = {}
     for row in result.rows("survival_summary"):
-        title, groups = sources[row["source"]]
+        title, groups = sources.get(row["source"]) or ("", cohort_groups(result, row["cohort"]))
+        if row["source"] == "external" and row["subtype"] is not None and groups.k == 1:
+            continue
         name = "All" if row["subtype"] is None else groups.name(row["subtype"])
         median, follow_up = _time(row, "median", "", unit), _time(row, "follow_up", "follow_up_", unit)
         at_horizons = rates.get((row["source"], row["cohort"], row["subtype"]), [])

@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.findings import MOLECULAR
 from prognotype.artifacts.fitted import read_fitted, read_one
-from prognotype.artifacts.folder import ArtifactWriter, file_digest, read_manifest
-from prognotype.artifacts.other_cohorts import COEFFICIENTS
+from prognotype.artifacts.folder import ArtifactWriter, Tables, file_digest, read_manifest
+from prognotype.artifacts.other_cohorts import PORTABLE_TABLES
 from prognotype.artifacts.schemas import SUBTYPE_TABLES, conform
 from prognotype.artifacts.subtypes import SubtypeRows, fit_key, of_main_schemes
 from prognotype.core.errors import FitFailure
@@ -29,8 +29,8 @@ from prognotype.methods.registry import planned_method
 from prognotype.methods.vote import Vote
 from prognotype.prediction.building import TrainingCohort, build_model, build_portable
 from prognotype.prediction.calibration import FoldCalls
-from prognotype.prediction.other_cohorts import Transfer, restricted
-from prognotype.prediction.portable import SUBTYPE_PANEL, Portable, fit_subtype_panel
+from prognotype.prediction.portable import SUBTYPE_PANEL, fit_subtype_panel
+from prognotype.prediction.transfer import Transfer
 from prognotype.readers.omics.genes import GeneTable
 
 
@@ -108,13 +108,14 @@ def _save_models(
     calls: dict[str, FoldCalls],
     layer_risks: pd.DataFrame,
 ) -> None:
-    """Write ``models/``, and the table of the portable models' coefficients. No external outcome is read."""
-    cohort, transfer = _training_cohort(source), Transfer(source)
+    """Write ``models/``, and the tables on the portable models. No external outcome is read."""
+    cohort = _training_cohort(source)
+    transfer = Transfer(source, cohort)
 
-    def save(method: Method[Any]) -> list[pd.DataFrame]:
+    def save(method: Method[Any]) -> Tables:
         model = _ensemble(method, [path for path, name in methods.items() if name == method.name], cohort)
         if model is None:
-            return []
+            return {}
         folder, ((_, apparent), *folds) = writer.folder / "models" / method.name, calls[method.name]
         saved = build_model(method, model, cohort, folds, of_method(layer_risks, method.name))
         saved.write(folder)
@@ -122,21 +123,14 @@ def _save_models(
             panel = planned_method(source.plan.method(Panel.name))
             fit = partial(fit_subtype_panel, panel.settings, list(saved.card.features))
             with suppress(FitFailure):
-                saved = build_portable(method, cohort.profiles, apparent, cohort, folds, fit)
-                saved.write(folder.with_name(SUBTYPE_PANEL))
-        coefficients = []
-        for signature, name in transfer.folders(method).items():
-            with suppress(FitFailure):
-                training = restricted(cohort.profiles, signature, method)
-                saved = build_portable(method, training, apparent, cohort, folds)
-                saved.write(folder / name)
-                assert isinstance(saved.model, Portable)
-                table = saved.model.coefficients()
-                coefficients.append(table.assign(method=method.name, model=f"{method.name}/{name}"))
-        return coefficients
+                subtype_panel = build_portable(method, cohort.profiles, apparent, cohort, folds, fit)
+                subtype_panel.write(folder.with_name(SUBTYPE_PANEL))
+        return transfer.save(method, saved, apparent, folds, folder)
 
-    each = side_by_side(save, [planned_method(one) for one in source.plan.methods], source.profiles.cells)
-    writer.table("portable_coefficients", conform(COEFFICIENTS, [table for its in each for table in its]))
+    planned = [planned_method(one) for one in source.plan.methods]
+    each = list(side_by_side(save, planned, source.profiles.cells))
+    for name, columns in PORTABLE_TABLES.items():
+        writer.table(name, conform(columns, [tables[name] for tables in each if tables]))
 
 
 def _ensemble(method: Method[Any], replicates: list[Path], cohort: TrainingCohort) -> Ensemble | None:

@@ -1,0 +1,138 @@
+"""A fixed model's worth beside a new cohort's own covariates, and how well it is calibrated there.
+
+The model's calls stay as they are. The covariates' models must be fitted in the cohort, and are
+cross-validated so that they do not flatter themselves.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from prognotype.artifacts.findings import ALPHA
+from prognotype.artifacts.folder import Tables
+from prognotype.artifacts.results import Row
+from prognotype.artifacts.schemas import Schema, conform, schema
+from prognotype.core.arrays import Floats
+from prognotype.core.cohort import SMALLEST_COHORT, Outcome
+from prognotype.core.splits import assign_folds, make_splits
+from prognotype.evaluation import accuracy
+from prognotype.evaluation.discrimination import c_interval, gain_interval, held_out_risks
+from prognotype.evaluation.fixed_estimates import in_deviations
+from prognotype.evaluation.hazards import FIXED_RATIOS, adjusters, fixed_hazard_ratios
+from prognotype.prediction.scorer import horizon_column
+from prognotype.statistics.adjusted_score import NullModel
+from prognotype.statistics.horizons import brier_score, dynamic_auc, event_probability
+from prognotype.statistics.ridge import ridge_cox
+from prognotype.transforms.covariates import CovariateCoding
+
+# On standardised columns. It only keeps a fold's fit finite where a level has no events.
+PENALTY = 1.0
+ADDED_VALUE = schema(object="conclusion reason", Int64="patients", float64="p covariates_c both_c gain")
+HORIZONS = schema(object="horizon reason", float64="day auc predicted observed lower upper brier")
+IN_DEPTH: dict[str, Schema] = {
+    "external_hazard_ratios": FIXED_RATIOS,
+    "external_added_value": ADDED_VALUE | schema(float64="lower upper"),
+    "external_horizons": HORIZONS | schema(float64="brier_without_model"),
+    "external_calibration": schema(object="horizon") | accuracy.CALIBRATION,
+    "external_decisions": accuracy.DECISIONS,
+}
+
+Strategies = Mapping[str, accuracy.FoldRisks]
+"""The folds' risks from the ``omics``, the ``covariates`` and ``both``."""
+
+
+def in_depth_tables(calls: pd.DataFrame, covariates: pd.DataFrame, outcome: Outcome) -> Tables:
+    """The tables of ``IN_DEPTH``. Each argument has a row per patient with a call."""
+    risk = in_deviations(calls["risk"].to_numpy())
+    covariates = covariates.dropna(axis=1, how="all")
+    strategies = _cross_validated(risk, covariates, outcome)
+    return {
+        "external_hazard_ratios": fixed_hazard_ratios(
+            calls["subtype"].to_numpy(int), risk, covariates, outcome
+        ),
+        "external_added_value": pd.DataFrame([_added_value(risk, covariates, outcome, strategies)]),
+        **_horizon_tables(calls, outcome, strategies),
+    }
+
+
+def _horizon_tables(calls: pd.DataFrame, outcome: Outcome, strategies: Strategies) -> Tables:
+    horizons = accuracy.horizons(outcome).to_dict("records")
+    calibration = []
+    decisions = []
+    for horizon in horizons:
+        if horizon["reason"]:
+            continue
+        name = horizon["horizon"]
+        day = horizon["day"]
+        horizon["auc"] = dynamic_auc(calls["risk"].to_numpy(), outcome, outcome, day)
+        chances = {use: accuracy.held_out_chances(folds, outcome, day) for use, folds in strategies.items()}
+        event_free = calls.get(horizon_column(name))
+        if event_free is not None and event_free.notna().all():
+            chances["omics"] = 1 - event_free.to_numpy(float)
+            horizon |= _overall_calibration(chances["omics"], outcome, day)
+            calibration.append(
+                accuracy.calibration_groups(chances["omics"], outcome, day).assign(horizon=name)
+            )
+        decisions.append(accuracy.decision_curves(chances, outcome, name, day))
+    return {
+        "external_horizons": pd.DataFrame(horizons),
+        "external_calibration": conform(IN_DEPTH["external_calibration"], calibration),
+        "external_decisions": conform(IN_DEPTH["external_decisions"], decisions),
+    }
+
+
+def _overall_calibration(chances: Floats, outcome: Outcome, day: float) -> Row:
+    """The predicted and observed share without an event, and the Brier score with the model and without."""
+    row: Row = accuracy.calibration_groups(chances, outcome, day, most=1).iloc[0].to_dict()
+    no_risk = np.zeros(len(outcome))
+    average = event_probability(no_risk, no_risk, outcome, day)
+    row["brier"] = brier_score(chances, outcome, outcome, day)
+    row["brier_without_model"] = brier_score(average, outcome, outcome, day)
+    return row
+
+
+def _cross_validated(risk: Floats, covariates: pd.DataFrame, outcome: Outcome) -> Strategies:
+    """Everyone's score from each fold's Cox model of the risk alone, of the covariates, and of both."""
+    names = np.arange(len(risk)).astype(object)
+    _, *folds = make_splits(assign_folds(names, outcome.event, 1), names)
+    fits = defaultdict(list)
+    for split in folds:
+        coded = CovariateCoding.fit(covariates.iloc[split.training]).apply(covariates)
+        designs = {"omics": risk[:, None]}
+        if coded.size:
+            designs |= {"covariates": coded, "both": np.column_stack([coded, risk])}
+        for strategy, x in designs.items():
+            weights = ridge_cox(x[split.training], outcome.take(split.training), PENALTY)
+            if strategy != "covariates":
+                # A score that runs against survival gets no weight, and is never flipped.
+                weights[-1] = max(weights[-1], 0)
+            fits[strategy].append((split, (x * weights).sum(axis=1)))
+    return fits
+
+
+def _added_value(risk: Floats, covariates: pd.DataFrame, outcome: Outcome, strategies: Strategies) -> Row:
+    """The one-sided Cox score test of the risk given the covariates, and the cross-validated gain in C."""
+    if covariates.columns.empty:
+        return {"conclusion": "not_tested", "reason": "the cohort names no covariates (clinical.covariates)"}
+    complete = covariates.notna().all(axis=1).to_numpy()
+    if outcome.event[complete].sum() < SMALLEST_COHORT.events:
+        reason = f"the patients who have every covariate have fewer than {SMALLEST_COHORT.events} events"
+        return {"conclusion": "not_tested", "reason": reason}
+    model = NullModel.fit(adjusters(covariates)[complete], outcome.take(complete))
+    p = float(ndtr(-model.z(risk[complete])[0]))
+    both = held_out_risks(strategies["both"])
+    alone = held_out_risks(strategies["covariates"])
+    gain = gain_interval(both, alone, outcome)
+    return {
+        "conclusion": "adds" if p < ALPHA else "not_shown",
+        "patients": complete.sum(),
+        "p": p,
+        "covariates_c": c_interval(alone, outcome).value,
+        "both_c": c_interval(both, outcome).value,
+        "gain": gain.value,
+        "lower": gain.lower,
+        "upper": gain.upper,
+    }
