@@ -48,6 +48,8 @@ def public_files():
         "\t".join(line.split("\t")[:6]) + "\n" for line in texts[mirna("GBM")].splitlines()
     )
     texts[mirna("LAML").replace("HiSeq", "GA")] = texts.pop(mirna("LAML"))
+    calls = texts.pop(f"{TCGA}/mc3/LAML_mc3.txt.gz")
+    texts[f"{TCGA}/TCGA.LAML.sampleMap/mutation_wustl.gz"] = calls
     del texts[mirna("LUNG")]
     rows = "".join(f"9606\t{n + 1}\t{gene}\t-\tEnsembl:ENSG{n:011}\n" for n, gene in enumerate(GENES))
     texts[f"{NCBI}/gene/DATA/GENE_INFO/Mammalia/Homo_sapiens.gene_info.gz"] = (

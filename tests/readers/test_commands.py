@@ -55,6 +55,33 @@ def test_inspect_shows_what_it_can_and_lists_every_problem(small, capsys):
         assert part in shown.err
 
 
+def test_inspect_names_the_patients_lost_for_lacking_a_layer_and_init_keeps_them(small, capsys, tmp_path):
+    path = small.table("cnv.tsv", small.matrix.iloc[:, 9:], True)
+    small.spec["layers"]["cnv"] = {"path": path, "kind": "cnv", "scale": "log"}
+    assert prognotype("inspect", small.write()) == 0
+    loss = "9 of 40 patients for lacking a layer; only 31 have cnv. To analyse them all, add `missing_layers"
+    assert loss in capsys.readouterr().out
+    assert prognotype(*INIT, "--layer", "cnv=cnv.tsv") == 0
+    assert yaml.safe_load((tmp_path / "drafts/study.yaml").read_text())["missing_layers"] == "keep"
+
+
+@pytest.mark.parametrize(
+    ("columns", "batch"),
+    [
+        (["Sequencing run", "SeqBatch"], "SeqBatch"),
+        (["plate_id"], "plate_id"),
+        (["Flow cell"], "Flow cell"),
+        (["platelets", "run-in therapy", "growth plate"], None),
+    ],
+)
+def test_init_proposes_a_batch_column(small, tmp_path, columns, batch):
+    small.clinical = small.clinical.assign(**dict.fromkeys(columns, np.arange(40) % 3))
+    small.clinical = small.clinical.assign(batch="all in one", batch_position=range(40))
+    small.write()
+    assert prognotype(*INIT) == 0
+    assert yaml.safe_load((tmp_path / "drafts/study.yaml").read_text())["clinical"].get("batch") == batch
+
+
 def test_a_tilde_that_no_shell_expanded_is_the_home_folder(tcga, tmp_path, monkeypatch):
     tcga.write()
     monkeypatch.setenv("HOME", str(tmp_path))

@@ -81,6 +81,37 @@ def test_controls_and_summaries_are_known_by_name(small, clean):
     assert_same(small.read(), clean)
 
 
+def test_a_row_of_summary_statistics_is_no_feature_and_the_gene_max_is_one(small):
+    small.matrix = small.matrix.rename({"GENE0": "MAX", "GENE1": "MAD"})
+    clean = small.read()
+    assert {"MAX", "MAD"} < set(frame(clean).index)
+    spelled = [
+        "Std. Dev.",
+        "SD",
+        "STDEV.S",
+        "Variance",
+        "Avg",
+        "colMeans",
+        "Min",
+        "N",
+        "%CV",
+        "1st Qu.",
+        "IQR",
+    ]
+    described = small.matrix.describe().round(2)
+    summaries = pd.concat([described, described.loc[["std"] * len(spelled)].set_axis(spelled)])
+    summaries.loc["SE"] = small.matrix.sem().round(2)
+    small.matrix = pd.concat([small.matrix, summaries])
+    assert_same(small.read(), clean)
+
+
+def test_in_a_layer_of_any_kind_a_summary_is_known_by_its_values(small):
+    small.layer["kind"] = "other"
+    small.matrix = small.matrix.rename({"GENE0": "Median"})
+    small.matrix.loc["Mean"] = small.matrix[1:].mean()
+    assert list(frame(small.read()).index) == [*small.matrix.index[1:6], "Median"]
+
+
 def test_a_model_that_was_trained_with_a_control_still_gets_it(small):
     small.matrix.index = ["POS_A", "POS_B", "MAX", "ERCC1", "GENE4", "GENE5"]
     small.write()

@@ -49,8 +49,9 @@ def test_fetch_inspect_and_run(server, tmp_path, capsys):
     assert abs(datetime.fromisoformat(record["retrieved"]) - datetime.now(UTC)) < timedelta(days=1)
 
 
-def test_fetched_mutations_cost_no_patients(server, capsys):
-    found = fetch_and_inspect(capsys, "TCGA-LIHC", "--layers", "mrna,mutation")
+@pytest.mark.parametrize("cohort", ["TCGA-LIHC", "TCGA-LAML"])
+def test_fetched_mutations_cost_no_patients(server, capsys, cohort):
+    found = fetch_and_inspect(capsys, cohort, "--layers", "mrna,mutation")
     mutations = found["layers"]["mutation"]
     assert (found["patients"], mutations["patients"], mutations["used_features"]) == (60, 40, 1)
 

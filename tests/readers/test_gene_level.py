@@ -81,6 +81,32 @@ def test_array_probes_are_averaged_and_those_of_several_genes_left_out(small):
     assert "is among the annotation's probes, such as 'ILMN_0'" in small.error()
 
 
+@pytest.mark.parametrize(
+    ("column", "entry"),
+    [
+        (
+            "gene_assignment",
+            "NM_1 // {0} // kinase 2, alpha; putative // 1p1 // 9 /// ENST1 // {0} // x // 1p1 // 9",
+        ),
+        (
+            "mrna_assignment",
+            "NM_1 // RefSeq // kinase (yeast) ({0}), mRNA. // chr1 /// ENST1 // ENSEMBL // x",
+        ),
+    ],
+)
+def test_affymetrix_lists_each_probes_transcripts(small, column, entry):
+    cells = [entry.format("A"), entry.format("B"), f"{entry.format('A')} /// {entry.format('C')}", "---"]
+    platform = pd.DataFrame({"ID": small.matrix.index[:4], column: cells, "category": "main"})
+    small.layer["to_genes"] = {"method": "probes", "probes": small.table("platform.tsv", platform)}
+    if column != "gene_assignment":
+        small.layer["to_genes"]["gene_column"] = column
+    values = frame(small.read())
+    assert list(values.index) == ["A", "B"]
+    np.testing.assert_allclose(values, small.matrix[:2], rtol=1e-6)
+    small.table("platform.tsv", platform[2:])
+    assert "gives no probe a single gene" in small.error()
+
+
 def test_copy_number_is_weighted_by_overlap(small):
     rows = [(p, 1, 1, 5999, n / 10) for n, p in enumerate(small.patients)]
     rows += [(p, "chr1", 8001, 20_000, -1) for p in small.patients] + [("P00", "23.0", 1000, 1000, 2)]

@@ -9,7 +9,7 @@ import yaml
 
 from prognotype import Frames, Omics
 from prognotype.readers.clinical.events import named_endpoints, usual_coding
-from prognotype.readers.cohort.assembly import read_cohort
+from prognotype.readers.cohort.assembly import read_cohort, survey_study
 from prognotype.readers.cohort.understood import understood_table
 from prognotype.readers.study import load_study
 from readers.studies import Small, assert_same, outcomes, removed
@@ -304,6 +304,29 @@ def test_early_events_are_not_taken_for_another_unit(small, tail):
     small.clinical["time"] = [*range(20, 20 + 9 * early, 9), *tail]
     small.clinical["event"] = [1] * (early + 1) + [0] * (len(tail) - 1)
     assert outcomes(small.read())["time"].max() == tail[-1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_minority_of_whole_months_among_days_is_named_and_a_falling_hazard_is_not(tmp_path, seed):
+    study = Small(tmp_path, [f"P{number}" for number in range(400)])
+    random = np.random.default_rng(seed)
+    contact = random.uniform(0, 3500, 400)
+    for shape in (0.6, 1):
+        death = 1500 * random.weibull(shape, 400)
+        days = np.ceil(np.minimum(death, contact))
+        study.clinical = study.clinical.assign(time=days, event=1 * (death < contact))
+        assert study.read().notes == []
+    study.clinical.loc[:59, "time"] = np.ceil(days[:60] / 30.4)
+    reading = survey_study(load_study(study.write()))
+    [message] = [*reading.problems, *reading.notes]
+    assert "a cluster far shorter than the rest" in message
+
+
+def test_many_very_short_times_of_one_status_are_noted(tmp_path):
+    study = Small(tmp_path, [f"P{number}" for number in range(200)])
+    study.clinical["time"] = np.append(np.arange(1, 26), np.linspace(100, 3000, 175).round())
+    study.clinical.loc[:24, "event"] = 0
+    assert study.read().notes[0].startswith("25 of 200 times are at most 25 days")
 
 
 def test_a_column_of_units(small):

@@ -191,12 +191,19 @@ def test_an_open_order_of_day_and_month_is_an_error(small):
         ("31/02/2018", "line 2, column 'last seen': '31/02/2018' is not a whole date"),
         ("March 2018", "is not a whole date"),
         ("2018", "is not a whole date"),
+        ("25/03/2098", "line 2, column 'last seen': '25/03/2098' has not yet come"),
     ],
 )
 def test_bad_dates(small, cell, cause):
     with_dates(small, lambda day: day.strftime("%d/%m/%Y"))
     small.set("last seen", 0, cell)
     assert cause in small.error()
+
+
+def test_dates_that_were_shifted_into_the_future_can_be_confirmed(small):
+    days = with_dates(small, date.isoformat, date(2085, 1, 1))
+    small.spec["clinical"]["times_checked"] = True
+    assert outcomes(small.read())["time"].tolist() == days
 
 
 def test_dates_beside_a_vital_status(small):

@@ -200,7 +200,7 @@ class ClinicalSpec(TableSpec):
     missing_outcomes: Literal["stop", "drop"] = "stop"
     """Whether the run goes on where many patients of one status have no usable outcome."""
     times_checked: bool = False
-    """Confirms times that look too short for their unit, or like a mix of two units."""
+    """Confirms times that look too short for their unit, or like a mix of two units, and future dates."""
 
     @model_validator(mode="after")
     def _has_outcome(self) -> Self:

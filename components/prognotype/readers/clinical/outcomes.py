@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 from dateutil import parser
 
-from prognotype.core.arrays import Floats, Mask
+from prognotype.core.arrays import Floats
 from prognotype.core.study import DAYS_IN, ClinicalSpec, DateOrder, SplitTime, TimeUnit
 from prognotype.readers.clinical import events
 from prognotype.readers.clinical.covariates import refuse_codes
 from prognotype.readers.clinical.events import event_coding, event_time_columns, outcome_columns
 from prognotype.readers.clinical.patients import PatientRows
+from prognotype.readers.clinical.time_checks import check_dates, check_time_scale
 from prognotype.readers.problems import Problems, listing, quoted
 from prognotype.readers.tabular.cells import MISSING_NUMBER, name_key, words
 from prognotype.readers.tabular.tables import Table
@@ -45,9 +46,6 @@ YEAR_FIRST = re.compile(r"(\d{4})(?:[./-](\d{1,2})[./-](\d{1,2})|(\d\d)(\d\d))(?
 SERIAL = re.compile(r"[2-5]\d{4}([.,]\d+)?")
 SPREADSHEET_EPOCH = date(1899, 12, 30).toordinal()
 EARLIEST, LATEST = date(1900, 1, 2).toordinal(), date(2100, 1, 1).toordinal()
-SHORTEST_DAYS = 31
-SHORTEST_DAYS_OF_UNNAMED_UNIT = 300
-FEWEST_IN_A_UNIT = 12
 
 
 def is_overall_survival(endpoint: str) -> bool:
@@ -61,12 +59,13 @@ def named_unit(column: str) -> TimeUnit | None:
     return units[0] if len(units) == 1 else None
 
 
-def read_outcomes(tables: list[PatientRows], spec: ClinicalSpec) -> pd.DataFrame:
+def read_outcomes(tables: list[PatientRows], spec: ClinicalSpec) -> tuple[pd.DataFrame, list[str]]:
     """``time`` in days, ``event``, ``status`` as written and ``step``, by patient, from all of their rows.
 
-    ``step`` is USABLE, or the first step of the flow that they fail.
+    ``step`` is USABLE, or the first step of the flow that they fail. Also returns notes on the times.
     """
-    main, problems = tables[0], Problems()
+    main = tables[0]
+    problems = Problems()
     sources = [rows for rows in tables if rows.has_outcome]
     for column in outcome_columns(spec):
         if not any(rows.table.find(column) for rows in sources):
@@ -87,10 +86,11 @@ def read_outcomes(tables: list[PatientRows], spec: ClinicalSpec) -> pd.DataFrame
     outcomes = _per_patient(visits[visits.index.isin(main.patients)], spec)
     for rows in sources if spec.event else ():
         events.check_other_statuses(rows.table, rows.patients, outcomes["event"], spec, is_main=rows is main)
-    if spec.time and not spec.times_checked:
-        is_named = any(map(named_unit, event_time_columns(spec)))
-        _check_time_scale(main.table, outcomes[outcomes["step"] == USABLE], unit_is_named=is_named)
-    return outcomes
+    if spec.dates or spec.times_checked:
+        return outcomes, []
+    is_named = any(map(named_unit, event_time_columns(spec)))
+    usable = outcomes[outcomes["step"] == USABLE]
+    return outcomes, check_time_scale(main.table, usable, unit_is_named=is_named)
 
 
 def check_losses(table: Table, spec: ClinicalSpec, outcomes: pd.DataFrame) -> None:
@@ -126,6 +126,8 @@ def _visits(rows: PatientRows, spec: ClinicalSpec, coding: dict[str, int]) -> pd
     columns = [column for column in outcome_columns(spec) if column != spec.event and table.find(column)]
     if spec.dates:
         days = read_dates(table, columns, spec.dates.order)
+        if not spec.times_checked:
+            check_dates(table, days)
     else:
         days = {column: _days(rows, column, spec.time_unit or "days") for column in columns}
     silent = np.full(len(table), np.nan)
@@ -172,8 +174,10 @@ def _per_patient(visits: pd.DataFrame, spec: ClinicalSpec) -> pd.DataFrame:
     # The start of follow-up may stand on one row alone, as in REDCap's longitudinal export.
     origins = visits["origin"].groupby(level=0)
     origin = np.where(visits["origin"].isna(), origins.transform("min"), visits["origin"])
-    to_event, to_contact = visits["to_event"] - origin, visits["to_contact"] - origin
-    flags, one_column = visits["event"], isinstance(spec.time, str)
+    to_event = visits["to_event"] - origin
+    to_contact = visits["to_contact"] - origin
+    flags = visits["event"]
+    one_column = isinstance(spec.time, str)
     event = over_rows(flags, "max")
     event_times = to_event.where(flags == 1)
     # A time on a row without a status serves where the rows with the event have none.
@@ -250,39 +254,3 @@ def _day(cell: str, order: DateOrder) -> float:
     except (ValueError, OverflowError):
         pass
     return np.nan
-
-
-def _check_time_scale(table: Table, outcomes: pd.DataFrame, *, unit_is_named: bool) -> None:
-    """Refuse follow-up times that are too short for a study, or that seem to be in two units."""
-    days, event = outcomes.loc[outcomes["time"] > 0, ["time", "event"]].to_numpy().T
-    if len(days) < FEWEST_IN_A_UNIT:
-        return
-    advice = "If the times are right, add `times_checked: true`."
-    if days.max() < (SHORTEST_DAYS if unit_is_named else SHORTEST_DAYS_OF_UNNAMED_UNIT):
-        raise table.error(
-            f"the longest follow-up is {days.max():.3g} days, so the times are probably in a "
-            f"longer unit. Correct `time_unit`. {advice}"
-        )
-    if (short := _in_a_longer_unit(days, event == 1)).size:
-        raise table.error(
-            f"{len(short):,} of {len(days):,} times are at most {short.max():,.4g} days, and lie "
-            f"apart from the rest, which reach {days.max():,.0f}. They may be in another unit than "
-            f"`time_unit`. Give all times in one unit. {advice}"
-        )
-
-
-def _in_a_longer_unit(days: Floats, event: Mask) -> Floats:
-    """The times that seem to be months or years among days, or years among months. Empty if none do."""
-    # Days are whole numbers, so fractions that occur only among the shortest times are no days.
-    fractions = days[np.abs(days - days.round()) > 1e-6]
-    if len(fractions) >= 5 and fractions.max() < days.max() / 10 and len(days) - len(fractions) >= 10:
-        return fractions
-    # Times in a longer unit crowd below a dip. A long tail has no dip, and early relapses followed by a
-    # plateau differ in that few of the short times are censored and some of the long ones are events.
-    for ratio in (25, 10):
-        short, long = days <= days.max() / ratio, days > 3 * days.max() / ratio
-        dip = len(days) - short.sum() - long.sum()
-        has_dip = short.sum() >= max(FEWEST_IN_A_UNIT, len(days) / 5, 3 * dip) and long.sum() > 2 * dip + 4
-        if has_dip and (event[short].mean() < 0.8 or (ratio > 12 and not event[~short].any())):
-            return days[short]
-    return np.empty(0)

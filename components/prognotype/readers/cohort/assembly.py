@@ -25,7 +25,7 @@ from prognotype.readers.atlas.leaks import refuse_leaks, without_cohorts
 from prognotype.readers.atlas.tables import Atlas, read_atlas, with_weights
 from prognotype.readers.clinical.covariates import Variables
 from prognotype.readers.clinical.events import outcome_columns
-from prognotype.readers.clinical.outcomes import STEPS, check_losses, read_outcomes
+from prognotype.readers.clinical.outcomes import STEPS, USABLE, check_losses, read_outcomes
 from prognotype.readers.clinical.patients import (
     PatientRows,
     patient_panels,
@@ -47,6 +47,8 @@ from prognotype.readers.tabular.files import Sources
 from prognotype.transforms.filters import LEAST_MUTATED_SHARE, FeatureFilter
 
 Layers = dict[str, LayerReading]
+# The patient flow shows every loss. Above this share, a note names its remedy too.
+NOTABLE_LOSS = 0.1
 
 
 @dataclass
@@ -207,7 +209,8 @@ def survey_cohort(sources: Sources, spec: CohortSpec, genes: GeneTable, minimum:
             tables = select_rows(tables, spec.clinical)
             reading.keep("Selected by keep", tables[0].patients, always=bool(spec.clinical.keep))
         with reading.problems.caught():
-            outcomes = read_outcomes(tables, spec.clinical)
+            outcomes, notes = read_outcomes(tables, spec.clinical)
+            reading.notes += notes
         with reading.problems.caught():
             covariates, descriptors, notes = read_variables(tables, spec.clinical)
             reading.notes += notes
@@ -218,7 +221,10 @@ def survey_cohort(sources: Sources, spec: CohortSpec, genes: GeneTable, minimum:
         reading.problems.append(f"{sources.beside}: every layer is `described_only`, and a model needs one.")
         return reading
     sampled = {f"With a tumour sample in {name}": set(layer.tumours) for name, layer in modelled.items()}
-    if spec.missing_layers == "keep" and sampled:
+    if spec.missing_layers == "drop" and outcomes is not None:
+        usable = reading.patients.intersection(outcomes.index[outcomes["step"] == USABLE])
+        reading.notes += _describe_dropped(usable, modelled)
+    if spec.missing_layers == "keep" and len(sampled) > 1:
         sampled = {"With a tumour sample in any layer": set().union(*sampled.values())}
     if outcomes is not None and spec.clinical.missing_outcomes == "stop":
         with_samples = outcomes.index.isin(set(outcomes.index).intersection(*sampled.values()))
@@ -260,6 +266,20 @@ def _read_layers(reading: Reading, spec: CohortSpec, linker: Linker, has_ids: bo
                         f"{error} The patients have ids like {listing(sorted(linker.patients)[:3])}. If the "
                         "samples have ids of their own, link them with a `samples` sheet."
                     ) from error
+
+
+def _describe_dropped(patients: set[str], layers: Layers) -> list[str]:
+    """A note if many of ``patients`` are about to be left out for lacking some layer."""
+    sampled = {name: patients.intersection(layer.tumours) for name, layer in layers.items()}
+    with_any = set().union(*sampled.values())
+    lost = with_any - with_any.intersection(*sampled.values())
+    if len(lost) <= NOTABLE_LOSS * len(with_any):
+        return []
+    scarcest = min(sampled, key=lambda name: len(sampled[name]))
+    return [
+        f"Left out {len(lost):,} of {counted(len(with_any), 'patient')} for lacking a layer; only "
+        f"{len(sampled[scarcest]):,} have {scarcest}. To analyse them all, add `missing_layers: keep`."
+    ]
 
 
 def _narrow(reading: Reading, outcomes: pd.DataFrame, sampled: dict[str, set[str]]) -> pd.DataFrame:

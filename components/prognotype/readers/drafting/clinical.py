@@ -13,7 +13,7 @@ from prognotype.readers.clinical.events import event_coding, named_endpoints
 from prognotype.readers.clinical.outcomes import LONGEST_DAYS, LONGEST_YEARS, looks_like_date
 from prognotype.readers.drafting.document import Ask, Block, Noted, decide, only_or_decide
 from prognotype.readers.problems import listing, quoted
-from prognotype.readers.tabular.cells import value_key, words
+from prognotype.readers.tabular.cells import phrase, value_key, words
 from prognotype.readers.tabular.tables import Table
 
 # Overall survival as providers name it: the status, the time, and the time of last contact if apart.
@@ -41,6 +41,12 @@ STAGE_COLUMNS = (
 )
 GDC_PRIMARY = "diagnoses.diagnosis_is_primary_disease"
 MOST_STATUSES = 6
+# The words for a technical batch, the surest first. All but "batch" count only beside fillers.
+BATCH_WORDS = ("batch", "plate", "flowcell", "run", "chip", "slide", "sentrix", "plex", "lane")
+BATCH_FILLERS = {"id", "no", "nr", "number", "name", "date", "barcode", "code", "sample", "technical", "tmt"}
+BATCH_FILLERS |= {"seq", "sequencing", "rna", "dna", "rnaseq", "array", "library", "prep", "extraction", "ms"}
+# A column with smaller groups than this holds wells or ids.
+FEWEST_PER_BATCH = 3
 
 
 def table_endpoints(table: Table) -> dict[str, list[str]]:
@@ -99,6 +105,37 @@ def draft_covariates(table: Table) -> Block:
     if table.find(GDC_PRIMARY):
         block["keep"] = Noted({GDC_PRIMARY: ["true"]}, "GDC also lists a patient's other diagnoses.")
     return block
+
+
+def draft_batch(table: Table, ask: Ask | None) -> Block:
+    """The ``batch`` key, if a column is named like a technical batch and parts the rows into groups."""
+    columns = [name for name in table.distinct_names() if _batch_word(name) and _has_groups(table, name)]
+    if not columns:
+        return {}
+    columns.sort(key=lambda name: BATCH_WORDS.index(_batch_word(name) or ""))
+    if ask and len(columns) > 1:
+        answer = decide(ask, "Which column holds the technical batch?", columns)
+        if answer.known:
+            return {"batch": answer}
+    reason = "Named like a technical batch, whose effect is removed. Delete this line if it is none."
+    others = f" Other candidates: {listing(columns[1:], quote=False)}." if columns[1:] else ""
+    return {"batch": Noted(columns[0], reason + others)}
+
+
+def _batch_word(column: str) -> str | None:
+    """The word for a batch in a column's name."""
+    name = set(phrase(column).replace("flow cell", "flowcell").split())
+    if any(re.fullmatch(r"[a-z]*batch(es|id|no|num|number)?", word) for word in name):
+        return "batch"
+    if not name <= {*BATCH_WORDS, *BATCH_FILLERS}:
+        return None
+    return next((word for word in BATCH_WORDS if word in name), None)
+
+
+def _has_groups(table: Table, column: str) -> bool:
+    """Whether most rows are in one of several groups."""
+    filled = int((table.values(column) != "").sum())
+    return filled > len(table) / 2 and 1 < len(_levels(table, column)) <= filled / FEWEST_PER_BATCH
 
 
 def _column_types(table: Table) -> tuple[list[str], list[str], list[str]]:

@@ -12,6 +12,7 @@ from prognotype.core.study import UNFILLED, FileSpec, LayerSpec
 from prognotype.readers.clinical.patients import fates_of, patient_column
 from prognotype.readers.clinical.samples import tissue_columns, usual_tissue
 from prognotype.readers.drafting.clinical import (
+    draft_batch,
     draft_covariates,
     draft_outcome,
     table_endpoints,
@@ -63,6 +64,7 @@ def draft_study(
     labels = [_keys(ids) for _, ids in drafts.values() if ids]
     blocks = {layer: {"path": _relative(layers[layer], out)} | drafts[layer][0] for layer in layers}
     study: Block = {"layers": describe_mutations(blocks)}
+    study["missing_layers"] = Noted("keep", "With drop, a patient who lacks any layer is left out.")
     if samples:
         study["samples"] = sheet_block | _draft_samples(sheet, table, labels, ask)
     others = list(_id_columns(sheet).values()) if sheet else labels
@@ -78,6 +80,8 @@ def draft_study(
         study["samples"] = clinical_block | links | _draft_tissue(table, patient, ask)
         id_column = Noted(patient, "")
     clinical_block |= {"id": id_column} | outcome | draft_covariates(table)
+    if "batch" not in study.get("samples", {}):
+        clinical_block |= draft_batch(table, ask)
     seen = [f"- {endpoint}: {', '.join(columns)}" for endpoint, columns in table_endpoints(table).items()]
     remarks = ["Endpoints in the clinical table, among which --endpoint chooses:", *seen] if seen else []
     return study | {"clinical": clinical_block}, remarks
@@ -158,9 +162,7 @@ def _draft_tissue(sheet: Table, patient: str | None, ask: Ask | None) -> Block:
         if usual.isna().any() or only_other - {""}:
             choices = sorted(set(values) - {""})
             block["tumour"] = decide(ask, "Which values mean primary tumour?", choices, several=True)
-    if len(batches := [name for name in columns if "batch" in words(name)]) == 1:
-        block["batch"] = batches[0]
-    return block
+    return block | draft_batch(sheet, ask)
 
 
 def draft_file(file: File, separator: str | None, ask: Ask | None) -> tuple[Block, FileSpec | None]:

@@ -13,6 +13,7 @@ from prognotype.core.study import LayerSpec
 from prognotype.readers.omics.exports import CONTAMINANT, CONTROL
 from prognotype.readers.omics.genes import read_feature_list
 from prognotype.readers.omics.matrices import Matrix
+from prognotype.readers.omics.summaries import SUMMARY, summary_rows
 from prognotype.readers.problems import Addressed, counted, listing
 from prognotype.readers.tabular.cells import NAME_PUNCTUATION, name_key
 from prognotype.readers.tabular.files import File
@@ -27,12 +28,11 @@ UNUSABLE = {
     "holding a total or unassigned reads": TOTALS,
     CONTAMINANT: r"(REV|CON)__.*",
 }
-# The controls of NanoString, ERCC, Affymetrix and Olink, and the lines that spreadsheets and counters add.
+# The controls of NanoString, ERCC, Affymetrix and Olink, and the lines that older counters add.
 BY_NAME = {
     CONTROL: r"(POS|NEG)_[A-H](\(.*\))?|Neg(ative )?Probe.*|ERCC[-.]\d{5}|AFFX[-.].*"
     r"|(Inc|Det|Ext|Amp)[ .]Ctrl.*|(Incubation|Detection|Extension|Amplification)[ .]control.*",
-    "holding a summary": r"(mean|average|median|total.(counts?|reads)|lib(rary)?.size|LOD):?"
-    r"|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique",
+    "of unassigned reads": r"no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique",
     CONTAMINANT: r".*;(REV|CON)__.*",
 }
 DATES = "whose symbol a spreadsheet turned into a date"
@@ -107,6 +107,8 @@ def _feature_rows(
     by_name = {} if spec.kind == "other" or spec.to_genes else BY_NAME
     # The file's own marks outrank what a name suggests.
     marks = [(why, _named(names, pattern)) for why, pattern in by_name.items() if why not in matrix.marked]
+    if spec.scale != "binary":
+        marks.append((SUMMARY, summary_rows(names, matrix.values, trust_names=spec.kind != "other")))
     for reason, marked in [*marks, *matrix.marked.items()]:
         needed = wanted - set(names[~marked]) if wanted and marked.any() else set()
         hits[reason] = hits.get(reason, False) | (marked & ~names.isin(needed).to_numpy(bool))

@@ -1,5 +1,7 @@
 """Gene-level values from copy-number segments, array probes and promoter methylation probes."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -29,8 +31,15 @@ MEAN: tuple[str, ...] = ("Segment_Mean", "seg.mean", "value", "Copy_Number")
 MEAN += ("Seg.CN", "log2", "log2_ratio", "Mean_Log2_Copy_Ratio", "cnlr.median")
 LOG_RATIO = tuple(name for name in MEAN if name not in ("value", "Copy_Number"))
 
-PROBE = ("ID", "ID_REF", "IlmnID", "probeID", "probe", "probe set id", "Name")
-GENE = ("Gene symbol", "symbol", "UCSC_RefGene_Name", "gene", "ILMN_Gene", "eid", "Entrez_Gene_ID")
+PROBE = ("ID", "ID_REF", "IlmnID", "probeID", "probe", "probe set id", "transcript_cluster_id", "Name")
+GENE: tuple[str, ...] = ("Gene symbol", "symbol", "UCSC_RefGene_Name", "gene", "ILMN_Gene")
+GENE += ("gene_assignment", "eid", "Entrez_Gene_ID")
+# Affymetrix's Gene ST, HTA and Clariom arrays list transcripts, as "NM_000546 // TP53 // ... /// ...".
+TRANSCRIPTS = re.compile(r"\s*///\s*")
+FIELDS = re.compile(r"\s*//\s*")
+# In their mrna_assignment, the second field is the source, and only RefSeq's description has the symbol.
+SOURCES = {"RefSeq", "ENSEMBL", "GenBank", "GenBankHTC", "UCSC Genes", "ccdsGene", "Havana transcript"}
+DESCRIBED_SYMBOL = re.compile(r".*\(([^()\s]+)\), ")
 REGION = ("UCSC_RefGene_Group", "GeneGroup", "region")
 POSITION = (*START, "MAPINFO", "pos")
 # The second is how Bioconductor's FEM and EpiDISH annotation numbers the region.
@@ -92,7 +101,10 @@ def read_probe_genes(sources: Sources, spec: GeneLevelSpec) -> pd.DataFrame:
     genes = (spec.gene_column,) if spec.gene_column else GENE
     if spec.method == "probes":
         # A probe for several genes measures none of them alone.
-        return _read_annotation(file, genes).drop_duplicates("probe", keep=False)
+        pairs = _read_annotation(file, genes).drop_duplicates("probe", keep=False)
+        if pairs.empty:
+            raise file.error("gives no probe a single gene. Name its column of symbols with `gene_column:`.")
+        return pairs
     table = read_table(file, PROBE + genes + REGION + CHROMOSOME + POSITION, annotation=True)
     if table.find(*REGION):
         return _annotated_promoters(table, table.need(genes))
@@ -143,8 +155,21 @@ def _probe_columns(address: str, probes: list[str] | Names, pairs: pd.DataFrame)
 
 
 def _all_genes(probes: pd.Series, genes: pd.Series) -> pd.DataFrame:
-    pairs = pd.DataFrame({"probe": probes, "gene": genes.str.split(r" ?(?:///|[,;]) ?")}).explode("gene")
+    by_cell = {cell: _genes_in(cell) for cell in genes.unique()}
+    pairs = pd.DataFrame({"probe": probes, "gene": genes.map(by_cell)}).explode("gene").dropna()
     return pairs[~pairs["gene"].isin(["", "---"])].drop_duplicates()
+
+
+def _genes_in(cell: str) -> list[str]:
+    """The genes of one probe: a plain list, or one of Affymetrix's lists of transcripts."""
+    entries = TRANSCRIPTS.split(cell)
+    transcripts = [FIELDS.split(entry) for entry in entries if "//" in entry]
+    if not transcripts:
+        return [name.strip() for entry in entries for name in re.split("[,;]", entry)]
+    if SOURCES.isdisjoint(fields[1] for fields in transcripts):
+        return [fields[1] for fields in transcripts]
+    descriptions = [fields[2] for fields in transcripts if fields[1] == "RefSeq" and len(fields) > 2]
+    return [match[1] for match in map(DESCRIBED_SYMBOL.match, descriptions) if match]
 
 
 def _read_annotation(file: File, genes: tuple[str, ...]) -> pd.DataFrame:
