@@ -10,6 +10,8 @@ import yaml
 from typer.testing import CliRunner
 
 from prognotype.cli import app
+from prognotype.core.plan import RunOptions
+from prognotype.methods.planning import plan_cohort
 from prognotype.readers.cohort.assembly import read_cohort
 from prognotype.readers.study import load_study
 from prognotype.simulation import Scenario, simulate
@@ -53,6 +55,39 @@ def test_inspect_shows_what_it_can_and_lists_every_problem(small, capsys):
     assert shown.err.startswith("Error: 3 problems:")
     for part in ("column 'age' holds", "External cohort Other: ", "no-such-method"):
         assert part in shown.err
+
+
+@pytest.mark.parametrize(
+    ("panel", "cause"),
+    [
+        ({"allowed": "absent.txt"}, "absent.txt: no such file"),
+        ({"allowed": ["one.txt", "absent.txt"]}, "absent.txt: no such file"),
+        ({"allowed": ["one.txt", "GENE4"]}, "Give only features, or only files"),
+        ({"allowed": ["TP53", "GENE1"]}, "fewer than two of the allowed features"),
+        ({"layer": "protein"}, "there is no layer 'protein'"),
+    ],
+)
+def test_inspect_refuses_the_settings_that_run_would(small, capsys, panel, cause):
+    small.file("one.txt", "GENE0\nGENE1\n")
+    small.spec["settings"] = {"panel": panel}
+    assert prognotype("inspect", small.write()) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_inspect_notes_a_method_with_settings_that_cannot_run(small, capsys):
+    small.spec["settings"] = {"methylation-svm": {}}
+    assert prognotype("inspect", small.write()) == 0
+    assert "methylation-svm cannot run, because the study has no layer" in capsys.readouterr().out
+
+
+def test_a_list_of_allowed_files_means_the_genes_that_all_have(small):
+    files = [small.file("assay", "gene0\nGENE1\nGENE2\n"), small.table("array.tsv", small.matrix[1:], True)]
+    small.spec["settings"] = {"panel": {"allowed": files}}
+    study = load_study(small.write())
+    reading = read_cohort(study)
+    plan, _ = plan_cohort(study, RunOptions(), reading)
+    assert plan.method("panel").settings["allowed"] == ["GENE1", "GENE2"]
+    assert str(small.folder / "array.tsv") in reading.inputs
 
 
 def test_inspect_names_the_patients_lost_for_lacking_a_layer_and_init_keeps_them(small, capsys, tmp_path):

@@ -14,6 +14,7 @@ import yaml
 from prognotype.core.errors import InputError
 from prognotype.core.kinds import DeclaredScale, Kind
 from prognotype.core.study import OVERALL_SURVIVAL, TimeUnit
+from prognotype.readers.cohort.allowed import names_a_file
 from prognotype.storage.addresses import local_output, with_home
 
 ID_COLUMN = "patient"
@@ -116,7 +117,9 @@ def _absolute(value: Any, key: str = "") -> Any:
     if isinstance(value, Mapping):
         return {name: _absolute(item, "" if key in BY_COLUMN else name) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        # A list of allowed features holds their names.
-        return [_absolute(item, "" if key == "allowed" else key) for item in value]
+        # A list of allowed features holds their names, or files of them.
+        return [
+            item if key == "allowed" and not names_a_file(item) else _absolute(item, key) for item in value
+        ]
     is_path = key in PATH_KEYS and isinstance(value, str | os.PathLike) and "://" not in str(value)
     return str(Path(with_home(os.fspath(value))).absolute()) if is_path else value

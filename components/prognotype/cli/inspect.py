@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from prognotype.cli.options import Study
+from prognotype.core.errors import InputError
 
 
 def inspect(
@@ -22,19 +23,30 @@ def inspect(
       prognotype inspect study.yaml
     """
     from prognotype.core.plan import RunOptions
-    from prognotype.methods.planning import check_request
+    from prognotype.methods.planning import check_request, plan_cohort
+    from prognotype.readers.cohort.assembly import survey_study
     from prognotype.readers.cohort.external import check_external_layers
     from prognotype.readers.cohort.inspection import inspect_study
     from prognotype.readers.problems import Problems
     from prognotype.readers.study import load_study
 
     spec = load_study(study)
-    figures = inspect_study(spec)
-    problems = figures["problems"] = Problems(figures["problems"])
-    with problems.caught():
-        check_request(spec, RunOptions())
+    survey = survey_study(spec)
+    figures = inspect_study(spec, survey)
+    problems = Problems(figures["problems"])
     with problems.caught():
         check_external_layers(spec)
+    with problems.caught():
+        check_request(spec, RunOptions())
+        if not survey.problems:
+            plan, _ = plan_cohort(spec, RunOptions(), survey)
+            # A method outside the default preset has settings only because the user means to run it.
+            for method in sorted(spec.settings.keys() - {method.name for method in plan.methods}):
+                try:
+                    plan_cohort(spec, RunOptions(methods=(method,)), survey)
+                except InputError as reason:
+                    figures["notes"].append(str(reason))
+    figures["problems"] = problems
     if as_json:
         typer.echo(json.dumps(figures, indent=2))
     else:

@@ -3,18 +3,21 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import pandas as pd
 from pydantic import ValidationError
 
 from prognotype.core.cohort import Outcome, Profiles
 from prognotype.core.errors import InputError
 from prognotype.core.plan import Plan, PlannedMethod, Replicate, RunOptions
-from prognotype.core.splits import Split
+from prognotype.core.splits import Split, assign_folds, make_splits
 from prognotype.core.study import Study
 from prognotype.methods.balance import imbalance_notes
 from prognotype.methods.base import Method
 from prognotype.methods.presets import PRESETS, home_preset
 from prognotype.methods.registry import method_types, planned_method
 from prognotype.methods.subtypers import risk_group_count
+from prognotype.readers.cohort.allowed import with_allowed_features
+from prognotype.readers.cohort.assembly import Reading
 
 COUNT_LIMITS = {"seeds": (1, 1000), "repeats": (0, 100), "permutations": (0, 9999)}
 # With fewer shuffles, (b + 1) / (m + 1) cannot fall below 0.05.
@@ -42,6 +45,27 @@ def check_request(study: Study, options: RunOptions) -> None:
     _require_known("method", study.settings, method_types(), f"{study.address}: settings")
     for name in study.settings:
         _settings(method_types()[name], study)
+
+
+def plan_cohort(
+    study: Study, options: RunOptions, reading: Reading, earlier_folds: pd.DataFrame | None = None
+) -> tuple[Plan, pd.DataFrame]:
+    """The plan and the folds of a cohort that was read, or an error if a method cannot run on it.
+
+    ``inspect`` and ``run`` both call this, so that whatever one passes, the other accepts.
+    """
+    study = with_allowed_features(study, reading)
+    cohort = reading.cohort
+    patients = cohort.profiles.patients
+    given = reading.folds
+    given_repeats = None if given is None else given["repeat"].nunique()
+    plan = make_plan(study, options, cohort.profiles, int(cohort.outcome.event.sum()), given_repeats)
+    if given is None:
+        folds = assign_folds(patients, cohort.outcome.event, plan.repeats, earlier_folds, cohort.same_as)
+    else:
+        folds = given[given["repeat"] < plan.repeats]
+    check_cohort(study, plan, cohort.profiles, cohort.outcome, make_splits(folds, patients))
+    return plan.model_copy(update={"notes": (*reading.notes, *plan.notes)}), folds
 
 
 def make_plan(

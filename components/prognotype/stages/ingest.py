@@ -11,11 +11,10 @@ from prognotype.artifacts.schemas import conform
 from prognotype.core.cohort import BATCH
 from prognotype.core.plan import Plan, RunOptions
 from prognotype.core.shuffles import draw_shuffles, make_strata
-from prognotype.core.splits import assign_folds, first_rows, make_splits
+from prognotype.core.splits import first_rows, make_splits
 from prognotype.core.study import Study
-from prognotype.methods.planning import check_cohort, check_request, make_plan
+from prognotype.methods.planning import check_request, plan_cohort
 from prognotype.prediction.prospective import freeze_first_run
-from prognotype.readers.cohort.allowed import with_allowed_features
 from prognotype.readers.cohort.assembly import Reading, read_cohort
 from prognotype.readers.cohort.external import check_external_layers, read_externals
 from prognotype.readers.cohort.understood import understood_table
@@ -39,19 +38,10 @@ def ingest(
     check_request(spec, options)
     check_external_layers(spec)
     reading = read_cohort(spec)
-    spec, feature_lists = with_allowed_features(spec, reading)
-    profiles, outcome, same_as = reading.cohort.profiles, reading.cohort.outcome, reading.cohort.same_as
-
-    given = reading.folds
-    given_repeats = None if given is None else given["repeat"].nunique()
-    plan = make_plan(spec, options, profiles, int(outcome.event.sum()), given_repeats)
-    plan = plan.model_copy(update={"notes": (*reading.notes, *plan.notes)})
-    if given is None:
-        folds = assign_folds(profiles.patients, outcome.event, plan.repeats, earlier_folds, same_as)
-    else:
-        folds = given[given["repeat"] < plan.repeats]
+    plan, folds = plan_cohort(spec, options, reading, earlier_folds)
+    profiles = reading.cohort.profiles
+    same_as = reading.cohort.same_as
     splits = make_splits(folds, profiles.patients)
-    check_cohort(spec, plan, profiles, outcome, splits)
     strata = make_strata(splits, reading.cohort.descriptors.get(BATCH))
     shuffles = draw_shuffles(strata, plan.permutations, first_rows(profiles.patients, same_as))
 
@@ -62,7 +52,7 @@ def ingest(
         freeze_first_run(writer, first_run)
     _write_layout(writer, spec)
     _write_genes(writer, reading)
-    inputs = reading.inputs | feature_lists | _write_externals(writer, spec, reading)
+    inputs = reading.inputs | _write_externals(writer, spec, reading)
     writer.table("inputs", pd.DataFrame(inputs.items(), columns=["address", "sha256"]))
     excluded = pd.DataFrame({"feature": sorted(reading.excluded_features)}, dtype=object)
     writer.table("excluded_features", excluded)

@@ -7,7 +7,7 @@ import numpy as np
 
 from prognotype.core.cohort import Cohort, Layer
 from prognotype.core.study import Study
-from prognotype.readers.cohort.assembly import Reading, survey_external, survey_study
+from prognotype.readers.cohort.assembly import Reading, survey_external
 from prognotype.readers.cohort.understood import covariate_summary, example_features
 from prognotype.readers.omics.layers import LayerReading
 from prognotype.transforms.filters import FeatureFilter
@@ -15,9 +15,8 @@ from prognotype.transforms.filters import FeatureFilter
 EXAMPLES = 5
 
 
-def inspect_study(study: Study) -> dict[str, Any]:
+def inspect_study(study: Study, survey: Reading) -> dict[str, Any]:
     """What ``prognotype inspect --json`` prints. A figure is None where a problem hides it."""
-    survey = survey_study(study)
     external = {name: survey_external(study, name, survey.genes, survey.atlas) for name in study.external}
     return {
         "name": study.name,

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ COMPARED_SAMPLES = 50
 # Leaves room for rounding, and for a statistic that was taken before a few rows were removed.
 LEAST_CORRELATION = 0.98
 
-Statistic = Callable[[Floats], Floats]
+Statistic = Callable[[Floats], Any]
 _spread = partial(np.nanstd, axis=0)
 _median = partial(np.nanmedian, axis=0)
 
