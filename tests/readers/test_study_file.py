@@ -83,7 +83,7 @@ def test_the_manual_names_every_key_and_its_examples_load(tmp_path):
     page = (DOCS / "study-file.md").read_text(encoding="utf-8")
     schema = study_schema()
     del schema["$defs"]["BiologySettings"]  # On a page of their own.
-    keys = {key for section in (schema, *schema["$defs"].values()) for key in section["properties"]}
+    keys = {key for section in schema["$defs"].values() for key in section["properties"]}
     assert {key for key in keys if f"`{key}`" not in page} == set()
     examples = re.findall(r"```yaml\n(name: .*?)```", page, re.DOTALL)
     assert len(examples) >= 2

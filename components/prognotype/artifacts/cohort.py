@@ -1,6 +1,7 @@
 """The artifact that ingest writes: the checked cohort, its folds and shuffles, and the plan.
 
-An external cohort lies in a subfolder, in the same form as the study's own.
+An external cohort lies in a subfolder, in the same form as the study's own. So does each of a study's several
+cohorts, as it was measured.
 """
 
 from functools import cached_property
@@ -14,8 +15,9 @@ from prognotype.core.arrays import Integers, Names
 from prognotype.core.cohort import BATCH, SITE, Cohort, Layer, Outcome, Profiles
 from prognotype.core.kinds import SCALES, DeclaredScale
 from prognotype.core.plan import Plan, Record
+from prognotype.core.platforms import Platforms
 from prognotype.core.shuffles import Shuffles, make_strata
-from prognotype.core.splits import Split, first_rows, make_splits, whole_site_splits
+from prognotype.core.splits import Split, cohort_numbers, first_rows, make_splits, whole_site_splits
 
 
 class FileLayout(Record):
@@ -54,6 +56,11 @@ def write_patients(writer: ArtifactWriter, cohort: Cohort, folder: str = ".") ->
         writer.matrix(f"{place}/values", layer.values)
         if weights := layer.atlas_weights:
             writer.table(f"{place}/atlas", pd.DataFrame(weights.items(), columns=["feature", "weight"]))
+        if layer.platforms:
+            writer.matrix(f"{place}/platforms", layer.platforms.cohort[None])
+            writer.matrix(
+                f"{place}/spread_ranks", layer.platforms.spread_ranks.loc[layer.features].to_numpy()
+            )
         if name in cohort.normals:
             donors, normal = cohort.normals[name]
             writer.table(f"{place}/normal_patients", pd.DataFrame({"patient": donors}))
@@ -122,6 +129,11 @@ class StoredPatients:
         }
 
     @cached_property
+    def layout(self) -> FileLayout:
+        """How the files were written. An external cohort has none."""
+        return FileLayout.load(self.folder / "layout.json")
+
+    @cached_property
     def _about(self) -> dict[str, dict[str, Any]]:
         """Each layer's row of the table of layers, with the ``place`` of its files."""
         rows = self.table("layers").to_dict("records")
@@ -138,6 +150,11 @@ class StoredPatients:
         rules["gene_keys"] = self._gene_keys(name)
         if about.get("atlas_features", 0) > 0:
             rules["atlas_weights"] = dict(self.table(f"{about['place']}/atlas").to_numpy())
+        if (self.folder / about["place"] / "platforms.parquet").exists():
+            spread_ranks = pd.DataFrame(read_matrix(self.folder, f"{about['place']}/spread_ranks"), features)
+            rules["platforms"] = Platforms(
+                read_matrix(self.folder, f"{about['place']}/platforms")[0], spread_ranks
+            )
         return Layer(about["kind"], about["scale"], features, matrix, **rules)
 
     def _gene_keys(self, layer: str) -> dict[str, str]:
@@ -155,11 +172,6 @@ class CohortArtifact(StoredPatients):
     def plan(self) -> Plan:
         """The methods and settings of the run."""
         return Plan.load(self.folder / "plan.json")
-
-    @cached_property
-    def layout(self) -> FileLayout:
-        """How the study's files were written."""
-        return FileLayout.load(self.folder / "layout.json")
 
     @cached_property
     def splits(self) -> list[Split]:
@@ -180,6 +192,18 @@ class CohortArtifact(StoredPatients):
     def folds(self) -> list[Split]:
         """Each fold of each repeat of the scheme on which the findings rest."""
         return [split for split in self.splits if split.scheme == self.plan.scheme]
+
+    @cached_property
+    def cohort_numbers(self) -> Integers:
+        """Each patient's place among the plan's ``cohorts``. It is 0 in a study of one."""
+        return cohort_numbers(self.descriptors, self.plan.cohorts)
+
+    @cached_property
+    def members(self) -> dict[str, StoredPatients]:
+        """Each of a study's several cohorts, with its values as measured and its features named by gene."""
+        return {
+            name: StoredPatients(self.folder / f"cohorts/{n}") for n, name in enumerate(self.plan.cohorts)
+        }
 
     @cached_property
     def same_as(self) -> dict[str, str]:

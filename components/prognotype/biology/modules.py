@@ -9,7 +9,7 @@ from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.folder import Tables
 from prognotype.biology.measured import Measured
 from prognotype.biology.tables import of_layer, skipped
-from prognotype.core.arrays import Floats, Integers
+from prognotype.core.arrays import Floats, Integers, Mask
 from prognotype.statistics.wgcna import SCALE_FREE_FIT, Network, find_modules, standardise
 
 NO_MODULE = "grey"
@@ -35,7 +35,7 @@ def module_tables(study: CohortArtifact, layers: list[Measured], labels: Integer
     if rows.sum() < NETWORK_PATIENTS:
         reason = f"only {rows.sum()} patients have mRNA, and correlations need {NETWORK_PATIENTS}"
         return skipped("modules", reason)
-    columns = _network_genes(measured.values[rows], measured.layer.scale, settings.network_genes)
+    columns = _network_genes(measured, rows, settings.network_genes)
     if len(columns) < 2 * settings.smallest_module:
         reason = f"only {len(columns)} genes vary, too few for two modules of {settings.smallest_module}"
         return skipped("modules", reason)
@@ -72,10 +72,16 @@ def module_tables(study: CohortArtifact, layers: list[Measured], labels: Integer
     }
 
 
-def _network_genes(values: Floats, scale: str, count: int) -> Integers:
-    """The most variable genes. Z-scores all vary alike, so there the most correlated ones are taken."""
+def _network_genes(measured: Measured, rows: Mask, count: int) -> Integers:
+    """The most variable genes. Z-scores all vary alike, so there the most correlated ones are taken.
+
+    Normal scores do too, and there the genes' spread within their cohorts decides.
+    """
+    values = measured.values[rows]
     varying = np.flatnonzero(np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0))
-    if scale == "zscore" and len(varying) > count:
+    if measured.layer.platforms:
+        score = measured.layer.platforms.mean_spread_rank(measured.layer.features[measured.columns[varying]])
+    elif measured.layer.scale == "zscore" and len(varying) > count:
         genes = standardise(values[:, varying])
         score = (genes @ genes.T @ genes * genes).sum(axis=0)
     else:

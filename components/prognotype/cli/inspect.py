@@ -24,14 +24,14 @@ def inspect(
     """
     from prognotype.core.plan import RunOptions
     from prognotype.methods.planning import check_request, plan_cohort
-    from prognotype.readers.cohort.assembly import survey_study
     from prognotype.readers.cohort.external import check_external_layers
     from prognotype.readers.cohort.inspection import inspect_study
+    from prognotype.readers.pooled.study import load_any_study
+    from prognotype.readers.pooled.survey import survey_any_study
     from prognotype.readers.problems import Problems
-    from prognotype.readers.study import load_study
 
-    spec = load_study(study)
-    survey = survey_study(spec)
+    spec = load_any_study(study)
+    survey = survey_any_study(spec)
     figures = inspect_study(spec, survey)
     problems = Problems(figures["problems"])
     with problems.caught():
@@ -58,6 +58,9 @@ def inspect(
 def _report(figures: dict[str, Any]) -> Iterator[str]:
     yield f"{figures['name']}: {figures['endpoint']}"
     yield from _cohort(figures)
+    for name, cohort in figures["cohorts"].items():
+        yield from ("", "", f"Cohort {name}")
+        yield from _cohort(cohort)
     for name, cohort in figures["external"].items():
         yield from ("", "", f"External cohort {name}")
         yield from _cohort(cohort)

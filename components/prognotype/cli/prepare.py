@@ -83,8 +83,13 @@ def fetch(
 
 
 def init(
-    clinical: Annotated[str, option("FILE", "The table with each patient's outcome.")],
-    layer: Annotated[list[str], option("NAME=FILE", "An omics matrix or GDC folder. Repeat for each.")],
+    clinical: Annotated[str | None, option("FILE", "The table with each patient's outcome.")] = None,
+    layer: Annotated[
+        list[str] | None, option("NAME=FILE", "An omics matrix or GDC folder. Repeat for each.")
+    ] = None,
+    cohort: Annotated[
+        list[str] | None, option("FILE", "In place of those, a cohort's study file. Repeat for each.")
+    ] = None,
     samples: Annotated[str | None, option("FILE", "A sheet that links sample ids to patients.")] = None,
     endpoint: Annotated[
         str | None, option("NAME", "Such as PFI or DSS. By default, overall survival.")
@@ -106,17 +111,29 @@ def init(
     \b
     Example:
       prognotype init --clinical clinical.xlsx --layer mrna=counts.csv --layer protein=lfq.tsv
+      prognotype init --cohort GSE4271/study.yaml --cohort GSE4412/study.yaml --name Glioma
     """
     from prognotype.readers.drafting.document import render, require_unused, unfilled, write_new
+    from prognotype.readers.drafting.pooled import draft_pooled_study
     from prognotype.readers.drafting.study import draft_study
     from prognotype.storage.addresses import local_output
 
-    layers = layer_files(layer)
+    if cohort and (clinical or layer or samples or endpoint or separator):
+        raise InputError("--cohort stands in place of --clinical and --layer: each study file has its own.")
     path = local_output(out)
     require_unused(path)
     asks = sys.stdin.isatty() if ask is None else ask
     asker = _ask if asks else None
-    draft, notes = draft_study(clinical, layers, samples, path, asker, endpoint=endpoint, separator=separator)
+    notes: list[str] = []
+    if cohort:
+        draft = draft_pooled_study(cohort, path, asker)
+    elif clinical and layer:
+        layers = layer_files(layer)
+        draft, notes = draft_study(
+            clinical, layers, samples, path, asker, endpoint=endpoint, separator=separator
+        )
+    else:
+        raise InputError("Give --clinical and --layer or, for a study of several cohorts, --cohort.")
     write_new(path, render({"name": name} | draft, [*notes, ATLAS]))
     typer.echo("\n".join([*notes, ATLAS, f"Wrote {path}."]))
     if left := unfilled(draft):

@@ -9,10 +9,13 @@ import pandas as pd
 
 from prognotype.core.arrays import Floats, Integers, Mask, Names
 from prognotype.core.kinds import KINDS, SCALES, Kind, KindTraits, Scale, ScaleTraits
+from prognotype.core.platforms import Platforms
 
 Imputation = Literal["knn", "minimum"]
 # The descriptors that say where a sample was processed, and where it was collected.
 BATCH, SITE = "batch", "source site"
+# The descriptor that names each patient's cohort, in a study of several.
+COHORT = "cohort"
 
 
 class CohortSize(NamedTuple):
@@ -49,6 +52,7 @@ class Layer:
     that a gap means low abundance. ``gene_keys`` gives the gene of each feature that is named otherwise,
     such as the symbol of an Ensembl id. ``atlas_weights`` has the weight of each feature that an atlas knows.
     A layer that ``omits_wild_type`` came from a list of variants, which names no gene that has none.
+    One that joins several cohorts has ``platforms``, and NaN for a feature that a patient's cohort lacks.
     """
 
     kind: Kind
@@ -60,6 +64,7 @@ class Layer:
     gene_keys: Mapping[str, str] = field(default_factory=dict)
     atlas_weights: Mapping[str, float] = field(default_factory=dict)
     omits_wild_type: bool = False
+    platforms: Platforms | None = None
 
     @property
     def kind_traits(self) -> KindTraits:
@@ -96,7 +101,8 @@ class Layer:
 
     def take(self, rows: Integers | Mask) -> Self:
         """The layer of these patients."""
-        return replace(self, values=self.values[rows])
+        platforms = self.platforms and self.platforms.take(rows)
+        return replace(self, values=self.values[rows], platforms=platforms)
 
     def select(self, features: Names) -> Self:
         """The layer with just these features, found by name. One that it lacks is a column of gaps."""
@@ -164,7 +170,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Cohort:
-    """The analysed patients, sorted by id.
+    """The analysed patients, sorted by id. Those of several cohorts come cohort by cohort.
 
     ``descriptors`` are tabulated and tested for confounding but enter no model: the study's ``describe``
     columns, then ``batch`` and ``source site`` where known. They are typed like covariates. ``normals``

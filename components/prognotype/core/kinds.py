@@ -111,6 +111,11 @@ SCALES = {
     "binary": ScaleTraits((0, 1), is_binary=True, effect=Effect("log2 odds ratio", 1)),
 }
 
+# Normal scores within each cohort, as in a layer that joins several. No file is read on this scale.
+RANKED = "ranked"
+_DECLARED_SCALES = tuple(SCALES)
+SCALES[RANKED] = ScaleTraits(effect=Effect("difference in normal score", 0.5))
+
 # The study file accepts exactly the keys of the tables, which a type checker cannot follow.
 if TYPE_CHECKING:
     Kind = str
@@ -119,4 +124,4 @@ if TYPE_CHECKING:
 else:
     Kind, Scale = Literal[tuple(KINDS)], Literal[tuple(SCALES)]
     # log2(x + 1) is undone on reading, so no layer has that scale.
-    DeclaredScale = Literal[(*SCALES, "log2p1")]
+    DeclaredScale = Literal[(*_DECLARED_SCALES, "log2p1")]

@@ -6,7 +6,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from prognotype.core.biology import BiologySettings
-from prognotype.core.splits import RANDOM_FOLDS, WHOLE_COHORT, Scheme
+from prognotype.core.splits import BY_COHORT, RANDOM_FOLDS, WHOLE_COHORT, Scheme
 
 
 class Record(BaseModel):
@@ -70,6 +70,7 @@ class Plan(Record):
 
     ``notes`` are sentences for the report on what was left out and why. With ``keeps_sites_whole`` the
     primary method is also fitted on folds of whole sites. ``compared`` are the columns of published labels.
+    ``cohorts`` names those of a study that has several, in the order of their folds.
     """
 
     study_name: str
@@ -83,12 +84,13 @@ class Plan(Record):
     notes: tuple[str, ...] = ()
     keeps_sites_whole: bool = False
     compared: tuple[str, ...] = ()
+    cohorts: tuple[str, ...] = ()
     biology: BiologySettings = BiologySettings()
 
     @property
     def scheme(self) -> Scheme:
         """The scheme whose held-out patients the findings rest on."""
-        return RANDOM_FOLDS
+        return BY_COHORT if self.cohorts else RANDOM_FOLDS
 
     def fits_under(self, method: str, scheme: Scheme) -> bool:
         """Whether a method is fitted on a scheme's splits. Whole sites are a check of the primary alone."""

@@ -48,15 +48,20 @@ def make_strata(splits: list[Split], batch: pd.Series | None = None) -> Integers
     codes = pd.factorize(batch)[0] + 1
     codes[np.bincount(codes)[codes] == 1] = 0
     is_small = np.bincount(codes)[codes] < SMALLEST_STRATUM * (fold.max() + 1)
+    # A cohort that is held out whole holds all of each of its batches, and no stratum may span two cohorts.
+    is_small &= splits[-1].scheme.grouping is None
     pairs = np.column_stack([codes, np.where(is_small, -1, fold)])
     return np.unique(pairs, axis=0, return_inverse=True)[1]
 
 
-def draw_shuffles(strata: Integers, permutations: int, first: Integers | None = None) -> Shuffles:
+def draw_shuffles(
+    strata: Integers, permutations: int, first: Integers | None = None, cohorts: Integers | None = None
+) -> Shuffles:
     """Shuffle ``s`` is the same however many are drawn.
 
     Rows with the same ``first`` row are one patient's. Their outcomes may be alike, so they move together,
-    to the rows of another patient who has as many, in the same strata.
+    to the rows of another patient who has as many, in the same strata. No outcome leaves its cohort, where
+    ``cohorts`` numbers each patient's.
     """
     everyone = np.arange(len(strata))
     exchangeable = defaultdict(list)
@@ -69,4 +74,8 @@ def draw_shuffles(strata: Integers, permutations: int, first: Integers | None = 
         random = np.random.default_rng([SPLIT_SEED, 1, shuffle])
         for block in blocks:
             donors[block] = random.permutation(block)
-    return Shuffles(np.random.default_rng([SPLIT_SEED, 2, 1]).permutation(everyone), within_folds)
+    across_cohort = everyone.copy()
+    random = np.random.default_rng([SPLIT_SEED, 2, 1])
+    for rows in pd.Series(everyone).groupby(0 * everyone if cohorts is None else cohorts).indices.values():
+        across_cohort[rows] = random.permutation(rows)
+    return Shuffles(across_cohort, within_folds)

@@ -1,6 +1,6 @@
 """Which patients a fit may see: the whole cohort, random folds, or groups that are held out whole."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from prognotype.core.arrays import Integers, Mask, Names
+from prognotype.core.cohort import COHORT
 
 FOLDS = 5
 # A fold of whole sites needs enough patients for a C of its own, and must leave enough to train on.
@@ -31,6 +32,7 @@ class Scheme:
 
 WHOLE_COHORT = Scheme("whole cohort")
 RANDOM_FOLDS = Scheme("random folds")
+BY_COHORT = Scheme.whole_groups(COHORT)
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,19 @@ def assign_folds(
         _deal(fold, event[distinct], np.random.default_rng([SPLIT_SEED, repeat]))
         tables.append(pd.DataFrame({"patient": patients, "repeat": repeat, "fold": fold[person]}))
     return pd.concat(tables, ignore_index=True)
+
+
+def cohort_numbers(descriptors: pd.DataFrame, cohorts: Sequence[str]) -> Integers:
+    """Each patient's place among a study's several ``cohorts``. It is 0 in a study of one."""
+    if not cohorts:
+        return np.zeros(len(descriptors), dtype=int)
+    return np.asarray(pd.Index(cohorts).get_indexer(descriptors[COHORT]))
+
+
+def cohort_folds(patients: Names, cohorts: Integers, repeats: int) -> pd.DataFrame:
+    """The table of folds in which each cohort is held out once. It is empty without a repeat."""
+    folds = pd.DataFrame({"patient": patients, "repeat": 0, "fold": cohorts.astype(int)})
+    return folds if repeats else folds[:0]
 
 
 def first_rows(patients: Names, same_as: Mapping[str, str]) -> Integers:

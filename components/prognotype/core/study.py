@@ -253,15 +253,13 @@ class AtlasSpec(Section):
     """Its cohorts that share patients with this study or its external cohorts, such as LIHC. May be []."""
 
 
-class Study(CohortSpec):
-    """A prognotype study."""
+class StudySettings(Section):
+    """All of a study but its cohorts."""
 
     address: SkipJsonSchema[str] = ""
     """Where the file was read from. It is no key of the file."""
     name: Text
     """The title of the report."""
-    folds: Text | None = None
-    """A table of patient, repeat and fold, in place of drawn folds."""
     gene_ids: Text | None = None
     """The gene table, through which symbols, aliases, Ensembl and Entrez ids are matched."""
     atlas: AtlasSpec | None = None
@@ -275,3 +273,63 @@ class Study(CohortSpec):
     """Thresholds for biomarkers and modules."""
     settings: dict[str, dict[str, Any]] = {}
     """Each method's own settings, by its name."""
+
+
+class Study(StudySettings, CohortSpec):
+    """A prognotype study of one cohort."""
+
+    folds: Text | None = None
+    """A table of patient, repeat and fold, in place of drawn folds."""
+
+    @property
+    def endpoint(self) -> str:
+        """The outcome's name in every label."""
+        return self.clinical.endpoint
+
+    @property
+    def compared(self) -> tuple[str, ...]:
+        """The columns of published labels."""
+        return tuple(dict.fromkeys(self.clinical.compare))
+
+
+class PooledStudy(StudySettings):
+    """A prognotype study of several cohorts of one disease, each of which is held out in turn."""
+
+    cohorts: OneOrMore
+    """A study file for each cohort, which gives its name, files, scale, covariates and batch."""
+    mixed_endpoints: bool = False
+    """Confirms that cohorts with different endpoints may be learnt from together."""
+    members: SkipJsonSchema[tuple[Study, ...]] = ()
+    """The studies that ``cohorts`` names, with their layers named alike. It is no key of the file."""
+    member_problems: SkipJsonSchema[tuple[str, ...]] = ()
+    """What is wrong with the cohorts' study files, to be reported with what is wrong with their data."""
+
+    @property
+    def layers(self) -> dict[str, LayerSpec]:
+        """Each layer, as the first cohort that models it gives it, or else the first that describes it."""
+        specs = [named for member in self.members for named in member.layers.items()]
+        layers: dict[str, LayerSpec] = {}
+        for name, spec in sorted(specs, key=lambda named: named[1].described_only):
+            layers.setdefault(name, spec)
+        return layers
+
+    @property
+    def endpoints(self) -> list[str]:
+        """The cohorts' distinct endpoints, each as it is first written."""
+        distinct: dict[str, str] = {}
+        for member in self.members:
+            distinct.setdefault(member.endpoint.casefold(), member.endpoint)
+        return list(distinct.values())
+
+    @property
+    def endpoint(self) -> str:
+        """The outcome's name in every label."""
+        return " or ".join(self.endpoints)
+
+    @property
+    def compared(self) -> tuple[str, ...]:
+        """The columns of published labels in any cohort."""
+        return tuple(dict.fromkeys(name for member in self.members for name in member.compared))
+
+
+AnyStudy = Study | PooledStudy

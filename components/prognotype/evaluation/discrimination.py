@@ -16,7 +16,8 @@ from scipy.special import expit, logit, stdtrit
 from prognotype.artifacts.folder import Tables
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
-from prognotype.core.splits import WHOLE_COHORT, Split
+from prognotype.core.splits import BY_COHORT, WHOLE_COHORT, Split
+from prognotype.evaluation.fixed_estimates import Normal, fixed_model_c, pool_estimates
 from prognotype.evaluation.run import FOLD, Run, of_method
 from prognotype.statistics.concordance import harrell_c, patient_weights, weighted_c
 from prognotype.transforms.imputation import observed_mean
@@ -87,7 +88,12 @@ def _site_tables(run: Run) -> Tables:
 
 
 def c_interval(calls: pd.DataFrame, outcome: Outcome) -> Estimate:
-    """The mean C of the folds. The interval is for those folds' models on new patients."""
+    """The mean C of the folds. The interval is for those folds' models on new patients.
+
+    Where the folds are a study's cohorts, it is their pooled C, with an interval for the mean over hospitals.
+    """
+    if _are_of_cohorts(calls):
+        return _pooled_c(calls, outcome)
     draws, ranks = _mean_c(calls, "risk", outcome)
     if np.isnan(value := float(draws[0])):
         return Estimate()
@@ -103,6 +109,8 @@ def gain_interval(calls: pd.DataFrame, baseline: pd.DataFrame, outcome: Outcome)
     """The mean C of ``calls`` less that of ``baseline``, paired on the folds and patients that both have."""
     keys, scores = [*FOLD, "row"], ["risk", "risk_baseline"]
     both = calls[[*keys, "risk"]].merge(baseline[[*keys, "risk"]], on=keys, suffixes=("", "_baseline"))
+    if _are_of_cohorts(calls):
+        return _pooled_gain(both, outcome)
     (draws, ranks), (their_draws, their_ranks) = (_mean_c(both, name, outcome) for name in scores)
     if np.isnan(gain := float(draws[0] - their_draws[0])):
         return Estimate()
@@ -120,8 +128,31 @@ def fold_c(calls: pd.DataFrame, outcome: Outcome, by: list[str]) -> pd.DataFrame
 
 def held_out_risks(folds: Iterable[tuple[Split, Floats]]) -> pd.DataFrame:
     """A table of calls from each fold's risks of the whole cohort."""
-    rows = [(split.repeat, split.fold, row, risk[row]) for split, risk in folds for row in split.held_out]
-    return pd.DataFrame(rows, columns=[*FOLD, "row", "risk"])
+    rows = []
+    for split, risk in folds:
+        rows += [(split.scheme.name, split.repeat, split.fold, row, risk[row]) for row in split.held_out]
+    return pd.DataFrame(rows, columns=["scheme", *FOLD, "row", "risk"])
+
+
+def _are_of_cohorts(calls: pd.DataFrame) -> bool:
+    return "scheme" in calls and bool(calls["scheme"].eq(BY_COHORT.name).any())
+
+
+def _pooled_c(calls: pd.DataFrame, outcome: Outcome) -> Estimate:
+    logits = []
+    for _, cohort in calls.groupby("fold"):
+        logits.append(fixed_model_c(cohort["risk"].to_numpy(), outcome.take(cohort["row"].to_numpy())))
+    pooled = pool_estimates(logits, cross_fitted=True)
+    return Estimate(*expit([pooled.value, pooled.lower, pooled.upper]).tolist())
+
+
+def _pooled_gain(both: pd.DataFrame, outcome: Outcome) -> Estimate:
+    gains = []
+    for _, cohort in both.groupby("fold"):
+        draws = _mean_c(cohort, "risk", outcome)[0] - _mean_c(cohort, "risk_baseline", outcome)[0]
+        gains.append(Normal(draws[0], draws[1:].std()))
+    pooled = pool_estimates(gains, cross_fitted=True)
+    return Estimate(pooled.value, pooled.lower, pooled.upper)
 
 
 def _mean_c(calls: pd.DataFrame, score: str, outcome: Outcome) -> tuple[Floats, pd.Series]:

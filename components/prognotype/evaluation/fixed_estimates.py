@@ -83,7 +83,7 @@ class Estimates:
         return row | {"replication": replication(row["c_lower"])}
 
 
-def pooled_row(cohorts: Sequence[Estimates]) -> Row:
+def pooled_row(cohorts: Sequence[Estimates], *, cross_fitted: bool = False) -> Row:
     """The columns of ``POOLED``. ``heterogeneity`` is that of C."""
     row: Row = {
         "cohorts": len(cohorts),
@@ -91,7 +91,8 @@ def pooled_row(cohorts: Sequence[Estimates]) -> Row:
         "events": sum(cohort.events for cohort in cohorts),
     }
     for measure in MEASURES:
-        pooled = _pooled([cohort.normals[measure.column] for cohort in cohorts])
+        normals = [cohort.normals[measure.column] for cohort in cohorts]
+        pooled = pool_estimates(normals, cross_fitted=cross_fitted)
         row |= _columns(measure, pooled)
         # A wide range of ratios overflows to infinity, which is then its true bound.
         with np.errstate(over="ignore"):
@@ -136,14 +137,15 @@ def _last_log_hazard(design: Floats, outcome: Outcome) -> Normal:
     return Normal(float(fit.coefficients[-1]), float(fit.errors[-1]))
 
 
-def _pooled(estimates: list[Normal]) -> Pooled:
+def pool_estimates(estimates: list[Normal], *, cross_fitted: bool = False) -> Pooled:
+    """As ``pool``, of the cohorts that have an estimate."""
     finite = [estimate for estimate in estimates if np.isfinite(estimate.value)]
     # A score that is the same for everyone has a C of one half, and no error to weigh it by.
     usable = [estimate for estimate in finite if estimate.error > NO_ERROR] or finite
     if not usable:
         return Pooled(np.nan, np.nan, np.nan)
     values, errors = np.transpose(usable)
-    return pool(values, np.maximum(errors, NO_ERROR))
+    return pool(values, np.maximum(errors, NO_ERROR), cross_fitted=cross_fitted)
 
 
 def _columns(measure: Measure, estimate: Pooled) -> Row:

@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from prognotype.core.cohort import Outcome, Profiles
 from prognotype.core.errors import InputError
 from prognotype.core.plan import Plan, PlannedMethod, Replicate, RunOptions
-from prognotype.core.splits import Split, assign_folds, make_splits
-from prognotype.core.study import Study
+from prognotype.core.splits import Split, assign_folds, cohort_folds, cohort_numbers, make_splits
+from prognotype.core.study import AnyStudy, PooledStudy, Study
 from prognotype.methods.balance import imbalance_notes
 from prognotype.methods.base import Method
 from prognotype.methods.presets import PRESETS, home_preset
@@ -39,16 +39,24 @@ def check_options(options: RunOptions) -> None:
         )
 
 
-def check_request(study: Study, options: RunOptions) -> None:
+def check_request(study: AnyStudy, options: RunOptions) -> None:
     """Refuse what can be refused without reading any data."""
     check_options(options)
     _require_known("method", study.settings, method_types(), f"{study.address}: settings")
     for name in study.settings:
         _settings(method_types()[name], study)
+    if isinstance(study, PooledStudy):
+        for name in options.methods or PRESETS[_preset_name(options)].methods:
+            if method_types()[name].paper:
+                raise InputError(
+                    f"{study.address}: {name} cannot take several cohorts, because it repeats a paper, whose "
+                    "filters and scaling need one cohort's values as measured. Run it on each cohort's own "
+                    "study file, or use the default preset."
+                )
 
 
 def plan_cohort(
-    study: Study, options: RunOptions, reading: Reading, earlier_folds: pd.DataFrame | None = None
+    study: AnyStudy, options: RunOptions, reading: Reading, earlier_folds: pd.DataFrame | None = None
 ) -> tuple[Plan, pd.DataFrame]:
     """The plan and the folds of a cohort that was read, or an error if a method cannot run on it.
 
@@ -60,30 +68,41 @@ def plan_cohort(
     given = reading.folds
     given_repeats = None if given is None else given["repeat"].nunique()
     plan = make_plan(study, options, cohort.profiles, int(cohort.outcome.event.sum()), given_repeats)
-    if given is None:
+    if plan.cohorts:
+        folds = cohort_folds(patients, cohort_numbers(cohort.descriptors, plan.cohorts), plan.repeats)
+    elif given is None:
         folds = assign_folds(patients, cohort.outcome.event, plan.repeats, earlier_folds, cohort.same_as)
     else:
         folds = given[given["repeat"] < plan.repeats]
-    check_cohort(study, plan, cohort.profiles, cohort.outcome, make_splits(folds, patients))
+    check_cohort(study, plan, cohort.profiles, cohort.outcome, make_splits(folds, patients, plan.scheme))
     return plan.model_copy(update={"notes": (*reading.notes, *plan.notes)}), folds
 
 
 def make_plan(
-    study: Study, options: RunOptions, profiles: Profiles, events: int, given_repeats: int | None
+    study: AnyStudy, options: RunOptions, profiles: Profiles, events: int, given_repeats: int | None
 ) -> Plan:
     """``given_repeats`` counts the repeats in the study's own folds, if it has any."""
-    preset_name = options.preset or (home_preset(options.methods[0]) if options.methods else "default")
+    preset_name = _preset_name(options)
     preset = PRESETS[preset_name]
     kinds, notes = _runnable(options.methods or preset.methods, study, profiles, asked=bool(options.methods))
     seeds = preset.seeds if options.seeds is None else options.seeds
-    repeats = _repeats(options.repeats, preset.repeats, given_repeats, study)
+    if isinstance(study, PooledStudy):
+        cohorts = tuple(member.name for member in study.members)
+        repeats = 0 if options.repeats == 0 else 1
+        if (options.repeats or 0) > 1:
+            notes.append("The folds are the cohorts, so there is one repeat.")
+    else:
+        cohorts = ()
+        repeats = _repeats(options.repeats, preset.repeats, given_repeats, study)
+    # Only a risk model on a few components is cheap enough for five more fits.
+    is_cheap = kinds[0].trains_on_survival and kinds[0].recipe.reduces
     permutations = preset.permutations if options.permutations is None else options.permutations
     methods = tuple(_planned(kind, study, seeds, events) for kind in kinds)
     counts_test = preset.counts_test if study.biology.counts_test == "auto" else study.biology.counts_test
     notes += imbalance_notes(methods, profiles)
     return Plan(
         study_name=study.name,
-        endpoint=study.clinical.endpoint,
+        endpoint=study.endpoint,
         preset=preset_name,
         primary=methods[0].name,
         methods=methods,
@@ -91,14 +110,16 @@ def make_plan(
         repeats=repeats,
         permutations=permutations if repeats else 0,
         notes=tuple(notes),
-        # Only a risk model on a few components is cheap enough for five more fits.
-        keeps_sites_whole=repeats > 0 and kinds[0].trains_on_survival and kinds[0].recipe.reduces,
-        compared=tuple(dict.fromkeys(study.clinical.compare)),
+        keeps_sites_whole=repeats > 0 and is_cheap and not cohorts,
+        compared=study.compared,
+        cohorts=cohorts,
         biology=study.biology.model_copy(update={"counts_test": counts_test}),
     )
 
 
-def check_cohort(study: Study, plan: Plan, profiles: Profiles, outcome: Outcome, splits: list[Split]) -> None:
+def check_cohort(
+    study: AnyStudy, plan: Plan, profiles: Profiles, outcome: Outcome, splits: list[Split]
+) -> None:
     """Refuse what a method needs of the layers, or of the patients in each fold, and does not get."""
     for method in plan.methods:
         try:
@@ -107,13 +128,17 @@ def check_cohort(study: Study, plan: Plan, profiles: Profiles, outcome: Outcome,
             raise InputError(f"{study.address}: {method.name} cannot run, because {reason}.") from reason
 
 
+def _preset_name(options: RunOptions) -> str:
+    return options.preset or (home_preset(options.methods[0]) if options.methods else "default")
+
+
 def _require_known(what: str, names: Iterable[str], known: Iterable[str], where: str) -> None:
     for name in names:
         if name not in known:
             raise InputError(f"{where}: there is no {what} {name!r}. Choose from {', '.join(known)}.")
 
 
-def _settings(kind: type[Method[Any]], study: Study) -> dict[str, Any]:
+def _settings(kind: type[Method[Any]], study: AnyStudy) -> dict[str, Any]:
     try:
         return kind.settings_type.model_validate(study.settings.get(kind.name, {})).model_dump(mode="json")
     except ValidationError as error:
@@ -125,7 +150,7 @@ def _settings(kind: type[Method[Any]], study: Study) -> dict[str, Any]:
 
 
 def _runnable(
-    names: Iterable[str], study: Study, profiles: Profiles, *, asked: bool
+    names: Iterable[str], study: AnyStudy, profiles: Profiles, *, asked: bool
 ) -> tuple[list[type[Method[Any]]], list[str]]:
     """A preset's comparator that cannot run is left out, with a note. Any other such method is an error."""
     kinds: list[type[Method[Any]]] = []
@@ -162,7 +187,7 @@ def _repeats(asked: int | None, usual: int, given: int | None, study: Study) -> 
     return asked
 
 
-def _planned(kind: type[Method[Any]], study: Study, seeds: int, events: int) -> PlannedMethod:
+def _planned(kind: type[Method[Any]], study: AnyStudy, seeds: int, events: int) -> PlannedMethod:
     return PlannedMethod(
         name=kind.name,
         summary=kind.summary,

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 import yaml
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from prognotype.core.errors import InputError
-from prognotype.core.study import UNFILLED, Section, Study
+from prognotype.core.study import UNFILLED, AnyStudy, Section, Study
 from prognotype.readers.problems import Problems, listing, quoted
 from prognotype.readers.tabular import files
 from prognotype.readers.tabular.files import MAX_STUDY_BYTES, MAX_STUDY_VALUES, File, check_limit
@@ -20,20 +20,30 @@ TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("bool", "int", "float", "
 # What pydantic calls the two forms of `time`, in the place of an error.
 TEXT_FORM, BLOCK_FORM = "constrained-str", "SplitTime"
 DATA_SUFFIXES = (".csv", ".tsv", ".gz", ".zip", ".xlsx", ".xls", ".parquet", ".h5ad")
+A_STUDY_FILE = "a study file. Draft one with `prognotype init`"
 
 Place = tuple[str, ...]
 S = TypeVar("S", bound=Section)
 
 
 def load_study(address: str) -> Study:
-    """Read and check a study file. The error lists every mistake in it, with its line."""
-    return load_file(Study, address, "a study file. Draft one with `prognotype init`", address=address)
+    """Read and check the study file of one cohort. The error lists every mistake in it, with its line."""
+    if "cohorts" in top_level_keys(address):
+        raise InputError(
+            f"{address}: lists several cohorts, where one is needed. Give their own study files."
+        )
+    return load_file(Study, address, A_STUDY_FILE, address=address)
 
 
-def load_file(kind: type[S], source: str, what: str, /, **given: str) -> S:
+def top_level_keys(address: str) -> set[str]:
+    """The keys of a file of settings, before any is checked."""
+    content, _ = _parse(File.at(address))
+    return set(content) if isinstance(content, dict) else set()
+
+
+def load_file(kind: type[S], source: str, what: str, /, **given: object) -> S:
     """Read and check a YAML file of settings. ``what`` says what it should be, and ``given`` adds fields."""
-    file = File.at(source)
-    content, lines = (None, {}) if file.suffix in DATA_SUFFIXES else _parse(file)
+    content, lines = _parse(File.at(source))
     if not isinstance(content, dict):
         raise InputError(f"{source}: not {what}.")
     problems = Problems()
@@ -72,10 +82,13 @@ def load_section(kind: type[S], keys: Mapping[str, Any], name: str) -> S:
 
 def study_schema() -> dict[str, Any]:
     """The JSON Schema of the study file, for editors."""
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Study.model_json_schema()
+    either_form = TypeAdapter(AnyStudy).json_schema()
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | either_form
 
 
 def _parse(file: File) -> tuple[Any, dict[Place, int]]:
+    if file.suffix in DATA_SUFFIXES:
+        return None, {}
     with files.readable(file):
         files.refuse_stand_in(file)
         check_limit(file.address, file.path.stat().st_size, MAX_STUDY_BYTES, "bytes in a study file")

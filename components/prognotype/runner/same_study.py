@@ -11,7 +11,8 @@ from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.folder import MANIFEST
 from prognotype.artifacts.results import StoredResult
 from prognotype.core.errors import InputError
-from prognotype.readers.study import load_study
+from prognotype.core.study import PooledStudy
+from prognotype.readers.pooled.study import load_any_study
 from prognotype.storage.addresses import resolve
 
 # The share of patients that must stay as they were, which leaves room for corrections.
@@ -54,7 +55,9 @@ def _difference(earlier: StoredResult, study: CohortArtifact) -> str | None:
         return "it has other layers" if same_name else f"it is named {earlier.plan.study_name!r}"
     if same_file or len(study.patients) > len(shared):
         return None
-    files = tuple(resolve(layer.path, address) for layer in load_study(address).layers.values())
+    spec = load_any_study(address)
+    members = spec.members if isinstance(spec, PooledStudy) else (spec,)
+    files = tuple(resolve(layer.path, one.address) for one in members for layer in one.layers.values())
     omics = study.table("inputs").loc[lambda table: table["address"].str.startswith(files), "sha256"]
     return None if omics.isin(inputs["sha256"]).any() else "its patients have other omics files"
 

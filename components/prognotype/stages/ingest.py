@@ -11,14 +11,15 @@ from prognotype.artifacts.schemas import conform
 from prognotype.core.cohort import BATCH
 from prognotype.core.plan import Plan, RunOptions
 from prognotype.core.shuffles import draw_shuffles, make_strata
-from prognotype.core.splits import first_rows, make_splits
-from prognotype.core.study import Study
+from prognotype.core.splits import cohort_numbers, first_rows, make_splits
+from prognotype.core.study import AnyStudy, PooledStudy
 from prognotype.methods.planning import check_request, plan_cohort
 from prognotype.prediction.prospective import freeze_first_run
-from prognotype.readers.cohort.assembly import Reading, read_cohort
+from prognotype.readers.cohort.assembly import Reading
 from prognotype.readers.cohort.external import check_external_layers, read_externals
 from prognotype.readers.cohort.understood import understood_table
-from prognotype.readers.study import load_study
+from prognotype.readers.pooled.study import load_any_study
+from prognotype.readers.pooled.survey import survey_any_study
 from prognotype.reporting.privacy import SMALLEST_SHOWN_LEVEL
 
 
@@ -34,23 +35,24 @@ def ingest(
     ``first_run`` is the address of a scheduled study's first result, whose model will score newcomers.
     """
     writer = ArtifactWriter(out, "ingest")
-    spec = load_study(study)
+    spec = load_any_study(study)
     check_request(spec, options)
     check_external_layers(spec)
-    reading = read_cohort(spec)
+    reading = survey_any_study(spec).checked()
     plan, folds = plan_cohort(spec, options, reading, earlier_folds)
-    profiles = reading.cohort.profiles
-    same_as = reading.cohort.same_as
-    splits = make_splits(folds, profiles.patients)
-    strata = make_strata(splits, reading.cohort.descriptors.get(BATCH))
-    shuffles = draw_shuffles(strata, plan.permutations, first_rows(profiles.patients, same_as))
+    cohort = reading.cohort
+    patients = cohort.profiles.patients
+    strata = make_strata(make_splits(folds, patients, plan.scheme), cohort.descriptors.get(BATCH))
+    cohorts = cohort_numbers(cohort.descriptors, plan.cohorts)
+    shuffles = draw_shuffles(strata, plan.permutations, first_rows(patients, cohort.same_as), cohorts)
 
-    write_cohort(writer, reading.cohort, folds, shuffles, plan)
+    write_cohort(writer, cohort, folds, shuffles, plan)
+    _write_members(writer, spec, reading)
     writer.table("flow", reading.flow)
     writer.table("removed", reading.removed)
     if first_run is not None:
         freeze_first_run(writer, first_run)
-    _write_layout(writer, spec)
+    _layout(spec).save(writer.path("layout.json"))
     _write_genes(writer, reading)
     inputs = reading.inputs | _write_externals(writer, spec, reading)
     writer.table("inputs", pd.DataFrame(inputs.items(), columns=["address", "sha256"]))
@@ -60,13 +62,24 @@ def ingest(
     return plan
 
 
-def _write_layout(writer: ArtifactWriter, study: Study) -> None:
-    layout = FileLayout(
+def _write_members(writer: ArtifactWriter, study: AnyStudy, reading: Reading) -> None:
+    """Each of a study's several cohorts as it was measured, from which a saved model learns its platform."""
+    for number, member in enumerate(study.members if isinstance(study, PooledStudy) else ()):
+        write_patients(writer, reading.members[member.name].cohort, f"cohorts/{number}")
+        _layout(member).save(writer.path(f"cohorts/{number}/layout.json"))
+
+
+def _layout(study: AnyStudy) -> FileLayout:
+    """Of several cohorts, it is that of the first which has each layer and covariate."""
+    members = study.members if isinstance(study, PooledStudy) else (study,)
+    covariate_columns: dict[str, str] = {}
+    for member in reversed(members):
+        covariate_columns |= member.clinical.covariates
+    return FileLayout(
         scales={name: layer.scale for name, layer in study.layers.items()},
-        id_column=study.clinical.id,
-        covariate_columns=study.clinical.covariates,
+        id_column=members[0].clinical.id,
+        covariate_columns=covariate_columns,
     )
-    layout.save(writer.path("layout.json"))
 
 
 def _write_genes(writer: ArtifactWriter, reading: Reading) -> None:
@@ -90,7 +103,7 @@ def _write_genes(writer: ArtifactWriter, reading: Reading) -> None:
     writer.table("gene_sets", pd.DataFrame(sets, columns=["collection", "set", "genes"]))
 
 
-def _write_externals(writer: ArtifactWriter, study: Study, training: Reading) -> dict[str, str]:
+def _write_externals(writer: ArtifactWriter, study: AnyStudy, training: Reading) -> dict[str, str]:
     """Also writes what was understood of every cohort. Returns the checksums of the external files."""
     understood = {study.name: understood_table(training.cohort, training.statuses, SMALLEST_SHOWN_LEVEL)}
     inputs: dict[str, str] = {}

@@ -27,7 +27,7 @@ class Pooled(NamedTuple):
     heterogeneity: float = np.nan
 
 
-def pool(values: Floats, errors: Floats) -> Pooled:
+def pool(values: Floats, errors: Floats, *, cross_fitted: bool = False) -> Pooled:
     """Pool ``values``, (cohorts,), that are near normal and have the positive standard ``errors``.
 
     The weights are DerSimonian and Laird's. Their own interval takes the spread between cohorts as known,
@@ -35,6 +35,9 @@ def pool(values: Floats, errors: Floats) -> Pooled:
     Student's t, allows for that. It is widened where it is known to fail: to the first interval when cohorts
     happen to agree, and to the jackknife's when one cohort outweighs the rest. The prediction interval is
     that of Higgins, Thompson and Spiegelhalter, on two degrees of freedom fewer than there are cohorts.
+
+    Values are ``cross_fitted`` if each cohort's model was trained on the others. Their errors then move
+    together, which at most doubles the mean's variance from chance, so that much is allowed for.
     """
     cohorts = len(values)
     if cohorts == 1:
@@ -42,7 +45,8 @@ def pool(values: Floats, errors: Floats) -> Pooled:
     between, heterogeneity = _spread_between(values, errors)
     weights = 1 / (errors**2 + between)
     mean = float(np.average(values, weights=weights))
-    model_error = weights.sum() ** -0.5
+    shared_variance = 1 / np.sum(errors**-2.0) if cross_fitted else 0
+    model_error = np.sqrt(1 / weights.sum() + shared_variance)
     observed_error = _observed_error(values - mean, weights / weights.sum())
     margin = float(max(Z * model_error, stdtrit(cohorts - 1, 0.975) * observed_error))
     reach = np.nan

@@ -32,12 +32,17 @@ class PrincipalComponents(FeatureScores):
     ``centre`` is (features,), and ``loadings`` (features, components). ``sum_of_squares`` is that of the
     training patients along all components, kept or not. ``atlas_weights``, (features,), give a further, last
     column: the atlas's score, with an SD of 1 in the training patients.
+
+    A layer of several cohorts has ``feature_weights``, (features,), which are folded into the loadings. A
+    patient's scores are then divided by the share of the squared weights that their platform measures. That
+    gives a narrow platform's components the spread of a whole one's, where they would shrink with its width.
     """
 
     centre: Floats
     loadings: Floats
     sum_of_squares: float = 0.0
     atlas_weights: Floats | None = None
+    feature_weights: Floats | None = None
     logs_counts: bool = True
     floors_before_depth: bool = True
 
@@ -45,15 +50,22 @@ class PrincipalComponents(FeatureScores):
     def fit(cls, layer: Layer) -> Self:
         scoring = FeatureScores.fit(layer)
         scores = scoring.apply(layer.values)
+        feature_weights = _weights_by_spread(layer)
         centre = scores.mean(axis=0)
         scores -= centre
+        if feature_weights is not None:
+            _make_up_for_absent(scores, np.isnan(layer.values), feature_weights)
+            scores *= feature_weights
         loadings = principal_axes(scores, COMPONENTS) / np.float32(np.sqrt(scores.shape[1]))
         total = float(np.vecdot(scores, scores).sum(dtype=np.float64)) / scores.shape[1]
-        step = cls(**dict(scoring), centre=centre, loadings=loadings, sum_of_squares=total)
+        if feature_weights is not None:
+            loadings *= feature_weights[:, None]
+        fitted = {"centre": centre, "loadings": loadings, "feature_weights": feature_weights}
+        step = cls(**dict(scoring), **fitted, sum_of_squares=total)
         if not layer.atlas_weights:
             return step
         weights = np.array([layer.atlas_weights.get(name, 0) for name in layer.features], dtype=np.float32)
-        spread = (scores @ weights).std()
+        spread = (scores @ (weights if feature_weights is None else weights / feature_weights)).std()
         return step.model_copy(update={"atlas_weights": weights / spread}) if spread > 0 else step
 
     def apply(self, values: Floats) -> Floats:
@@ -63,7 +75,9 @@ class PrincipalComponents(FeatureScores):
     def _project(self, values: Floats) -> Floats:
         scores = super().apply(values)
         scores -= self.centre
-        if self.floor is None:
+        if self.feature_weights is not None:
+            _make_up_for_absent(scores, np.isnan(values), self.feature_weights)
+        elif self.floor is None:
             scores[np.isnan(values)] = 0
         if self.atlas_weights is None:
             return scores @ self.loadings
@@ -79,6 +93,27 @@ class PrincipalComponents(FeatureScores):
         if self.atlas_weights is not None and atlas:
             loadings[:, 0] += atlas * self.atlas_weights
         return self.model_copy(update={"loadings": loadings, "atlas_weights": None})
+
+
+def _weights_by_spread(layer: Layer) -> Floats | None:
+    """Where a layer joins cohorts, each feature's mean rank of spread in them, with a mean square of 1.
+
+    Normal scores give a gene that hardly varies the weight of any other, though it is mostly its platform's
+    noise. Within one cohort that costs nothing measurable.
+    """
+    if layer.platforms is None:
+        return None
+    ranks = layer.platforms.mean_spread_rank(layer.features)
+    return np.asarray(ranks / np.sqrt(np.square(ranks).mean()), dtype=np.float32)
+
+
+def _make_up_for_absent(scores: Floats, absent: Mask, feature_weights: Floats) -> None:
+    """In place, set absent ``scores`` to 0, and divide the rest by their share of the weights."""
+    scores[absent] = 0
+    squares = np.square(feature_weights)
+    # Summed by row, so that a patient's share is the same to the last bit whoever else is scored.
+    measured_share = np.array([squares[~row].sum() for row in absent]) / squares.sum()
+    scores /= np.where(measured_share > 0, measured_share, 1)[:, None]
 
 
 class Components(Recipe[PrincipalComponents]):

@@ -6,6 +6,7 @@ import numpy as np
 
 from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Layer
+from prognotype.core.kinds import RANKED
 from prognotype.transforms.filters import FeatureFilter
 from prognotype.transforms.normal_scores import LibrarySize, NormalScores
 from prognotype.transforms.recipe import LayerStep, Recipe
@@ -21,7 +22,8 @@ class FeatureScores(LayerStep):
     inverse normal transform).
 
     ``floor``, (features,), fills gaps that mean low abundance. Any other gap scores 0. Models saved by
-    release 0.1 did not always log counts, or fill gaps after scaling, so the two flags record what was done.
+    release 0.1 did not always log counts, or fill gaps after scaling, so two flags record what was done.
+    Values that ``is_ranked`` are normal scores already, each within its cohort, and stay as they are.
     """
 
     library_size: LibrarySize | None
@@ -29,6 +31,7 @@ class FeatureScores(LayerStep):
     normal_scores: NormalScores
     logs_counts: bool = False
     floors_before_depth: bool = False
+    is_ranked: bool = False
 
     @classmethod
     def fit(cls, layer: Layer) -> Self:
@@ -37,6 +40,9 @@ class FeatureScores(LayerStep):
     @classmethod
     def fit_with_references(cls, layer: Layer, references: Integers | None) -> Self:
         """As ``fit``, with the depth of counts judged by the columns ``references`` alone."""
+        if layer.scale == RANKED:
+            standard = NormalScores.standard(layer.values.shape[1])
+            return cls(library_size=None, floor=None, normal_scores=standard, is_ranked=True)
         is_counts = layer.scale_traits.varies_with_depth
         library_size = LibrarySize.fit(layer.values, references) if is_counts else None
         values = log1p_in_place(library_size.apply(layer.values)) if library_size else layer.values
@@ -45,6 +51,8 @@ class FeatureScores(LayerStep):
         return cls(library_size=library_size, floor=floor, normal_scores=normal_scores, logs_counts=True)
 
     def apply(self, values: Floats) -> Floats:
+        if self.is_ranked:
+            return np.where(np.isnan(values), np.float32(0), values)
         if self.floors_before_depth:
             return self.normal_scores.apply(self.comparable(_filled(values, self.floor)))
         return self.normal_scores.apply(_filled(self.comparable(values), self.floor))
@@ -109,6 +117,11 @@ class VariableFeatures(Recipe[SpreadScores]):
 
 
 def _spread(layer: Layer) -> Floats:
-    """The range from the 10th to the 90th percentile, which a few outliers cannot stretch."""
+    """The range from the 10th to the 90th percentile, which a few outliers cannot stretch.
+
+    Where a layer joins cohorts, it is the rank of each feature's spread within them.
+    """
+    if layer.platforms:
+        return layer.platforms.mean_spread_rank(layer.features)
     ends = quantiles(layer.values, np.array([0.1, 0.9]))
     return np.diff(np.log1p(ends) if layer.scale_traits.is_unlogged else ends, axis=0)[0]

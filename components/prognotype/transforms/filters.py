@@ -7,6 +7,7 @@ import numpy as np
 from prognotype.core.arrays import Floats, Mask, Names
 from prognotype.core.cohort import Layer, has_layer
 from prognotype.core.fitted import Fitted
+from prognotype.core.platforms import LEAST_SHARE_OF_COHORTS
 from prognotype.transforms.imputation import observed_mean
 
 # Lets a share of exactly 20% stay, however it was rounded.
@@ -56,9 +57,12 @@ class FeatureFilter(Fitted):
 
 
 def _has_few_absent(layer: Layer, zero_is_absent: bool) -> Mask:
-    present = layer.present
-    absent = _absent(layer.values, zero_is_absent).sum(axis=0, where=present[:, None])
-    kept = (absent <= (layer.max_missing + ROUNDING) * present.sum()) & present.any()
+    if layer.platforms:
+        kept = layer.platforms.share_measuring(layer.features) >= LEAST_SHARE_OF_COHORTS
+    else:
+        present = layer.present
+        absent = _absent(layer.values, zero_is_absent).sum(axis=0, where=present[:, None])
+        kept = (absent <= (layer.max_missing + ROUNDING) * present.sum()) & present.any()
     if layer.scale_traits.is_binary:
         mutated = np.count_nonzero(layer.values == 1, axis=0)
         wild_type = np.count_nonzero(layer.values == 0, axis=0)

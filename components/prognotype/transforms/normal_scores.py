@@ -30,6 +30,11 @@ class NormalScores(Fitted):
         """Learn the knots, (17, features), from ``values``, (patients, features)."""
         return cls(knots=quantiles(values, np.array([NormalDist().cdf(score) for score in KNOT_SCORES])))
 
+    @classmethod
+    def standard(cls, features: int) -> Self:
+        """The knots of features that are standard normal already."""
+        return cls(knots=np.repeat(KNOT_SCORES[:, None].astype(np.float32), features, axis=1))
+
     def apply(self, values: Floats) -> Floats:
         """Scores from -2.5 to 2.5, (patients, features)."""
         scores = np.zeros(values.shape, dtype=np.float32)

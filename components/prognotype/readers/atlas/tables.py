@@ -109,8 +109,11 @@ def _by_gene(atlas: Atlas, genes: GeneTable) -> Atlas:
 
 
 def known_z(atlas: pd.DataFrame, layer: Layer, genes: GeneTable) -> pd.DataFrame:
-    """The atlas's rows for a layer's features that pass the filter, under the layer's names for them."""
-    features = EveryFeature.filter(layer).features
+    """The atlas's rows for a layer's features that pass the filter, under the layer's names for them.
+
+    A layer of several cohorts keeps all of its features, since each fold's cohorts pass different ones.
+    """
+    features = layer.features if layer.platforms else EveryFeature.filter(layer).features
     rows = atlas.reindex(pd.MultiIndex.from_product([[layer.kind], genes.match(features).keys]))
     return rows.set_axis(features).dropna(how="all").dropna(how="all", axis=1)
 
@@ -132,10 +135,13 @@ def with_weights(cohort: Cohort, atlas: Atlas, genes: GeneTable) -> tuple[Cohort
     for name, layer in cohort.profiles.layers.items():
         if layer.kind not in kinds:
             continue
-        known, usable = known_z(weights, layer, genes).get("weight", pd.Series()), EveryFeature.filter(layer)
-        share, rows = len(known) / len(usable.features), atlas.xs(layer.kind)
-        note = f"The atlas knows {len(known):,} of the usable features of layer {name} ({share:.0%})"
-        if len(known) >= FEWEST_FEATURES and share >= LEAST_SHARE and known.any():
+        known = known_z(weights, layer, genes).get("weight", pd.Series())
+        usable = EveryFeature.filter(layer)
+        count = known.index.isin(usable.features).sum()
+        share = count / len(usable.features)
+        rows = atlas.xs(layer.kind)
+        note = f"The atlas knows {count:,} of the usable features of layer {name} ({share:.0%})"
+        if count >= FEWEST_FEATURES and share >= LEAST_SHARE and known.any():
             layers[name] = replace(layer, atlas_weights=known.to_dict())
             notes.append(f"{note}, from {listing(rows.dropna(how='all', axis=1), 25, quote=False)}.")
         else:

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from prognotype.core.errors import InputError
-from prognotype.core.study import Study
+from prognotype.core.study import AnyStudy
 from prognotype.readers.cohort.assembly import Reading
 from prognotype.readers.omics.genes import read_feature_list
 from prognotype.readers.problems import listing
@@ -18,7 +18,7 @@ KEY = "allowed"
 FILE_SUFFIXES = (".txt", ".tsv", ".csv", ".gz", ".bz2", ".zst", ".zip", ".xlsx", ".xls", ".parquet", ".gct")
 
 
-def with_allowed_features(study: Study, reading: Reading) -> Study:
+def with_allowed_features(study: AnyStudy, reading: Reading) -> AnyStudy:
     """The study with each ``allowed`` setting as the cohort's own names for those genes.
 
     The setting is a list of names, a file of them, or a list of files, which means the genes in all of them.

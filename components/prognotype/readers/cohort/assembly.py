@@ -20,7 +20,7 @@ from prognotype.core.cohort import (
     burden_name,
 )
 from prognotype.core.errors import InputError
-from prognotype.core.study import CohortSpec, Study
+from prognotype.core.study import AnyStudy, CohortSpec, Study, StudySettings
 from prognotype.readers.atlas.leaks import refuse_leaks, without_cohorts
 from prognotype.readers.atlas.tables import Atlas, read_atlas, with_weights
 from prognotype.readers.clinical.covariates import Variables
@@ -62,7 +62,8 @@ class Reading:
     The fields from ``folds`` on are those of a study's own cohort. ``excluded_features`` are the entries of
     the exclusion lists, and the cohort's own features for the same genes. ``gene_sets`` holds gene keys by
     set, by the path of their file. ``feature_genes`` pairs ``feature`` with ``gene`` for each layer that has
-    an annotation. ``atlas`` is without the cohorts that the study leaves out.
+    an annotation. ``atlas`` is without the cohorts that the study leaves out. ``members`` has, by name, the
+    reading of each cohort of a study that has several.
     """
 
     sources: Sources
@@ -79,6 +80,7 @@ class Reading:
     gene_sets: dict[str, dict[str, frozenset[str]]] = field(default_factory=dict)
     feature_genes: dict[str, pd.DataFrame] = field(default_factory=dict)
     atlas: pd.DataFrame | None = None
+    members: dict[str, "Reading"] = field(default_factory=dict)
 
     @property
     def cohort(self) -> Cohort:
@@ -113,7 +115,8 @@ class Reading:
     def checked(self) -> "Reading":
         """The reading, without the layers' own copies, or an error that lists every problem."""
         self.problems.raise_any()
-        return replace(self, layers={})
+        members = {name: member.checked() for name, member in self.members.items()}
+        return replace(self, layers={}, members=members)
 
 
 def read_cohort(study: Study) -> Reading:
@@ -121,7 +124,7 @@ def read_cohort(study: Study) -> Reading:
     return survey_study(study).checked()
 
 
-def read_external(study: Study, name: str, genes: GeneTable, atlas: Atlas | None = None) -> Reading:
+def read_external(study: AnyStudy, name: str, genes: GeneTable, atlas: Atlas | None = None) -> Reading:
     """Read one of the study's external cohorts, with the study's gene table."""
     return survey_external(study, name, genes, atlas).checked()
 
@@ -141,39 +144,61 @@ def survey_study(study: Study) -> Reading:
             genes = read_gene_table(sources.file(study.gene_ids))
     reading = survey_cohort(sources, study, genes, SMALLEST_COHORT)
     if not reading.problems:
-        reading.problems += _layers_without_features(reading)
+        reading.problems += layers_without_features(reading)
     if study.folds:
         with problems.caught():
             file = sources.file(study.folds)
             reading.folds = None if reading.problems else read_folds(file, reading.cohort)
+    reading.problems += [
+        *problems,
+        *survey_gene_knowledge(study, reading),
+        *survey_annotations(study, reading),
+    ]
+    return reading
+
+
+def survey_gene_knowledge(study: StudySettings, reading: Reading) -> Problems:
+    """Add the study's atlas, gene sets and lists of published features to the reading."""
+    problems = Problems()
+    sources = reading.sources
+    genes = reading.genes
     if study.atlas:
         with problems.caught("Atlas: "):
             leave_out = study.atlas.leave_out
             reading.atlas = without_cohorts(read_atlas(sources, study.atlas.path, genes), leave_out)
             if not reading.problems:
-                refuse_leaks(reading.atlas, leave_out, reading.cohort, genes)
+                for one in reading.members.values() or [reading]:
+                    refuse_leaks(reading.atlas, leave_out, one.cohort, genes)
                 reading.joined, notes = with_weights(reading.cohort, reading.atlas, genes)
                 reading.notes += notes
     for path in study.gene_sets:
         with problems.caught():
             reading.gene_sets[path] = read_gene_sets(sources.file(path), genes)
+    layers = reading.joined.layers.values() if reading.joined else ()
     for path in study.novel_exclusions:
         with problems.caught():
             names = read_feature_list(sources.file(path))
-            ours = (genes.same_genes(read.layer.features, names) for read in reading.layers.values())
-            reading.excluded_features.update(names, *ours)
-    annotated = {name: layer.annotation for name, layer in study.layers.items() if layer.annotation}
+            reading.excluded_features.update(names)
+            for layer in layers:
+                reading.excluded_features.update(genes.same_genes(layer.features, names))
+    return problems
+
+
+def survey_annotations(spec: CohortSpec, reading: Reading) -> Problems:
+    """Add the genes of each layer's probes to the reading."""
+    problems = Problems()
+    annotated = {name: layer.annotation for name, layer in spec.layers.items() if layer.annotation}
     for name, path in annotated.items():
         with problems.caught(f"Layer {name}: "):
-            file = sources.file(path)
-            if read := reading.layers.get(name):
-                pairs = read_feature_genes(file, read.address, read.layer.features, genes)
+            file = reading.sources.file(path)
+            if name in reading.layers:
+                read = reading.layers[name]
+                pairs = read_feature_genes(file, read.address, read.layer.features, reading.genes)
                 reading.feature_genes[name] = pairs
-    reading.problems += problems
-    return reading
+    return problems
 
 
-def survey_external(study: Study, name: str, genes: GeneTable, atlas: Atlas | None = None) -> Reading:
+def survey_external(study: AnyStudy, name: str, genes: GeneTable, atlas: Atlas | None = None) -> Reading:
     """All that can be read of one external cohort. It must be no part of the study's ``atlas`` either."""
     spec, layers = study.external[name], {}
     for key, layer in spec.layers.items():
@@ -240,7 +265,7 @@ def survey_cohort(sources: Sources, spec: CohortSpec, genes: GeneTable, minimum:
     return reading
 
 
-def _layers_without_features(reading: Reading) -> Iterator[str]:
+def layers_without_features(reading: Reading) -> Iterator[str]:
     for name, layer in reading.cohort.layers.items():
         if not FeatureFilter.fit(layer).features.size:
             cause = f"every feature is missing or zero in over {layer.max_missing:.0%} of the patients"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from prognotype.core.cohort import Cohort, Layer
 from prognotype.core.errors import InputError
-from prognotype.core.study import Study
+from prognotype.core.study import AnyStudy
 from prognotype.readers.cohort.assembly import Reading, read_external
 from prognotype.readers.cohort.known_patients import KnownPatients, NewCohorts
 from prognotype.readers.cohort.new_cohort import NewCohort, pair_layers, under_our_names
@@ -14,13 +14,13 @@ from prognotype.readers.problems import listing, quoted
 from prognotype.transforms.filters import FeatureFilter
 
 
-def check_external_layers(study: Study) -> None:
+def check_external_layers(study: AnyStudy) -> None:
     """Refuse an external layer that stands for none of the study's layers."""
     for name in study.external:
         _paired_layers(study, name)
 
 
-def read_externals(study: Study, training: Reading) -> Iterator[tuple[NewCohort, Reading]]:
+def read_externals(study: AnyStudy, training: Reading) -> Iterator[tuple[NewCohort, Reading]]:
     """Each external cohort in turn, under the study's names for layers and features, with its reading."""
     cohorts = NewCohorts([KnownPatients.of(training.cohort, training.genes)])
     for name, spec in study.external.items():
@@ -29,7 +29,7 @@ def read_externals(study: Study, training: Reading) -> Iterator[tuple[NewCohort,
         yield cohorts.admit(name, spec.clinical.endpoint, replace(reading, joined=lined_up))
 
 
-def _paired_layers(study: Study, name: str) -> dict[str, str]:
+def _paired_layers(study: AnyStudy, name: str) -> dict[str, str]:
     ours = {key: layer.kind for key, layer in study.layers.items()}
     theirs = {key: layer.kind for key, layer in study.external[name].layers.items()}
     pairs = pair_layers(ours, theirs)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from prognotype.core.cohort import Cohort, Layer
-from prognotype.core.study import Study
+from prognotype.core.study import AnyStudy
 from prognotype.readers.cohort.assembly import Reading, survey_external
 from prognotype.readers.cohort.understood import covariate_summary, example_features
 from prognotype.readers.omics.layers import LayerReading
@@ -15,15 +15,16 @@ from prognotype.transforms.filters import FeatureFilter
 EXAMPLES = 5
 
 
-def inspect_study(study: Study, survey: Reading) -> dict[str, Any]:
+def inspect_study(study: AnyStudy, survey: Reading) -> dict[str, Any]:
     """What ``prognotype inspect --json`` prints. A figure is None where a problem hides it."""
     external = {name: survey_external(study, name, survey.genes, survey.atlas) for name in study.external}
     return {
         "name": study.name,
-        "endpoint": study.clinical.endpoint,
+        "endpoint": study.endpoint,
         **_described(survey),
         "repeats": None if survey.folds is None else int(survey.folds["repeat"].nunique()),
         "gene_sets": {path: len(sets) for path, sets in survey.gene_sets.items()},
+        "cohorts": {name: _described(member) for name, member in survey.members.items()},
         "external": {name: _described(cohort) for name, cohort in external.items()},
         "problems": [problem for cohort in (survey, *external.values()) for problem in cohort.problems],
     }

@@ -62,7 +62,7 @@ def draft_study(
         layer: draft_layer(layer, File.at(path), recognise, separator, ask) for layer, path in layers.items()
     }
     labels = [_keys(ids) for _, ids in drafts.values() if ids]
-    blocks = {layer: {"path": _relative(layers[layer], out)} | drafts[layer][0] for layer in layers}
+    blocks = {layer: {"path": relative_path(layers[layer], out)} | drafts[layer][0] for layer in layers}
     study: Block = {"layers": describe_mutations(blocks)}
     study["missing_layers"] = Noted("keep", "With drop, a patient who lacks any layer is left out.")
     if samples:
@@ -87,7 +87,8 @@ def draft_study(
     return study | {"clinical": clinical_block}, remarks
 
 
-def _relative(path: str, out: Path) -> str:
+def relative_path(path: str, out: Path) -> str:
+    """A path as the study file ``out`` should give it. A bucket's address stays as it is."""
     return path if is_remote(path) else os.path.relpath(with_home(path), out.parent.resolve())
 
 
@@ -97,7 +98,7 @@ def _table(path: str, out: Path, separator: str | None, ask: Ask | None) -> tupl
     table = read_table(file, (), keys) if keys else None
     if table and len(names := variables_in_rows(table)) > 1:
         table = read_table(file, [table.names[0], *names], keys)
-    return {"path": _relative(path, out)} | block, table
+    return {"path": relative_path(path, out)} | block, table
 
 
 def _keys(labels: Iterable[str]) -> set[str]:

@@ -1,0 +1,1 @@
+"""Joins the cohorts of a study that lists several."""

@@ -1,0 +1,59 @@
+"""A study of several cohorts: how the model did in each, held out whole, and what another can expect."""
+
+from prognotype.artifacts.results import Row, StoredResult, records
+from prognotype.reporting.cohort_forest import cohort_forest
+from prognotype.reporting.sections import Figures, section
+
+BIOMARKERS_SHOWN = 15
+ARROWS = {"up": "▲", "down": "▼"}
+
+
+def cohorts_answer(result: StoredResult, figures: Figures) -> Row | None:
+    """The primary method's forest plot and pooled estimate, with which the first screen opens."""
+    pooled = result.by_method("cohorts_pooled").get(result.plan.primary)
+    if pooled is None or pooled["c_index"] is None:
+        return None
+    rows = [row for row in _primary_rows(result) if row["c_index"] is not None]
+    return {
+        "figure": figures.save("cohorts", cohort_forest(rows, pooled)),
+        "pooled": pooled,
+        "against": [row for row in rows if row["against_the_rest"]],
+    }
+
+
+@section(15, "Each cohort, held out whole", is_open=True, only_with="cohorts")
+def cohorts_section(result: StoredResult, figures: Figures) -> Row | None:
+    """Every method's C and coverage in each cohort, and each leading biomarker's direction there."""
+    table = result.table("cohorts").dropna(subset="c_index")
+    if table.empty:
+        return None
+    # A model without groups or risks has the same C of one half everywhere.
+    informative = table.groupby("method")["c_index"].transform(lambda c_index: (c_index != 0.5).any())
+    by_method = {
+        method: {row["cohort"]: row for row in records(rows)}
+        for method, rows in table[informative].groupby("method", sort=False)
+    }
+    return {
+        "cohorts": _primary_rows(result),
+        "by_method": by_method,
+        "pooled": result.by_method("cohorts_pooled"),
+        "biomarkers": _directions(result),
+    }
+
+
+def _primary_rows(result: StoredResult) -> list[Row]:
+    return [row for row in result.rows("cohorts") if row["method"] == result.plan.primary]
+
+
+def _directions(result: StoredResult) -> list[Row]:
+    """The leading biomarkers, each with an arrow for every cohort. One that lacks the feature has none."""
+    if "biomarker_cohorts" not in result.tables:
+        return []
+    markers = result.table("biomarkers")
+    markers = markers[markers["shortlist"]].sort_values("rank", kind="stable").head(BIOMARKERS_SHOWN)
+    directions = result.table("biomarker_cohorts").set_index(["layer", "feature", "cohort"])["direction"]
+    rows = records(markers)
+    for row in rows:
+        each = [directions.get((row["layer"], row["feature"], cohort)) for cohort in result.plan.cohorts]
+        row["arrows"] = [ARROWS.get(direction, "") for direction in (row["direction"], *each)]
+    return rows
