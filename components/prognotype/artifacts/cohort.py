@@ -4,6 +4,7 @@ An external cohort lies in a subfolder, in the same form as the study's own. So 
 cohorts, as it was measured.
 """
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from prognotype.core.plan import Plan, Record
 from prognotype.core.platforms import Platforms
 from prognotype.core.shuffles import Shuffles, make_strata
 from prognotype.core.splits import Split, cohort_numbers, first_rows, make_splits, whole_site_splits
+from prognotype.core.strata import batch_strata
 
 
 class FileLayout(Record):
@@ -216,6 +218,11 @@ class CohortArtifact(StoredPatients):
         return make_strata([self.whole_cohort, *self.folds], self.descriptors.get(BATCH))
 
     @cached_property
+    def fitting_strata(self) -> Integers | None:
+        """The batches within which models are fitted, if the study declares any."""
+        return batch_strata(self.descriptors.get(BATCH))
+
+    @cached_property
     def shuffles(self) -> Shuffles:
         """The shuffles of the outcomes."""
         across_cohort = read_matrix(self.folder, "shuffle_across_cohort")[0]
@@ -252,5 +259,9 @@ class CohortArtifact(StoredPatients):
         return pairs[pairs["layer"] == layer]
 
     def shuffled_outcome(self, shuffle: int, *, across_cohort: bool) -> Outcome:
-        """Everyone's outcome under a shuffle across the cohort, or within folds; 0 is as observed."""
-        return self.outcome.take(self.shuffles.donors(shuffle, across_cohort=across_cohort))
+        """The outcomes to fit to, under a shuffle across the cohort or within folds; 0 is as observed.
+
+        A patient keeps their own stratum, whoever's outcome they take.
+        """
+        donors = self.shuffles.donors(shuffle, across_cohort=across_cohort)
+        return replace(self.outcome.take(donors), strata=self.fitting_strata)
