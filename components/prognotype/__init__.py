@@ -14,6 +14,7 @@ _HOMES = {
     "Model": "api.models",
     "Omics": "api.frames",
     "Result": "api.results",
+    "diff": "api.results",
     "load_model": "api.models",
     "open_result": "api.results",
     "run": "api.results",

@@ -10,9 +10,9 @@ from prognotype.core.errors import InputError
 
 
 def numbered(folds=()):
-    def write_result(out, last):
+    def write_result(out, earlier):
         writer = ArtifactWriter(out, "report")
-        writer.path("summary.json").write_text(json.dumps({"run_number": last.get("run_number", 0) + 1}))
+        writer.path("summary.json").write_text(json.dumps({"run_number": len(earlier) + 1}))
         writer.table("tables/folds", pd.DataFrame(folds, columns=["patient", "repeat", "fold"]))
         writer.finish()
 

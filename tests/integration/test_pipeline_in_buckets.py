@@ -65,6 +65,7 @@ def test_a_cohort_that_grows_at_one_address_keeps_its_folds_and_is_compared(laun
     assert [(run["run_number"], run["patients"]) for run in (first, second)] == [(1, 80), (2, 100)]
     assert [(run["run_number"], run["patients"]) for run in second["earlier_runs"]] == [(1, 80)]
     assert (first["prospective"], second["prospective"]["patients"]) == (None, 20)
+    assert (second["changes"]["patients_added"], second["changes"]["folds_changed"]) == (20, 0)
     assert "false verdict" in (results[1] / "report.html").read_text()
 
     before, after = (pd.read_parquet(result / "tables" / "folds.parquet") for result in results)

@@ -70,7 +70,7 @@ def test_a_run_is_unchanged_only_with_the_same_files_settings_and_code(ingest, t
     assert first.route == "with-networks"
     files = {"summary.json": "{}", "report.html": ""}
     series = RunSeries(first.output, first.run_id)
-    series.append(lambda out, last: make_result(out, files), first.fingerprint)
+    series.append(lambda out, earlier: make_result(out, files), first.fingerprint)
 
     again = ingest()
     assert (again.route, again.same_as_run, again.same_as_result) == ("unchanged", 1, series.result)

@@ -42,7 +42,7 @@ def test_newcomers_are_scored_by_the_first_runs_model_and_reported(result, tmp_p
     consensus(cohort, [clusters], subtypes)
     validate(cohort, features, subtypes, validation)
     robustness(cohort, subtypes, robust)
-    report(cohort, subtypes, validation, robust, out, history=result.summary)
+    report(cohort, subtypes, validation, robust, out, [str(result.folder)])
 
     later = Result(out)
     calls = later.table("external_calls")

@@ -14,6 +14,7 @@ from prognotype.artifacts.results import as_text
 from prognotype.core.plan import RunOptions
 from prognotype.reporting.drawing import SUBTYPE_COLOURS
 from prognotype.reporting.wording import p_value
+from prognotype.runner.comparison import run_comparison
 from prognotype.simulation import Scenario, write_study
 from prognotype.stages.cluster import cluster, consensus
 from prognotype.stages.ingest import ingest
@@ -183,19 +184,29 @@ def test_a_later_run_says_what_changed(tmp_path):
     validate(cohort, features, subtypes, validation)
     robustness(cohort, subtypes, robust)
 
-    def reported(name, history):
-        report(cohort, subtypes, validation, robust, tmp_path / name, history)
+    def reported(name, *earlier):
+        addresses = [str(result.folder) for result in earlier]
+        report(cohort, subtypes, validation, robust, tmp_path / name, addresses)
         return Result(tmp_path / name)
 
-    first = reported("first", {})
-    assert (first.summary["run_number"], first.summary["verdict"]) == (1, "not_tested")
+    first = reported("first")
+    assert (first.summary["run_number"], first.summary["changes"]) == (1, None)
     last = first.summary | {"patients": 61, "verdict": "prognostic", "run_number": 4}
-    later = reported("later", json.loads(json.dumps(last)))
+    (first.folder / "summary.json").write_text(json.dumps(last))
+    first.table("outcomes")[19:].to_parquet(first.folder / "tables/outcomes.parquet")
+
+    later = reported("later", first)
     assert [run["run_number"] for run in later.summary["earlier_runs"]] == [4]
     changes = later.page.sections["changes"]
-    assert "This is run 5" in changes
-    assert "patients went from 61 to 80" in changes
+    assert "This is run 5 at this output. 19 patients joined. 0 of 61 calls changed." in changes
     assert "The verdict changed from “prognostic” to “not tested”" in changes
     assert "Repeated looks raise the chance of a false verdict" in changes
+    comparison = run_comparison(str(first.folder), str(later.folder), str(tmp_path / "diff"))
+    assert later.summary["changes"].items() <= comparison.summary.items()
+    for name in comparison.tables:
+        pd.testing.assert_frame_equal(later.table(name), comparison.table(name))
+
+    (later.folder / "tables/predictions.parquet").write_text("damaged")
+    assert "It has no comparison of calls" in reported("last", first, later).page.sections["changes"]
     for figure in first.folder.glob("figures/*"):
         assert figure.read_bytes() == (later.folder / "figures" / figure.name).read_bytes()

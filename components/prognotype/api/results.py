@@ -10,6 +10,7 @@ import pandas as pd
 
 from prognotype.api.frames import Frames, as_names
 from prognotype.api.models import Address, Model, as_files, load_model
+from prognotype.artifacts.publishing import COMPARISON
 from prognotype.artifacts.results import StoredResult
 from prognotype.core.errors import InputError
 from prognotype.core.plan import RunOptions
@@ -27,6 +28,8 @@ class Result(StoredResult):
 
     def __repr__(self) -> str:
         summary = self.summary
+        if self.manifest.stage == COMPARISON:
+            return f"<Comparison in {summary['study']!r}, at {self.address}: {summary['headline']}>"
         if self.is_validation:
             return f"<Validation in {summary['study']!r}, {summary['replication']}, at {self.address}>"
         return f"<Result of {summary['study']!r}, verdict {summary['verdict']}, at {self.address}>"
@@ -117,6 +120,17 @@ def validate(
             scale_within_cohort,
         )
         return open_result(run_validation(request, os.fspath(out), replace=replace).address)
+
+
+def diff(old: Address | Result, new: Address | Result, out: Address) -> Result:
+    """Say what changed between two results, as ``prognotype diff`` does."""
+    from prognotype.runner.comparison import run_comparison
+
+    return open_result(run_comparison(_address(old), _address(new), os.fspath(out)).address)
+
+
+def _address(result: Address | Result) -> str:
+    return result.address if isinstance(result, Result) else os.fspath(result)
 
 
 def _study_file(study: Address | Frames, scratch: Path) -> str:

@@ -16,8 +16,16 @@ from prognotype.core.errors import InputError
 from prognotype.storage.addresses import store_of
 
 # The stages whose folders are published. No kind replaces another.
-RESULT, REDRAW, VALIDATION = "report", "redraw", "validation"
-PUBLISHED = {RESULT: "a prognotype result", REDRAW: "a redrawn report", VALIDATION: "a validation"}
+RESULT = "report"
+REDRAW = "redraw"
+VALIDATION = "validation"
+COMPARISON = "comparison"
+PUBLISHED = {
+    RESULT: "a prognotype result",
+    REDRAW: "a redrawn report",
+    VALIDATION: "a validation",
+    COMPARISON: "a comparison of two results",
+}
 
 
 def work_folder(out: str) -> str:

@@ -1,14 +1,12 @@
 """The runs of a pipeline at one output: ``<output>/<run id>/`` for each, and ``<output>/latest.json``."""
 
 import io
-import json
 import secrets
 import tempfile
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from pydantic import ValidationError
@@ -19,7 +17,6 @@ from prognotype.core.errors import InputError
 from prognotype.core.plan import Record
 from prognotype.storage.addresses import store_of
 
-Summary = dict[str, Any]
 TURN_SECONDS = 3600
 
 
@@ -53,7 +50,7 @@ class RunSeries:
     def check(self) -> None:
         """Fail now if publishing would fail later. Taking a turn tries the right to write and delete."""
         with self._turn():
-            self._last_summary(self._runs())
+            self._require_last_result(self._runs())
 
     def earlier_folds(self) -> pd.DataFrame | None:
         """Each patient's newest fold per repeat, so that a run with fewer repeats forgets nothing."""
@@ -81,14 +78,20 @@ class RunSeries:
         is_complete = manifest.files.keys() <= set(self._store.names(result))
         return latest if is_complete else None
 
-    def append(self, write_result: Callable[[Path, Summary], object], fingerprint: str | None = None) -> None:
-        """Publish what ``write_result`` makes of the last run's summary. A repeated call does nothing."""
+    def append(
+        self, write_result: Callable[[Path, list[str]], object], fingerprint: str | None = None
+    ) -> None:
+        """Publish what ``write_result`` writes, given the addresses of the earlier results.
+
+        A repeated call does nothing.
+        """
         with self._turn(), tempfile.TemporaryDirectory() as scratch:
             runs = self._runs()
             if self.run_id in runs:
                 return
             result = Path(scratch, "result")
-            write_result(result, self._last_summary(runs))
+            self._require_last_result(runs)
+            write_result(result, [f"{self.output}/{run}" for run in runs])
             publish(result, self.result)
             runs = (*runs, self.run_id)
             latest = Latest(
@@ -116,13 +119,9 @@ class RunSeries:
                 f"{self.output}/latest.json is not prognotype's, so it is left alone. Choose another output."
             ) from None
 
-    def _last_summary(self, runs: tuple[str, ...]) -> Summary:
-        if not runs:
-            return {}
-        summary = self._store.read(f"{self.output}/{runs[-1]}/summary.json")
-        if summary is None:
+    def _require_last_result(self, runs: tuple[str, ...]) -> None:
+        if runs and self._store.read(f"{self.output}/{runs[-1]}/summary.json") is None:
             raise InputError(
                 f"{self.output}/{runs[-1]}: the last run's result is gone. Restore it, or delete "
                 f"{self.output}/latest.json to start again from run 1 with new folds."
             )
-        return json.loads(summary)

@@ -13,11 +13,25 @@ from prognotype.cli.inspect import inspect
 from prognotype.cli.pipeline import Schedule, Submit, compile
 from prognotype.cli.predict import predict, validate
 from prognotype.cli.prepare import atlas, fetch, init
-from prognotype.cli.run import demo, report, run
+from prognotype.cli.run import demo, diff, report, run
 from prognotype.core.errors import InputError
 from prognotype.core.memory import memory_explained, rare_collections, watch_for_aborts
 
-COMMANDS = (demo, fetch, init, inspect, atlas, run, report, predict, validate, compile, Submit, Schedule)
+COMMANDS = (
+    demo,
+    fetch,
+    init,
+    inspect,
+    atlas,
+    run,
+    report,
+    diff,
+    predict,
+    validate,
+    compile,
+    Submit,
+    Schedule,
+)
 
 # Help and errors are plain text, and a traceback shows no local variable, which could be a token.
 app = typer.Typer(

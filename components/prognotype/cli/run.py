@@ -1,4 +1,4 @@
-"""``prognotype run``, ``demo`` and ``report``."""
+"""``prognotype run``, ``demo``, ``report`` and ``diff``."""
 
 from typing import Annotated
 
@@ -90,3 +90,24 @@ def report(
     from prognotype.runner.redraw import redraw
 
     typer.echo(f"Report: {redraw(result, out, style)}/report.html")
+
+
+def diff(
+    old: Annotated[str, argument("OLD", "The earlier result folder.")],
+    new: Annotated[str, argument("NEW", "The later one, or a pipeline's output for its newest run.")],
+    out: Annotated[str, option("DIR", "A new folder for the report, summary and tables.")],
+) -> None:
+    """Say what changed between two results.
+
+    It compares patients and follow-up, calls, the panel's genes, C and the verdict, and looks for drift in
+    the new samples. It needs none of the study's files. A path may be a gs:// or s3:// address.
+
+    \b
+    Example:
+      prognotype diff results-march results-june --out changes
+    """
+    from prognotype.runner.comparison import run_comparison
+
+    comparison = run_comparison(old, new, out)
+    typer.echo(comparison.summary["headline"])
+    typer.echo(f"Report: {comparison.address}/report.html")

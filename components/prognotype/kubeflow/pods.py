@@ -93,8 +93,9 @@ def _variables(profile: Profile, placement: Placement) -> dict[str, str]:
         # Only its full log says why TensorFlow sees no GPU.
         variables["TF_CPP_MIN_LOG_LEVEL"] = "0"
     if profile.launcher_root != profile.pipeline_root:
-        # Given a query, the launcher would send Amazon's newer checksums, which older stores refuse.
+        # Given a query, the launcher would use Amazon's newer checksums, which older stores lack.
         variables["AWS_REQUEST_CHECKSUM_CALCULATION"] = "when_required"
+        variables["AWS_RESPONSE_CHECKSUM_VALIDATION"] = "when_required"
     return variables | profile.env
 
 

@@ -19,7 +19,8 @@ from typing import ParamSpec, TypeAlias, TypeVar
 from kfp.dsl import HTML, Artifact, Dataset, Input, Metrics, Output
 
 from prognotype.artifacts.folder import is_whole, read_manifest
-from prognotype.artifacts.series import RunSeries, Summary, new_run_id
+from prognotype.artifacts.results import Row
+from prognotype.artifacts.series import RunSeries, new_run_id
 from prognotype.core.clock import announced
 from prognotype.core.errors import InputError
 from prognotype.core.memory import memory_explained, rare_collections
@@ -229,7 +230,7 @@ def report(
     inputs = _whole(cohort), _whole(subtypes), _whole(validation), _whole(robust)
     settled = Launch.load(Path(launch.path))
     series = RunSeries(settled.output, settled.run_id)
-    series.append(lambda out, last: report(*inputs, out, history=last), settled.fingerprint)
+    series.append(lambda out, earlier: report(*inputs, out, earlier), settled.fingerprint)
     summary = _show(series.result, page)
     figures = {name: summary[name] for name in ("run_number", "patients", "events", "permutation_p")}
     figures["held_out_c_index"] = summary["methods"][summary["primary_method"]]["held_out_c_index"]
@@ -272,7 +273,7 @@ def _require_lasting(output: str, artifact: Artifact, mount_path: str) -> None:
         )
 
 
-def _show(result: str, page: HTML) -> Summary:
+def _show(result: str, page: HTML) -> Row:
     """Put a published report in the UI, and return its summary."""
     print(f"Published {result}")
     Path(page.path).parent.mkdir(parents=True, exist_ok=True)
@@ -281,7 +282,7 @@ def _show(result: str, page: HTML) -> Summary:
     return json.loads(local_copy(f"{result}/summary.json").read_bytes())
 
 
-def _log(figures: Summary, headline: Metrics) -> None:
+def _log(figures: Row, headline: Metrics) -> None:
     for name, value in figures.items():
         if value is not None:
             headline.log_metric(name, value)

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from prognotype.artifacts.folder import ArtifactWriter
+from prognotype.artifacts.publishing import COMPARISON, RESULT
 from prognotype.artifacts.results import MissingTable, Row, StoredResult
 from prognotype.reporting import sections
 from prognotype.reporting.drawing import house_style, label
@@ -64,10 +65,12 @@ def templates_of(result: StoredResult) -> Environment:
     templates.filters.update({function.__name__: function for function in (*FILTERS, *JUDGEMENTS, label)})
     redactor = Redactor(result)
     templates.filters.update(shareable=redactor.text, shareable_note=redactor.note)
-    names = ("plan", "summary") if result.is_validation else ("plan", "summary", "findings", "label_role")
-    groups, endpoint = reported_groups(result), label(result.plan.endpoint)
-    templates.globals.update({name: getattr(result, name) for name in names}, endpoint=endpoint)
-    templates.globals.update(noun=groups.noun, group_names=groups, model_names=model_groups(result))
+    templates.globals.update(plan=result.plan, summary=result.summary, endpoint=label(result.plan.endpoint))
+    if result.manifest.stage == RESULT:
+        templates.globals.update(findings=result.findings, label_role=result.label_role)
+    if result.manifest.stage != COMPARISON:
+        groups = reported_groups(result)
+        templates.globals.update(noun=groups.noun, group_names=groups, model_names=model_groups(result))
     return templates
 
 

@@ -1,7 +1,7 @@
 """Draws a finished result's report again, into a folder of its own."""
 
 from prognotype.artifacts.folder import ArtifactWriter
-from prognotype.artifacts.publishing import REDRAW, prepare_destination, publish
+from prognotype.artifacts.publishing import COMPARISON, REDRAW, prepare_destination, publish
 from prognotype.artifacts.results import StoredResult
 from prognotype.core.errors import InputError
 from prognotype.reporting.page import write_report
@@ -14,11 +14,9 @@ def redraw(address: str, out: str | None = None, style_file: str | None = None) 
     """Publish the report and figures of the result at ``address``, and return the folder that has them."""
     result = StoredResult.open(address)
     out = output_folder(f"{result.address}/redrawn" if out is None else out)
-    # A table that was never stored only costs a section. One that was lost must not pass for that.
-    stored = {f"tables/{name}.parquet" for name in result.tables}
-    listed = {name for name in result.manifest.files if name.startswith("tables/") and ".parquet" in name}
-    if lost := sorted(listed - stored):
-        raise InputError(f"{result.address} has lost {', '.join(lost[:5])}. Restore the whole of tables/.")
+    if result.manifest.stage == COMPARISON:
+        raise InputError(f"{result.address} is a comparison, which has no figures. Give the result of a run.")
+    require_every_table(result)
     style = load_style(style_file, result)
     with open_workspace(out) as work:
         prepare_destination(out, REDRAW)
@@ -27,3 +25,12 @@ def redraw(address: str, out: str | None = None, style_file: str | None = None) 
         writer.finish(inputs={"result": result.manifest.digest})
         publish(writer.folder, out)
     return out
+
+
+def require_every_table(result: StoredResult) -> None:
+    """A table that was never stored only costs a section. One that was lost must not pass for that."""
+    stored = {f"tables/{name}.parquet" for name in result.tables}
+    listed = {name for name in result.manifest.files if name.startswith("tables/") and ".parquet" in name}
+    lost = sorted(listed - stored)
+    if lost:
+        raise InputError(f"{result.address} has lost {', '.join(lost[:5])}. Restore the whole of tables/.")

@@ -1,6 +1,8 @@
 """Writes the result folder: the earlier stages' tables and models, then the summary and report from those."""
 
 import shutil
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +12,7 @@ from prognotype.artifacts.findings import read_findings
 from prognotype.artifacts.folder import ArtifactWriter, read_table
 from prognotype.artifacts.results import PARQUET_ONLY, Row, StoredResult, write_table
 from prognotype.artifacts.subtypes import of_main_schemes
+from prognotype.core.errors import InputError
 from prognotype.prediction.saved import has_model, read_card
 from prognotype.reporting.page import write_report
 from prognotype.reporting.summary import summarise, write_summary
@@ -19,9 +22,14 @@ OF_SUBTYPES = ("fits", "history", "codes", "layer_risks", "k_scan")
 
 
 def report(
-    cohort: Path, subtypes: Path, validation: Path, robustness: Path, out: Path, history: Row | None = None
+    cohort: Path,
+    subtypes: Path,
+    validation: Path,
+    robustness: Path,
+    out: Path,
+    earlier_results: Sequence[str] | None = None,
 ) -> None:
-    """``history`` is the last run's summary: empty for a pipeline's first run, None for a local one."""
+    """``earlier_results`` has the addresses of a pipeline's earlier runs in order. A local run has None."""
     writer = ArtifactWriter(out, "report", [cohort, subtypes, validation, robustness])
     plan = CohortArtifact(cohort).plan
     for name in OF_SUBTYPES:
@@ -41,10 +49,33 @@ def report(
         shutil.copyfile(file, writer.path(file.relative_to(subtypes).as_posix()))
 
     settings = plan.model_dump(mode="json")
-    result = StoredResult(str(out), writer.manifest(settings))
-    write_summary(writer, summarise(result, read_findings(validation), history))
-    write_report(result, writer)
+    draft = writer.manifest(settings)
+    last = StoredResult(earlier_results[-1]) if earlier_results else None
+    history = None
+    if earlier_results is not None:
+        history = last.summary if last else {}
+    summary = summarise(StoredResult(str(out), draft), read_findings(validation), history)
+    write_summary(writer, summary | {"changes": None})
+    # A StoredResult remembers what it has read, so each step opens the growing folder anew.
+    if last:
+        changes = _write_changes(writer, last, StoredResult(str(out), draft))
+        write_summary(writer, summary | {"changes": changes})
+    write_report(StoredResult(str(out), draft), writer)
     writer.finish(settings)
+
+
+def _write_changes(writer: ArtifactWriter, last: StoredResult, this: StoredResult) -> Row | None:
+    """Write the comparison's tables, and return its figures. A damaged last result must not cost this one."""
+    from prognotype.evaluation.changes import compare_results
+
+    try:
+        changes, tables = compare_results(last, this)
+    except (InputError, ValueError) as error:
+        print(f"Warning: no comparison with the last run: {error}", file=sys.stderr)
+        return None
+    for name, table in tables.items():
+        write_table(writer, name, table)
+    return changes.model_dump(mode="json")
 
 
 def _layers(cohort: Path, subtypes: Path) -> pd.DataFrame:
