@@ -19,7 +19,7 @@ from prognotype.core.plan import Plan, Record
 from prognotype.core.platforms import Platforms
 from prognotype.core.shuffles import Shuffles, make_strata
 from prognotype.core.splits import Split, cohort_numbers, first_rows, make_splits, whole_site_splits
-from prognotype.core.strata import batch_strata
+from prognotype.core.strata import batch_strata, crossed
 
 
 class FileLayout(Record):
@@ -219,8 +219,11 @@ class CohortArtifact(StoredPatients):
 
     @cached_property
     def fitting_strata(self) -> Integers | None:
-        """The batches within which models are fitted, if the study declares any."""
-        return batch_strata(self.descriptors.get(BATCH))
+        """The cohorts and batches within which models are fitted, if the study has several of either."""
+        batches = batch_strata(self.descriptors.get(BATCH))
+        if not self.plan.cohorts:
+            return batches
+        return self.cohort_numbers if batches is None else crossed(self.cohort_numbers, batches)
 
     @cached_property
     def shuffles(self) -> Shuffles:

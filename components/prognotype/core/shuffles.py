@@ -8,6 +8,7 @@ import pandas as pd
 
 from prognotype.core.arrays import Integers
 from prognotype.core.splits import SPLIT_SEED, Split
+from prognotype.core.strata import crossed
 
 # A batch is divided by fold only if that leaves this many of its patients in each, on average.
 SMALLEST_STRATUM = 6
@@ -50,8 +51,7 @@ def make_strata(splits: list[Split], batch: pd.Series | None = None) -> Integers
     is_small = np.bincount(codes)[codes] < SMALLEST_STRATUM * (fold.max() + 1)
     # A cohort that is held out whole holds all of each of its batches, and no stratum may span two cohorts.
     is_small &= splits[-1].scheme.grouping is None
-    pairs = np.column_stack([codes, np.where(is_small, -1, fold)])
-    return np.unique(pairs, axis=0, return_inverse=True)[1]
+    return crossed(codes, np.where(is_small, -1, fold))
 
 
 def draw_shuffles(

@@ -19,3 +19,8 @@ def batch_strata(batch: pd.Series | None) -> Integers | None:
     codes = pd.factorize(batch)[0] + 1
     codes[np.bincount(codes)[codes] < SMALLEST_BATCH] = 0
     return codes if len(np.unique(codes)) > 1 else None
+
+
+def crossed(first: Integers, second: Integers) -> Integers:
+    """A code for each pair of codes that occurs."""
+    return np.unique(np.column_stack([first, second]), axis=0, return_inverse=True)[1]
