@@ -77,7 +77,9 @@ class Launch(Record):
 
 def run_fingerprint(inputs: Mapping[str, str], plan: Plan, code_version: str) -> str:
     """A digest of all that decides a result. ``inputs`` has the checksum of each file that ingest read."""
-    parts = [repr(sorted(inputs.items())), plan.model_dump_json(), code_version]
+    # The notes only describe the inputs, and decide nothing.
+    settings = plan.model_dump_json(exclude={"notes"})
+    parts = [repr(sorted(inputs.items())), settings, code_version]
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()
 
 
