@@ -4,7 +4,7 @@ from itertools import count
 import pytest
 
 from prognotype.artifacts.folder import MANIFEST, ArtifactWriter, is_whole
-from prognotype.artifacts.publishing import prepare_destination, publish
+from prognotype.artifacts.publishing import REDRAW, prepare_destination, publish
 from prognotype.core.errors import InputError
 from prognotype.storage.disk import DiskStore
 from runs import contents, make_result
@@ -52,6 +52,42 @@ def test_a_folder_that_is_not_a_result_is_left_alone(tmp_path, first, name):
     with pytest.raises(InputError, match="is not a prognotype result"):
         publish(first, str(out))
     assert list(contents(out)) == [name]
+
+
+def test_files_behind_a_link_are_replaced_or_kept_as_any_others(tmp_path, first, second):
+    out, paper = tmp_path / "out", tmp_path / "paper"
+    publish(first, str(out))
+    (out / "tables").rename(paper)
+    (out / "tables").symlink_to(paper)
+    (out / "everything").symlink_to(tmp_path)
+    (out / "report.html").unlink()
+    (out / "report.html").symlink_to(tmp_path / "absent.html")
+    (paper / "b.tsv").write_text("mine")
+    publish(second, str(out))
+    assert contents(paper) == {"a.tsv": b"2", "b.tsv": b"2", "b.yours-1.tsv": b"mine"}
+    assert is_whole(out)
+    assert not (tmp_path / "absent.html").exists()
+
+
+def test_a_folder_that_holds_only_a_link_is_not_empty(tmp_path, first, second):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "tables").symlink_to(first / "tables")
+    with pytest.raises(InputError, match="is not a prognotype result"):
+        publish(second, str(tmp_path / "out"))
+
+
+def test_replacing_leaves_only_the_users_files_and_none_under_a_results_name(tmp_path, first, second):
+    out = tmp_path / "out"
+    publish(first, str(out))
+    drawn = ArtifactWriter(out / "redrawn", REDRAW)
+    for name in ("report.html", "figures/curves.svg"):
+        drawn.path(name).write_text("1")
+    drawn.finish()
+    for name in ("redrawn/figures/curves.svg", "models/old/m", "notes.txt"):
+        (out / name).write_text("mine")
+    publish(second, str(out), replace=True)
+    kept = ["redrawn.yours-1/figures/curves.svg", "models/old/m.yours-1", "notes.txt"]
+    assert contents(out) == contents(second) | dict.fromkeys(kept, b"mine")
 
 
 def test_another_stages_artifact_is_not_a_result(tmp_path):

@@ -5,15 +5,15 @@ into place, the earlier manifest leaving first and the new one arriving last. Th
 so the next run completes one that was cut short.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from itertools import count
 from pathlib import Path, PurePosixPath
 
 from pydantic import ValidationError
 
 from prognotype.artifacts.folder import MANIFEST, Manifest, file_digest, read_manifest
-from prognotype.core.errors import InputError
-from prognotype.storage.addresses import store_of
+from prognotype.core.errors import InputError, is_full_disk
+from prognotype.storage.addresses import is_remote, store_of
 
 # The stages whose folders are published. No kind replaces another.
 RESULT = "report"
@@ -43,14 +43,26 @@ def prepare_destination(out: str, stage: str = RESULT) -> None:
         )
 
 
-def publish(result: Path, out: str) -> None:
-    """Make ``out`` hold the artifact at ``result``. The caller makes sure that no one else writes there."""
-    prepare_destination(out, read_manifest(result).stage)
-    store, ready = store_of(out), f"{work_folder(out)}/ready"
-    for name in list(store.names(ready)):
-        store.delete(f"{ready}/{name}")
-    for name in read_manifest(result).files:
-        store.put(result / name, f"{ready}/{name}")
+def publish(result: Path, out: str, *, replace: bool = False) -> None:
+    """Make ``out`` hold the artifact at ``result``. The caller makes sure that no one else writes there.
+
+    With ``replace``, what is there may be another study's, and none of it may pass for this one's.
+    """
+    manifest = read_manifest(result)
+    prepare_destination(out, manifest.stage)
+    store = store_of(out)
+    ready = f"{work_folder(out)}/ready"
+    _empty(ready)
+    try:
+        for name in manifest.files:
+            store.put(result / name, f"{ready}/{name}")
+    except OSError as error:
+        if is_full_disk(error):
+            _empty(ready)
+        raise
+    if replace:
+        _remove_redrawn_reports(out)
+        _set_edited_files_aside(out)
     store.write(f"{ready}/{MANIFEST}", (result / MANIFEST).read_bytes())
     _swap(out)
 
@@ -65,24 +77,27 @@ def _result_files(address: str, stages: Container[str] = PUBLISHED) -> dict[str,
 
 
 def _swap(out: str) -> None:
-    store, work = store_of(out), work_folder(out)
-    ready, retired = f"{work}/ready", f"{work}/retired.json"
+    store = store_of(out)
+    ready = f"{work_folder(out)}/ready"
+    retired = f"{work_folder(out)}/retired.json"
     new = _result_files(f"{ready}/{MANIFEST}")
     if new is None:
         return
     current = _result_files(f"{out}/{MANIFEST}")
     earlier = current or _result_files(retired) or {}
-    waiting, present = set(store.names(ready)) - {MANIFEST}, set(store.names(out))
+    waiting = set(store.names(ready)) - {MANIFEST}
     arrived = new.keys() - waiting
+    listed = earlier.keys() | new.keys()
+    present = _present(out, listed)
     ours = {
         name
-        for name in (present - arrived) & (earlier.keys() | new.keys())
-        if file_digest(store.local_copy(f"{out}/{name}")) in (earlier.get(name), new.get(name))
+        for name in (present - arrived) & listed
+        if _digest(f"{out}/{name}") in {earlier.get(name), new.get(name)} - {None}
     }
 
     if current is not None:
         store.move(f"{out}/{MANIFEST}", retired)
-    for name in sorted((present - ours) & waiting):
+    for name in sorted((present - ours) & (waiting | _folders(waiting))):
         store.move(f"{out}/{name}", f"{out}/{_free_name(name, present)}")
     for name in sorted(waiting):
         store.move(f"{ready}/{name}", f"{out}/{name}")
@@ -92,8 +107,66 @@ def _swap(out: str) -> None:
     store.delete(retired)
 
 
-def _free_name(name: str, taken: set[str]) -> str:
-    """Where a file goes that the user made or edited, when the new result needs its name."""
+def _remove_redrawn_reports(out: str) -> None:
+    """Remove those inside a result. What the user added or edited there keeps its folder, renamed."""
+    store = store_of(out)
+    present = set(store.names(out))
+    manifests = [name for name in present if name.endswith(f"/{MANIFEST}")]
+    for folder in sorted(name.removesuffix(f"/{MANIFEST}") for name in manifests):
+        drawn = _result_files(f"{out}/{folder}/{MANIFEST}", [REDRAW])
+        if drawn is None:
+            continue
+        aside = _free_name(folder, present)
+        for name in sorted(set(store.names(f"{out}/{folder}")) - {MANIFEST}):
+            if name in drawn and _digest(f"{out}/{folder}/{name}") == drawn[name]:
+                store.delete(f"{out}/{folder}/{name}")
+            else:
+                store.move(f"{out}/{folder}/{name}", f"{out}/{aside}/{name}")
+        store.delete(f"{out}/{folder}/{MANIFEST}")
+
+
+def _set_edited_files_aside(out: str) -> None:
+    """Rename the edited files of a result, even those whose names the next result will not need."""
+    files = _result_files(f"{out}/{MANIFEST}") or {}
+    present = _present(out, files)
+    for name in sorted(present & files.keys()):
+        if _digest(f"{out}/{name}") != files[name]:
+            store_of(out).move(f"{out}/{name}", f"{out}/{_free_name(name, present)}")
+
+
+def _present(out: str, wanted: Iterable[str]) -> set[str]:
+    """The files in ``out``, and those behind each link that stands for a folder of the ``wanted`` files."""
+    store = store_of(out)
+    present = set(store.names(out))
+    # A folder sorts before its subfolders, which may be links too.
+    for folder in sorted(_folders(wanted)):
+        if folder in present and not is_remote(out) and Path(out, folder).is_dir():
+            present.remove(folder)
+            present.update(f"{folder}/{name}" for name in store.names(f"{out}/{folder}"))
+    return present
+
+
+def _folders(names: Iterable[str]) -> set[str]:
+    """The folders, at any depth, that hold these files."""
+    return {str(folder) for name in names for folder in PurePosixPath(name).parents} - {"."}
+
+
+def _digest(address: str) -> str | None:
+    """None for a link that leads to no file."""
+    if not is_remote(address) and not Path(address).is_file():
+        return None
+    return file_digest(store_of(address).local_copy(address))
+
+
+def _empty(folder: str) -> None:
+    store = store_of(folder)
+    for name in list(store.names(folder)):
+        store.delete(f"{folder}/{name}")
+
+
+def _free_name(name: str, files: set[str]) -> str:
+    """Where a file or folder goes that the user made or edited, when the new result needs its name."""
     path = PurePosixPath(name)
+    taken = files | _folders(files)
     candidates = (str(path.with_stem(f"{path.stem}.yours-{number}")) for number in count(1))
     return next(candidate for candidate in candidates if candidate not in taken)

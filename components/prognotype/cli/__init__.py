@@ -14,7 +14,7 @@ from prognotype.cli.pipeline import Schedule, Submit, compile
 from prognotype.cli.predict import predict, validate
 from prognotype.cli.prepare import atlas, fetch, init
 from prognotype.cli.run import demo, diff, report, run
-from prognotype.core.errors import InputError
+from prognotype.core.errors import InputError, describe_full_disk, is_full_disk
 from prognotype.core.memory import memory_explained, rare_collections, watch_for_aborts
 
 COMMANDS = (
@@ -78,3 +78,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (InputError, PermissionError, ConnectionError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(1 if isinstance(error, ConnectionError) else 2)
+    except OSError as error:
+        if not is_full_disk(error):
+            raise
+        typer.echo(f"Error: {describe_full_disk(error)} Then give the same command again.", err=True)
+        sys.exit(1)

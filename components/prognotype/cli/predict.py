@@ -168,6 +168,7 @@ def _check_destination(out: str) -> None:
 
 def _write(text: str, out: str) -> None:
     from prognotype.storage.addresses import store_of
+    from prognotype.storage.disk import writable
 
     if out == STANDARD_OUTPUT:
         typer.echo(text, nl=False)
@@ -180,13 +181,9 @@ def _write(text: str, out: str) -> None:
             f"{out} was edited, or has no record of how it was written, so it is left alone. "
             "Choose another name, or delete it."
         )
-    try:
+    with writable(out):
         store.write(out, content)
         store.write(record, _checksum(content))
-    except ConnectionError:
-        raise
-    except OSError as error:
-        raise InputError(f"{out}: cannot write there ({error.strerror}).") from None
 
 
 def _checksum(content: bytes) -> bytes:

@@ -113,10 +113,11 @@ def init(
       prognotype init --clinical clinical.xlsx --layer mrna=counts.csv --layer protein=lfq.tsv
       prognotype init --cohort GSE4271/study.yaml --cohort GSE4412/study.yaml --name Glioma
     """
-    from prognotype.readers.drafting.document import render, require_unused, unfilled, write_new
+    from prognotype.readers.drafting.document import render, require_unused, unfilled
     from prognotype.readers.drafting.pooled import draft_pooled_study
     from prognotype.readers.drafting.study import draft_study
     from prognotype.storage.addresses import local_output
+    from prognotype.storage.disk import write_new
 
     if cohort and (clinical or layer or samples or endpoint or separator):
         raise InputError("--cohort stands in place of --clinical and --layer: each study file has its own.")
@@ -134,7 +135,7 @@ def init(
         )
     else:
         raise InputError("Give --clinical and --layer or, for a study of several cohorts, --cohort.")
-    write_new(path, render({"name": name} | draft, [*notes, ATLAS]))
+    write_new(path, render({"name": name} | draft, [*notes, ATLAS]).encode())
     typer.echo("\n".join([*notes, ATLAS, f"Wrote {path}."]))
     if left := unfilled(draft):
         typer.echo(f"Replace FILL_IN at: {', '.join(left)}.")
@@ -163,10 +164,11 @@ def atlas(
     from prognotype.artifacts.results import as_text
     from prognotype.readers.atlas.tables import KEYS, cohort_column
     from prognotype.readers.cohort.assembly import read_cohort
-    from prognotype.readers.drafting.document import require_unused, write_new
+    from prognotype.readers.drafting.document import require_unused
     from prognotype.readers.problems import listing
     from prognotype.readers.study import load_study
     from prognotype.storage.addresses import local_output
+    from prognotype.storage.disk import write_new
 
     path, specs = local_output(out), [load_study(study) for study in studies]
     require_unused(path)
@@ -182,9 +184,8 @@ def atlas(
         typer.echo(f"{columns[-1].columns[0]}: {len(columns[-1]):,} features")
     table = pd.concat(columns, axis=1).sort_index().round(2).reset_index()
     if suffix == ".parquet":
-        path.parent.mkdir(parents=True, exist_ok=True)
-        table.to_parquet(path, index=False)
+        write_new(path, table.to_parquet(index=False))
     else:
         separator = "," if suffix == ".csv" else "\t"
-        write_new(path, as_text(table).to_csv(sep=separator, index=False, lineterminator="\n"))
+        write_new(path, as_text(table).to_csv(sep=separator, index=False, lineterminator="\n").encode())
     typer.echo(f"Wrote {path}. In a study file:\n  atlas: {{path: {path}, leave_out: []}}")

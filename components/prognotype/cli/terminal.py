@@ -3,13 +3,14 @@
 Markup is off, so that a user's ``[b]`` or ``:smile:`` stays as written.
 """
 
-import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from prognotype.core.errors import describe_full_disk, is_full_disk
 
 
 def progress_bars(*, only_live: bool = False) -> Progress:
@@ -32,8 +33,7 @@ def stoppable(resume: str) -> Iterator[None]:
         typer.echo(f"Stopped. {resume}", err=True)
         raise typer.Exit(130) from None
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        if not is_full_disk(error):
             raise
-        where = f" at {error.filename}" if error.filename else ""
-        typer.echo(f"Error: the disk is full{where}. Free some space. {resume}", err=True)
+        typer.echo(f"Error: {describe_full_disk(error)} {resume}", err=True)
         raise typer.Exit(1) from None

@@ -24,6 +24,7 @@ from prognotype.kubeflow.launch import UNSET, Route
 from prognotype.kubeflow.pods import task_factory
 from prognotype.kubeflow.profiles import Gpu, Profile
 from prognotype.storage.addresses import local_output
+from prognotype.storage.disk import DiskStore, writable
 
 
 def build_pipeline(profile: Profile) -> GraphComponent:
@@ -146,13 +147,17 @@ def write_pipeline(
     if pipeline not in PIPELINES:
         raise InputError(f"--pipeline {pipeline}: choose from {', '.join(PIPELINES)}.")
     text = (kubernetes_yaml if kubernetes else pipeline_yaml)(profile, pipeline)
-    try:
-        if out.is_file() and out.stat().st_size and b"pipelineInfo:" not in out.read_bytes():
+    with writable(out):
+        if out.exists() and not out.is_file():
+            # A terminal or a pipe, such as /dev/stdout.
+            out.write_text(text, encoding="utf-8")
+            return
+        earlier = DiskStore().read(str(out))
+        if earlier and b"pipelineInfo:" not in earlier:
             raise InputError(f"{out} exists and is not a pipeline, so it is left alone. Choose another name.")
-        out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{out}: cannot write there ({error.strerror}).") from None
+        if earlier and earlier != text.encode() and out.is_symlink():
+            raise InputError(f"{out} links to another pipeline, so it is left alone. Choose another name.")
+        DiskStore().write(str(out), text.encode())
 
 
 def pipeline_yaml(profile: Profile, pipeline: str = "run", **compiler_options: Any) -> str:

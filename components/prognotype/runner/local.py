@@ -63,7 +63,7 @@ def run_study(
             robustness()
         with _shown("report", progress):
             result = steps.run("report", cohort, subtypes, validation, robustness)
-        publish(result, out)
+        publish(result, out, replace=replace)
     if work.reused and progress:
         progress.console.print(f"Resumed: kept {work.reused} finished steps of an earlier start.")
     return out

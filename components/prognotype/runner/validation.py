@@ -23,7 +23,7 @@ def run_validation(request: ValidationRequest, out: str, *, replace: bool = Fals
                 f"{out} holds the validation of another model or cohort, so it is left alone. Choose another "
                 "folder, or give --replace (in Python, replace=True)."
             )
-        publish(folder, out)
+        publish(folder, out, replace=replace)
     return StoredResult(out)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 import prognotype
-from prognotype.artifacts.folder import file_digest, is_whole, read_manifest
+from prognotype.artifacts.folder import MANIFEST, file_digest, is_whole, read_manifest
 from prognotype.artifacts.publishing import work_folder
 from prognotype.core.errors import InputError
 from prognotype.storage.addresses import is_remote, store_of
@@ -40,7 +40,12 @@ class Workspace:
             self.reused += 1
         else:
             shutil.rmtree(folder, ignore_errors=True)
-            make(folder)
+            try:
+                make(folder)
+            except BaseException:
+                # Nothing can be resumed from it, and it may be what filled the disk.
+                shutil.rmtree(folder, ignore_errors=True)
+                raise
         return folder
 
 
@@ -68,7 +73,8 @@ def open_workspace(out: str) -> Iterator[Workspace]:
         try:
             yield Workspace(folder, code_version())
         except BaseException:
-            if not (folder / "steps").exists() and not (folder / "ready").exists():
+            can_resume = any(folder.glob(f"steps/*/{MANIFEST}")) or (folder / "ready" / MANIFEST).exists()
+            if not can_resume:
                 shutil.rmtree(folder, ignore_errors=True)
             raise
         shutil.rmtree(folder, ignore_errors=True)

@@ -70,18 +70,8 @@ def plain(block: Block) -> Block:
 
 def require_unused(path: Path) -> None:
     """Refuse a path that exists."""
-    if path.exists():
+    if path.exists() or path.is_symlink():
         raise InputError(f"{path}: exists already, and is left as it is. Remove it, or choose another --out.")
-
-
-def write_new(path: Path, text: str) -> None:
-    """Write a file, and never over an existing one."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}).") from error
 
 
 def _lines(block: Block, indent: str) -> Iterator[str]:

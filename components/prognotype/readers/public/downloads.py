@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -21,6 +20,7 @@ from prognotype.artifacts.folder import file_digest
 from prognotype.core.errors import InputError
 from prognotype.readers.tabular.files import MAX_DOWNLOAD_BYTES, File, check_limit
 from prognotype.readers.tabular.sheets import TextSheet, first_full_row, open_sheet
+from prognotype.storage.disk import DiskStore, writable
 
 Progress = Callable[[str, int, int | None], None]
 """Takes a file's name, the bytes so far, and the bytes in all where known."""
@@ -104,9 +104,7 @@ class Downloader:
         file = File(str(target), target)
         if not target.exists():
             _make_folder(self.folder)
-            partial = target.with_name(f".{name}.partial")
-            shutil.copyfile(self._entry(record.address) / name, partial)
-            partial.replace(target)
+            DiskStore().put(self._entry(record.address) / name, str(target))
         elif not target.is_file() or file_digest(target) != record.sha256:
             raise file.error(f"exists, and is not the file at {record.address}. Choose another --out.")
         self.records[name] = record
@@ -122,7 +120,7 @@ class Downloader:
                 f"{path}: exists, and is not a list of sources. Choose another --out."
             ) from error
         records = earlier | {name: record._asdict() for name, record in self.records.items()}
-        path.write_text(json.dumps(records, indent=2) + "\n", encoding="utf-8")
+        DiskStore().write(str(path), f"{json.dumps(records, indent=2)}\n".encode())
 
 
 def verify(file: File) -> None:
@@ -186,7 +184,5 @@ def _shown(address: str) -> str:
 
 
 def _make_folder(folder: Path) -> None:
-    try:
+    with writable(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be made a folder ({error.strerror}).") from error

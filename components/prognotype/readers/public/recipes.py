@@ -12,6 +12,7 @@ from prognotype.readers.drafting.document import Block, Noted, plain, render, un
 from prognotype.readers.problems import listing, quoted
 from prognotype.readers.public.cohorts import WITHOUT_MIRNA, fetch_liri, fetch_series, fetch_tcga
 from prognotype.readers.public.downloads import Downloader, NotFound
+from prognotype.storage.disk import write_new
 
 GENE_TABLE = "https://ftp.ncbi.nlm.nih.gov/gene/DATA/GENE_INFO/Mammalia/Homo_sapiens.gene_info.gz"
 REACTOME = "https://reactome.org/download/current/ReactomePathways.gmt.zip"
@@ -126,7 +127,7 @@ def fetch_source(request: FetchRequest, downloader: Downloader) -> Fetched:
             remarks.append(f"The study has no atlas. {error} `prognotype fetch atlas` can try again.")
     downloader.write_records()
 
-    document.write_new(path, render(study, remarks))
+    write_new(path, render(study, remarks).encode())
     if left := unfilled(study):
         remarks.append(f"The series leaves some things open. Replace FILL_IN at: {', '.join(left)}.")
     return Fetched(path, source.lower() if recipe else None, remarks)
