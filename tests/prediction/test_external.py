@@ -162,7 +162,7 @@ def test_awkward_cohorts(tmp_path):
     table = tables["external"].set_index("cohort")
     assert table.loc["gappy", ["patients", "no_calls"]].tolist() == [59, 1]
     assert "shares under 10 features" in table.loc["foreign", "reason"]
-    assert "every patient is a training patient" in table.loc["training", "reason"]
+    assert "trained on all of these patients" in table.loc["training", "reason"]
     # The second cohort repeats the first, and must not narrow the pooled interval.
     assert table.loc["again", "patients"] == 60
     assert tables["external_pooled"][["cohorts", "patients"]].to_numpy().tolist() == [[1, 59]]

@@ -83,3 +83,9 @@ def test_stratified_cox_and_its_proportional_hazards_test():
 def test_associations():
     assert_allclose(categorical_association(COHORT["group"], COHORT["binary"]).p, R["chi_square_p"])
     assert_allclose(numeric_association(COHORT["group"], COHORT["risk"]).p, R["kruskal_p"])
+
+
+def test_c_and_the_log_rank_test_compare_patients_within_the_outcomes_strata():
+    outcome = Outcome(OUTCOME.time, OUTCOME.event, COHORT["stratum"])
+    assert_allclose(harrell_c(COHORT["risk"], outcome), R["stratified_c"])
+    assert_allclose(logrank_p(COHORT["group"], outcome), R["stratified_logrank_p"])

@@ -1,5 +1,7 @@
 """One run with both panels and an external cohort, and then its models in ``validate``."""
 
+import shutil
+
 import pandas as pd
 import pytest
 from lifelines import KaplanMeierFitter
@@ -23,10 +25,10 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def result(folder):
-    external = {
-        "Simulated cohort": external_entry(OTHER, folder / "other", covariates=True),
-        "Same platform": external_entry(ALIKE, folder / "alike", covariates=True),
-    }
+    # One external cohort is given by its keys, and the other by its study file.
+    external = {"Simulated cohort": external_entry(OTHER, folder / "other", covariates=True)}
+    write_study(ALIKE, folder / "alike")
+    external["Same platform"] = "../alike/study.yaml"
     study = write_study(part(range(160), ["mrna", "methylation"]), folder / "training", external=external)
     methods = ("panel", "ridge-cox", "molecular-subtypes", "clinical-cox")
     return run(study, methods=methods, repeats=1, permutations=0)
@@ -86,7 +88,8 @@ def test_validate_gives_the_calls_and_estimates_of_an_external_cohort(result, fo
     training = folder / "training/study.yaml"
     ours = validate(result.folder, folder / study / "study.yaml", folder / f"v-{study}", training=training)
     assert (ours.summary["patients"], ours.summary["scaling"]) == (120, scaling)
-    assert ours.summary["c_index"] == result.summary["external"][name]["c_index"] > 0.6
+    assert ours.summary["c_index"] == result.summary["external"][name]["c_index"]
+    assert ours.summary["replication"] == "replicated"
     tables = ["calls", "curves", "hazard_ratios", "added_value", "horizons", "decisions", "shared"]
     tables += ["calibration"] if scaling == "as_measured" else []
     for table in ["external", *(f"external_{kind}" for kind in tables)]:
@@ -124,7 +127,7 @@ def test_with_a_reference_set_a_patient_alone_gets_the_call_that_validate_gave(r
     calls = ours.table("external_calls").set_index("patient")
     alone = model.predict({"mrna": values.loc["P00250"]}, reference=reference)
     assert alone["risk"].item() == pytest.approx(calls.loc["P00250", "risk"], abs=1e-6)
-    # Without the training study, the result folder still gives away those who kept their id.
+    # Without the training study, the result folder gives away only those who kept their id.
     assert (ours.summary["overlap_check"], ours.table("external_shared")["patient"].tolist()) == (
         "ids",
         ["P00005"],
@@ -146,3 +149,34 @@ def test_a_platform_without_the_features_gets_reasons_and_the_way_forward(result
     assert [ours.summary[key] for key in ("patients", "called", "c_index")] == [60, 0, None]
     assert ours.summary["no_call_reasons"] == {"mrna: too few of the model's features": 60}
     assert "settings: {panel: {allowed: FILE}}" in ours.page.sections["validation"]
+
+
+def test_several_cohorts_are_pooled_as_a_runs_external_cohorts_are(result, folder):
+    studies = [folder / name / "study.yaml" for name in ("other", "alike", "training")]
+    ours = validate(result.folder, studies, folder / "several", training=studies[2])
+    summary, pooled = ours.summary, result.summary["external_pooled"]
+    for key in ("c_index", "c_lower", "hazard_upper", "ratio_per_sd", "replication"):
+        assert summary[key] == pooled[key]
+    assert (summary["called"], summary["pooled_cohorts"], summary["shared"]) == (pooled["patients"], 2, 163)
+    first, second, third = summary["cohorts"].values()
+    assert [first["c_index"], second["c_index"]] == [
+        one["c_index"] for one in result.summary["external"].values()
+    ]
+    assert "trained on all of these patients" in third["reason"]
+    assert (ours.folder / "figures/external.svg").exists()
+    assert "120 samples were unlike the training tumours" in ours.page.sections["validation"]
+    assert "Simulated cohort (2)" in ours.page.sections["flows"]
+
+
+def test_another_study_is_refused_as_the_training_study(result, folder):
+    with pytest.raises(prognotype.InputError, match="was not trained on this study's data"):
+        validate(
+            result.folder, folder / "other/study.yaml", folder / "no", training=folder / "alike/study.yaml"
+        )
+
+
+def test_a_model_outside_its_result_still_knows_its_whole_training_cohort(result, folder):
+    model = shutil.copytree(result.folder / "models/panel", folder / "alone")
+    renamed = with_ids(part(range(160), ["mrna"]), [f"E{number}" for number in range(160)])
+    with pytest.raises(prognotype.InputError, match="trained on all of these patients"):
+        validate(model, write_study(renamed, folder / "renamed"), folder / "no")

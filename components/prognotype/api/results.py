@@ -94,7 +94,7 @@ def run(
 
 def validate(
     model: Address | Model,
-    study: Address | Frames,
+    study: Address | Frames | Sequence[Address | Frames],
     out: Address,
     *,
     training: Address | Frames | None = None,
@@ -102,7 +102,7 @@ def validate(
     scale_within_cohort: bool | None = None,
     replace: bool = False,
 ) -> Result:
-    """Test a saved model, frozen, in a new cohort, as ``prognotype validate`` does.
+    """Test a saved model, frozen, in a new cohort or a list of them, as ``prognotype validate`` does.
 
     Patients of the ``training`` study are left out. ``reference`` has, by layer, 20 or more tumours of the
     cohort's platform. Without one, values are scaled within the cohort if they are of another platform,
@@ -111,10 +111,11 @@ def validate(
     from prognotype.evaluation.validation import ValidationRequest
     from prognotype.runner.validation import run_validation
 
+    studies = [study] if isinstance(study, str | os.PathLike | Frames) else study
     with tempfile.TemporaryDirectory() as scratch:
         request = ValidationRequest(
             model.address if isinstance(model, Model) else os.fspath(model),
-            _study_file(study, Path(scratch, "study")),
+            tuple(_study_file(one, Path(scratch, f"study{n}")) for n, one in enumerate(studies)),
             None if training is None else _study_file(training, Path(scratch, "training")),
             as_files(reference or {}, Path(scratch, "reference")),
             scale_within_cohort,

@@ -86,7 +86,7 @@ def predict(
 
 def validate(
     model: Model,
-    study: Annotated[str, argument("STUDY", "The new cohort's study file.")],
+    studies: Annotated[list[str], argument("STUDY...", "Each new cohort's study file. Several are pooled.")],
     out: Annotated[str, option("DIR", "A new folder for the report, summary and tables.")],
     training: Annotated[
         str | None, option("STUDY", "The model's own study file, to leave out the patients in both.")
@@ -96,7 +96,8 @@ def validate(
         bool | None,
         typer.Option(
             "--scale-within-cohort/--as-measured",
-            help="Rank each feature within the cohort, or never. By default, only on another platform.",
+            help="Rank each feature within a cohort whose case mix is like training's, or never rank. By "
+            "default only another platform is ranked, and then gets no subtypes or absolute risks.",
             show_default=False,
         ),
     ] = None,
@@ -104,24 +105,32 @@ def validate(
         bool, typer.Option("--replace", help="Replace the validation of another model or cohort at DIR.")
     ] = False,
 ) -> None:
-    """Test a saved model, frozen, in a new cohort with outcomes.
+    """Test a saved model, frozen, in one or more new cohorts with outcomes.
 
     Nothing in the model is refitted or chosen. Paths may be gs:// or s3:// addresses.
 
     \b
     Example:
-      prognotype validate results/models/panel other/study.yaml --training study.yaml --out validation
+      prognotype validate results/models/panel second.yaml third.yaml --training study.yaml --out validation
     """
     references = layer_files(reference or [], "--reference")
 
     from prognotype.evaluation.validation import ValidationRequest
     from prognotype.runner.validation import run_validation
 
-    request = ValidationRequest(model, study, training, references, scale_within_cohort)
+    request = ValidationRequest(model, tuple(studies), training, references, scale_within_cohort)
     result = run_validation(request, out, replace=replace)
-    lines = [result.summary[key] for key in ("headline", "scaling_note")] + result.summary["advice"]
-    if training is None:
-        lines.append("Give --training to leave out any training patients who have another id here.")
+    summary = result.summary
+    lines = [summary["headline"], summary["scaling_note"], *summary["cautions"], *summary["advice"]]
+    for name, cohort in summary["cohorts"].items() if len(studies) > 1 else ():
+        if cohort["reason"]:
+            lines.append(f"{name} was not evaluated: {cohort['reason']}.")
+    if summary["shared"]:
+        lines.append(f"Training patients left out: {summary['shared']:,}.")
+    if summary["overlap_check"] == "none":
+        lines.append("Overlap with the training patients was not checked. Give --training.")
+    elif training is None:
+        lines.append("Give --training to find any training tumours that were renamed and measured again.")
     typer.echo("\n".join([*lines, f"Report: {result.address}/report.html"]))
 
 

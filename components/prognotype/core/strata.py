@@ -9,15 +9,15 @@ from prognotype.core.arrays import Integers
 SMALLEST_BATCH = 5
 
 
-def batch_strata(batch: pd.Series | None) -> Integers | None:
+def batch_strata(batch: pd.Series | None, smallest: int = SMALLEST_BATCH) -> Integers | None:
     """A code for each patient's batch, or None where there are not two batches to tell apart.
 
-    Patients without a batch, or in a very small one, count as one batch.
+    Patients without a batch, or in one of under ``smallest`` patients, count as one batch.
     """
     if batch is None:
         return None
     codes = pd.factorize(batch)[0] + 1
-    codes[np.bincount(codes)[codes] < SMALLEST_BATCH] = 0
+    codes[np.bincount(codes)[codes] < smallest] = 0
     return codes if len(np.unique(codes)) > 1 else None
 
 

@@ -244,6 +244,14 @@ class CohortSpec(Section):
     """The TCGA sample types that are analysed: by default, primary tumours."""
 
 
+ExternalCohorts = Annotated[
+    dict[Text, CohortSpec],
+    BeforeValidator(
+        lambda blocks: blocks, json_schema_input_type=dict[Text, CohortSpec | Text] | list[Text] | Text
+    ),
+]
+
+
 class AtlasSpec(Section):
     """What other cohorts say about each feature, from which the models start."""
 
@@ -267,12 +275,32 @@ class StudySettings(Section):
     """GMT files, or tables of set and gene."""
     novel_exclusions: OneOrMore = ()
     """Lists of published features, which never count as novel."""
-    external: dict[Text, CohortSpec] = {}
-    """Validation cohorts, by name."""
+    external: ExternalCohorts = {}
+    """Validation cohorts: a list of their study files, or by name, each one's study file or its keys."""
+    external_files: SkipJsonSchema[tuple[tuple[str | None, str], ...]] = ()
+    """The study files under ``external``, each after any name that it has there. No key of the file."""
     biology: BiologySettings = BiologySettings()
     """Thresholds for biomarkers and modules."""
     settings: dict[str, dict[str, Any]] = {}
     """Each method's own settings, by its name."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _set_study_files_apart(cls, keys: Any) -> Any:
+        """They join ``external`` once they are read, which only a run does."""
+        if not isinstance(keys, dict):
+            return keys
+        entries = keys.get("external", {})
+        if isinstance(entries, str):
+            entries = [entries]
+        files: list[tuple[str | None, str]] = []
+        if isinstance(entries, list) and all(isinstance(entry, str) for entry in entries):
+            files = [(None, path) for path in entries]
+            entries = {}
+        elif isinstance(entries, dict):
+            files = [(name, entry) for name, entry in entries.items() if isinstance(entry, str)]
+            entries = {name: entry for name, entry in entries.items() if not isinstance(entry, str)}
+        return keys | {"external": entries, "external_files": files}
 
 
 class Study(StudySettings, CohortSpec):

@@ -24,18 +24,22 @@ from prognotype.evaluation.fixed_estimates import in_deviations
 from prognotype.evaluation.hazards import FIXED_RATIOS, adjusters, fixed_hazard_ratios
 from prognotype.prediction.scorer import horizon_column
 from prognotype.statistics.adjusted_score import NullModel
-from prognotype.statistics.horizons import brier_score, dynamic_auc, event_probability
+from prognotype.statistics.horizons import brier_score, calibration_errors, dynamic_auc, event_probability
 from prognotype.statistics.ridge import ridge_cox
 from prognotype.transforms.covariates import CovariateCoding
 
 # On standardised columns. It only keeps a fold's fit finite where a level has no events.
 PENALTY = 1.0
+# A probability that is off by under five points changes few decisions, however large the cohort.
+LEAST_ERROR = 0.05
+# Two-sided 5%, shared among two kinds of error at three horizons.
+LEAST_Z = 2.64
 ADDED_VALUE = schema(object="conclusion reason", Int64="patients", float64="p covariates_c both_c gain")
 HORIZONS = schema(object="horizon reason", float64="day auc predicted observed lower upper brier")
 IN_DEPTH: dict[str, Schema] = {
     "external_hazard_ratios": FIXED_RATIOS,
     "external_added_value": ADDED_VALUE | schema(float64="lower upper"),
-    "external_horizons": HORIZONS | schema(float64="brier_without_model"),
+    "external_horizons": HORIZONS | schema(float64="brier_without_model", object="miscalibrated"),
     "external_calibration": schema(object="horizon") | accuracy.CALIBRATION,
     "external_decisions": accuracy.DECISIONS,
 }
@@ -78,7 +82,7 @@ def _horizon_tables(calls: pd.DataFrame, outcome: Outcome, strategies: Strategie
             )
         decisions.append(accuracy.decision_curves(chances, outcome, name, day))
     return {
-        "external_horizons": pd.DataFrame(horizons),
+        "external_horizons": conform(IN_DEPTH["external_horizons"], [pd.DataFrame(horizons)]),
         "external_calibration": conform(IN_DEPTH["external_calibration"], calibration),
         "external_decisions": conform(IN_DEPTH["external_decisions"], decisions),
     }
@@ -91,7 +95,16 @@ def _overall_calibration(chances: Floats, outcome: Outcome, day: float) -> Row:
     average = event_probability(no_risk, no_risk, outcome, day)
     row["brier"] = brier_score(chances, outcome, outcome, day)
     row["brier_without_model"] = brier_score(average, outcome, outcome, day)
+    row["miscalibrated"] = miscalibration(chances, outcome, day)
     return row
+
+
+def miscalibration(chances: Floats, outcome: Outcome, day: float) -> str | None:
+    """``level`` or ``spread`` if the chances of an event are clearly off that way, by enough to matter."""
+    for kind, (error, z) in calibration_errors(chances, outcome, day).items():
+        if abs(error) >= LEAST_ERROR and abs(z) > LEAST_Z:
+            return kind
+    return None
 
 
 def _cross_validated(risk: Floats, covariates: pd.DataFrame, outcome: Outcome) -> Strategies:

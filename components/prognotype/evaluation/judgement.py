@@ -1,7 +1,8 @@
 """The one way to judge a frozen model in a cohort that it has not seen.
 
 ``prognotype validate``, a run's external cohorts and its prospective cohort all call ``judge_model``. It
-calls the patients without their outcomes, and only then sets the calls against those.
+calls the patients without their outcomes, and only then sets the calls against those. Where the cohort
+declares batches, every comparison of patients is made within them.
 """
 
 from collections import defaultdict
@@ -15,7 +16,8 @@ from prognotype.artifacts.folder import Tables
 from prognotype.artifacts.other_cohorts import CALLS, KEY, MODEL_GROUPS, NO_GROUPS, THIRDS
 from prognotype.artifacts.results import Row
 from prognotype.artifacts.schemas import Schema, conform, schema
-from prognotype.core.cohort import SMALLEST_EXTERNAL_COHORT, Cohort, Outcome, Profiles
+from prognotype.core.cohort import BATCH, SMALLEST_EXTERNAL_COHORT, Cohort, Outcome, Profiles
+from prognotype.core.strata import batch_strata
 from prognotype.evaluation import clinical
 from prognotype.evaluation.fixed_estimates import ESTIMATES, POOLED, Estimates, pooled_row
 from prognotype.evaluation.hazards import in_order_of_risk
@@ -33,13 +35,13 @@ from prognotype.statistics.logrank import logrank_p
 _COHORT = schema(object="cohort")
 _USE = schema(object="model layers", Int64="features", float64="share") | schema(Int64="k")
 _USE |= schema(float64="agreement", object="reason endpoint", Int64="shared no_calls")
-_SCALING = schema(object="scaling grouping", Int64="unlike_training namesakes")
+_CAUTIONS = schema(object="scaling grouping miscalibrated_at", Int64="unlike_training namesakes batches")
 TABLES: dict[str, Schema] = {
     "external": KEY
     | _USE
     | ESTIMATES
     | schema(object="contrast", float64="logrank_p median_days follow_up_days")
-    | _SCALING,
+    | _CAUTIONS,
     "external_calls": CALLS,
     "external_curves": KEY | clinical.CURVE,
     "external_characteristics": _COHORT | clinical.CHARACTERISTICS,
@@ -76,7 +78,7 @@ def judge_model(
     """
     profiles = new.cohort.profiles
     if not len(profiles):
-        raise CannotScore("every patient is a training patient too")
+        raise CannotScore("the model was trained on all of these patients")
     scored = score_cohort(saved, profiles, choice or ScalingChoice())
     calls = scored.calls.rename(columns={"sample": "patient"}).assign(tissue="tumour")
     row = describe_use(saved, profiles)
@@ -100,9 +102,10 @@ def judge_calls(calls: pd.DataFrame, new: NewCohort, method: str, *, in_depth: b
     has_groups = called["subtype"].notna().any()
     called = called.assign(subtype=called["subtype"].fillna(0).astype(int))
     rows = called["row"].to_numpy()
-    outcome = cohort.outcome.take(rows)
+    outcome = _within_batches(cohort).take(rows)
     row: Row = {"patients": len(called), "events": int(outcome.event.sum())}
     row["no_calls"] = len(calls) - len(called)
+    row["batches"] = len(np.unique(outcome.stratum_codes))
     tables = _clinical_tables(called, cohort) if in_depth and has_groups else {}
 
     if called.empty:
@@ -110,6 +113,8 @@ def judge_calls(calls: pd.DataFrame, new: NewCohort, method: str, *, in_depth: b
     elif not _is_enough(outcome):
         least = SMALLEST_EXTERNAL_COHORT
         row["reason"] = f"it needs {least.patients} patients with a call, and {least.events} events"
+    elif np.isnan(harrell_c(called["risk"].to_numpy(), outcome)):
+        row["reason"] = "no patient was followed past the event of another in their batch"
     if "reason" in row:
         return Judgement(new, method, row, tables)
 
@@ -119,6 +124,8 @@ def judge_calls(calls: pd.DataFrame, new: NewCohort, method: str, *, in_depth: b
     if in_depth:
         covariates = cohort.profiles.covariates.iloc[rows].reset_index(drop=True)
         tables |= in_depth_tables(called, covariates, outcome)
+        horizons = tables["external_horizons"]
+        row["miscalibrated_at"] = ", ".join(horizons.dropna(subset="miscalibrated")["horizon"]) or None
 
     is_first = ~called["patient"].isin(new.repeated).to_numpy()
     if is_first.all():
@@ -195,6 +202,11 @@ def _normal_tissue(saved: SavedModel, cohort: Cohort) -> list[pd.DataFrame]:
             calls = score_samples(saved, normals).rename(columns={"sample": "patient"})
             tables.append(calls.assign(tissue="normal"))
     return tables
+
+
+def _within_batches(cohort: Cohort) -> Outcome:
+    """The outcome, with any declared batches as its strata. Even a batch of two has a pair."""
+    return replace(cohort.outcome, strata=batch_strata(cohort.descriptors.get(BATCH), smallest=2))
 
 
 def _clinical_tables(called: pd.DataFrame, cohort: Cohort) -> Tables:

@@ -1,7 +1,7 @@
-"""Validates a saved model, frozen, in a study of its own."""
+"""Validates a saved model, frozen, in cohorts that each have a study file of their own."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import pandas as pd
 
@@ -9,20 +9,17 @@ from prognotype.artifacts.folder import Tables
 from prognotype.artifacts.results import Row
 from prognotype.core.errors import InputError
 from prognotype.core.study import Study
-from prognotype.evaluation.judgement import judge_model, tabulate
+from prognotype.evaluation.judgement import Judgement, curves_by_figure, judge_model, not_judged, tabulate
+from prognotype.evaluation.training_evidence import TrainingEvidence
 from prognotype.prediction.new_patients import read_references
 from prognotype.prediction.saved import SavedModel, open_model, panel_table
 from prognotype.prediction.scaling import CannotScore, ScalingChoice
 from prognotype.prediction.scorer import require_layers
-from prognotype.prediction.training_record import layer_kinds, recorded_patients, risks_to_recognise
-from prognotype.readers.atlas.leaks import refuse_leaks
-from prognotype.readers.cohort.assembly import read_cohort, read_new_cohort
-from prognotype.readers.cohort.known_patients import KnownPatients, NewCohorts
+from prognotype.prediction.training_record import layer_kinds
+from prognotype.readers.cohort.assembly import Reading, read_new_cohort
 from prognotype.readers.cohort.new_cohort import pair_layers
-from prognotype.readers.omics.genes import GeneTable
-from prognotype.readers.problems import listing
-from prognotype.readers.study import load_study
-from prognotype.readers.tabular.files import Sources
+from prognotype.readers.pooled.study import distinct_names, load_cohorts
+from prognotype.readers.problems import Problems, listing
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,7 @@ class ValidationRequest:
     """The arguments of ``prognotype validate``. ``references`` has a file for any of the model's layers."""
 
     model: str
-    study: str
+    studies: tuple[str, ...]
     training: str | None = None
     references: dict[str, str] = field(default_factory=dict)
     scale_within_cohort: bool | None = None
@@ -38,64 +35,75 @@ class ValidationRequest:
 
 @dataclass(frozen=True)
 class Validation:
-    """``about`` says how training patients were looked for. ``inputs`` has checksums by file."""
+    """``endpoint`` is that of the cohorts that are pooled.
+
+    ``about`` has what no table says, for the summary. ``inputs`` has checksums by file.
+    """
 
     saved: SavedModel
-    study: Study
+    cohorts: list[str]
+    endpoint: str
     tables: Tables
     about: Row
     inputs: dict[str, str]
 
 
 def validate_saved_model(request: ValidationRequest) -> Validation:
-    """Read the cohort, leave out the training patients, and judge the model as a run does."""
+    """Read each cohort, leave out the training patients, and judge the model as a run does."""
     saved = open_model(request.model)
-    study = _with_model_layers(load_study(request.study), saved)
-    reading = read_new_cohort(study)
-    saved = replace(saved, genes=GeneTable(reading.genes.symbols | saved.genes.symbols))
-    sources = Sources(request.study)
-    used = {name: layer for name, layer in study.layers.items() if name in saved.card.features}
-    choice = ScalingChoice(
-        request.scale_within_cohort, read_references(saved, used, request.references, sources)
-    )
+    studies = _load_studies(request.studies, saved)
+    evidence = TrainingEvidence.gather(saved, request.training)
+    judgements = []
+    readings = {}
+    obstacles = Problems()
+    for study in studies:
+        reading = read_new_cohort(study)
+        # The cohort's gene table may know names of the model's genes that the model's own does not.
+        model = replace(saved, genes=saved.genes.filled_from(reading.genes))
+        specs = {name: layer for name, layer in study.layers.items() if name in saved.card.features}
+        references = read_references(model, specs, request.references, reading.sources)
+        new, readings[study.name] = evidence.admit(study, reading, model)
+        try:
+            judgement = judge_model(model, new, ScalingChoice(request.scale_within_cohort, references))
+        except CannotScore as obstacle:
+            obstacles.append(f"{study.address}: this cohort cannot be evaluated: {obstacle}.")
+            judgement = not_judged(new, saved.card.method, obstacle)
+        judgements.append(judgement.noting(model=saved.card.method))
+    if len(obstacles) == len(studies):
+        obstacles.raise_any()
 
-    recorded = recorded_patients(saved)
-    known = [recorded] if recorded else []
-    overlap_check = "ids" if recorded else "none"
-    if request.training is not None:
-        training = load_study(request.training)
-        trained = read_cohort(training)
-        if training.atlas and trained.atlas is not None:
-            refuse_leaks(trained.atlas, training.atlas.leave_out, reading.cohort, trained.genes)
-        known.insert(
-            0, KnownPatients.of(trained.cohort, GeneTable(saved.genes.symbols | trained.genes.symbols))
-        )
-        overlap_check = "profiles"
-    score = partial(risks_to_recognise, saved) if recorded else None
-    new, reading = NewCohorts(known).admit(study.name, study.clinical.endpoint, reading, score)
-    if not len(new.cohort.profiles):
-        raise InputError(
-            f"{study.address}: the model was trained on all of these patients. Give a new cohort."
-        )
-    try:
-        judgement = judge_model(saved, new, choice)
-    except CannotScore as obstacle:
-        raise InputError(f"{study.address}: the model cannot be tested in this cohort: {obstacle}.") from None
-
-    tables = tabulate([judgement], new.endpoint)
-    del tables["external_pooled"]
-    cohort = new.cohort
-    outcomes = {
-        "patient": cohort.profiles.patients,
-        "day": cohort.outcome.time,
-        "event": cohort.outcome.event,
-    }
-    tables |= {"outcomes": pd.DataFrame(outcomes), "flow": reading.flow, "removed": reading.removed}
-    tables["layers"] = pd.DataFrame({"layer": list(cohort.profiles.layers)})
+    endpoint = _pooled_endpoint(judgements, saved)
+    tables = tabulate(judgements, endpoint) | _patient_tables(judgements, readings, endpoint)
+    if len(studies) > 1:
+        tables |= curves_by_figure(tables, saved.card.method)
+    else:
+        del tables["external_pooled"]
     if saved.panel:
         tables["subtype_panel" if saved.card.portable else "panel"] = panel_table(saved)
-    about = {"overlap_check": overlap_check, "notes": list(reading.notes)}
-    return Validation(saved, study, tables, about, reading.inputs | sources.digests)
+    about = {
+        "overlap_check": evidence.overlap_check,
+        "tissue_checked": any(layer.limits.typicality for layer in saved.training.references.values()),
+        "notes": {name: reading.notes for name, reading in readings.items()},
+    }
+    inputs = {file: digest for reading in readings.values() for file, digest in reading.inputs.items()}
+    return Validation(saved, list(readings), endpoint, tables, about, inputs)
+
+
+def _load_studies(addresses: tuple[str, ...], saved: SavedModel) -> list[Study]:
+    """Every mistake in any study file is reported before any data are read. Equal names are numbered."""
+    if not addresses:
+        raise InputError("Give the study file of at least one cohort.")
+    repeated = [address for address, count in Counter(addresses).items() if count > 1]
+    if repeated:
+        raise InputError(f"{repeated[0]} is given twice. Give each cohort once.")
+    problems = Problems()
+    studies: list[Study] = []
+    for address in addresses:
+        with problems.caught():
+            studies += [_with_model_layers(study, saved) for study in load_cohorts(address)]
+    problems.raise_any()
+    names = distinct_names([study.name for study in studies])
+    return [study.model_copy(update={"name": name}) for study, name in zip(studies, names, strict=True)]
 
 
 def _with_model_layers(study: Study, saved: SavedModel) -> Study:
@@ -112,3 +120,31 @@ def _with_model_layers(study: Study, saved: SavedModel) -> Study:
     modelled = {"described_only": False}
     layers = {ours: study.layers[theirs].model_copy(update=modelled) for ours, theirs in pairs.items()}
     return study.model_copy(update={"layers": layers or study.layers})
+
+
+def _pooled_endpoint(judgements: list[Judgement], saved: SavedModel) -> str:
+    """The model's own endpoint if any cohort with an estimate records it, or else the first such cohort's."""
+    judged = [judgement.cohort for judgement in judgements if judgement.poolable] or [judgements[0].cohort]
+    own = [new for new in judged if new.records(saved.card.endpoint)]
+    return (own or judged)[0].endpoint
+
+
+def _patient_tables(judgements: list[Judgement], readings: dict[str, Reading], endpoint: str) -> Tables:
+    """Each cohort's patients, the flow to them, and its layers.
+
+    A patient is ``counted`` in the totals unless they are in an earlier cohort, or of another endpoint.
+    """
+    parts: dict[str, list[pd.DataFrame]] = {"outcomes": [], "flow": [], "removed": [], "layers": []}
+    for new in (judgement.cohort for judgement in judgements):
+        outcome = new.cohort.outcome
+        patients = pd.DataFrame({"patient": new.cohort.profiles.patients})
+        is_counted = ~patients["patient"].isin(new.repeated) & new.records(endpoint)
+        its_tables = {
+            "outcomes": patients.assign(day=outcome.time, event=outcome.event, counted=is_counted),
+            "flow": readings[new.name].flow,
+            "removed": readings[new.name].removed,
+            "layers": pd.DataFrame({"layer": list(new.cohort.profiles.layers)}),
+        }
+        for name, table in its_tables.items():
+            parts[name].append(table.assign(cohort=new.name))
+    return {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}

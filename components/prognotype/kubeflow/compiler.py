@@ -113,23 +113,31 @@ def build_validation(profile: Profile) -> GraphComponent:
     @dsl.pipeline(name="prognotype-validate", pipeline_root=profile.launcher_root)
     def validate(
         model: str,
-        study: str,
         output: str,
+        study: str = "",
+        studies: list[str] = [],  # noqa: B006
         training: str = "",
         references: dict[str, str] = {},  # noqa: B006
         scaling: str = "",
     ) -> None:
-        """Test a saved model, frozen, in a new cohort.
+        """Test a saved model, frozen, in one or more new cohorts.
 
         Args:
             model: A folder under a result's models/, or the result itself.
-            study: The new cohort's study file.
             output: A new folder for the report, summary and tables.
+            study: The new cohort's study file.
+            studies: The study files of several cohorts, or of further ones. They are pooled.
             training: The model's own study file, to leave out the patients in both.
             references: By layer, a matrix of 20 or more tumours of the cohort's platform.
             scaling: within_cohort or as_measured. Empty scales within the cohort only on another platform.
         """
-        addresses = {"model": model, "study": study, "output": output, "training": training}
+        addresses = {
+            "model": model,
+            "study": study,
+            "studies": studies,
+            "output": output,
+            "training": training,
+        }
         add = task_factory(profile, "ingest", tasks.validate_model, "validate-model")
         add(**addresses, references=references, scaling=scaling, mount_path=profile.mount_path)
 

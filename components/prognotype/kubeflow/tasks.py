@@ -243,6 +243,7 @@ def report(
 def validate_model(
     model: str,
     study: str,
+    studies: list[str],
     output: str,
     training: str,
     references: dict[str, str],
@@ -259,7 +260,8 @@ def validate_model(
     if scaling.strip() not in SCALES_WITHIN_COHORT:
         raise InputError(f"scaling {scaling}: give within_cohort or as_measured, or leave it empty.")
     within = SCALES_WITHIN_COHORT[scaling.strip()]
-    request = ValidationRequest(model.strip(), study.strip(), training.strip() or None, references, within)
+    cohorts = tuple(address.strip() for address in (study, *studies) if address.strip())
+    request = ValidationRequest(model.strip(), cohorts, training.strip() or None, references, within)
     summary = _show(run_validation(request, output).address, page)
     _log({name: summary[name] for name in ("patients", "called", "c_index", "c_lower", "c_upper")}, headline)
 

@@ -12,9 +12,16 @@ from prognotype.methods.registry import method_types
 from prognotype.prediction.saved import SavedModel
 from prognotype.prediction.scaling import ScalingChoice, score_cohort
 from prognotype.readers.cohort.known_patients import KnownPatients, with_further_ids
+from prognotype.readers.omics.genes import match_features
 from prognotype.storage.addresses import store_of
 
 RECORD = ["day", "event", "risk"]
+# Float32 keeps seven digits, and bringing counts to one depth loses two.
+SAME_MEDIAN = 1e-5
+# Two cohorts of 500 whose values have a single decimal share about half of their medians.
+LEAST_SAME = 0.95
+# Medians tell cohorts apart only if they take many values: half as many as there are features, or this many.
+FEWEST_MEDIANS, MANY_MEDIANS = 5, 100
 
 
 def layer_kinds(saved: SavedModel) -> dict[str, str]:
@@ -46,6 +53,33 @@ def risks_to_recognise(saved: SavedModel, profiles: Profiles) -> Floats | None:
         return np.asarray(score_cohort(saved, profiles, ScalingChoice()).calls["risk"], dtype=float)
     except InputError:
         return None
+
+
+def has_training_values(saved: SavedModel, profiles: Profiles) -> bool | None:
+    """Whether these are the training patients, all and only, by the medians that the model keeps.
+
+    None if it keeps none that would tell, as with mutations or normal scores.
+    """
+    verdicts = []
+    for name, reference in saved.training.references.items():
+        knots = reference.scoring.normal_scores.knots
+        stored = knots[len(knots) // 2]
+        if len(np.unique(stored.round(4))) < max(FEWEST_MEDIANS, min(len(stored) / 2, MANY_MEDIANS)):
+            continue
+        if name not in profiles.layers:
+            verdicts.append(False)
+            continue
+        layer = profiles.layers[name]
+        places = match_features(reference.features, layer.features, saved.genes)
+        values = np.where(places >= 0, layer.values[layer.present][:, places], np.nan)
+        with np.errstate(all="ignore"):
+            medians = np.median(reference.scoring.comparable(values), axis=0)
+        # A feature with a missing value may have been filled before its median was taken.
+        compared = ~np.isnan(medians)
+        is_same = np.isclose(medians[compared], stored[compared], rtol=SAME_MEDIAN, atol=0)
+        if len(is_same) >= FEWEST_MEDIANS:
+            verdicts.append(bool(is_same.mean() >= LEAST_SAME))
+    return any(verdicts) if verdicts else None
 
 
 def _table(result: str, name: str) -> pd.DataFrame | None:

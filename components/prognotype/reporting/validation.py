@@ -1,49 +1,146 @@
 """The ``summary.json`` of ``prognotype validate``, and its findings in words."""
 
+import pandas as pd
+
 from prognotype.artifacts.findings import MOLECULAR
+from prognotype.artifacts.other_cohorts import THIRDS
 from prognotype.artifacts.results import Row, StoredResult
 from prognotype.methods.registry import method_types
 from prognotype.prediction.saved import Card
 from prognotype.prediction.scorer import ways_forward
 from prognotype.reporting.summary import no_call_reasons, opening_keys
-from prognotype.reporting.wording import counted, estimate
+from prognotype.reporting.wording import counted, estimate, listed, percent
 
 SCALING_NOTES = {
     "as_measured": "Values were used as measured.",
     "reference": "Each sample was scaled against the reference set, whoever else is in the cohort.",
-    "within_cohort": "Values were scaled within the cohort, so a call depends on the other patients. "
-    "With --reference it does not.",
+    "within_cohort": "Values were scaled within the cohort, so a call depends on the other patients.",
+    None: "The cohorts were scaled in different ways.",
 }
-_NOT_ESTIMATES = ("cohort", "source", "model", "endpoint", "patients", "events", "k", "agreement")
+# Columns of the table ``external`` that the summary has under other keys, or that mean nothing in it.
+_NOT_ESTIMATES = ("cohort", "source", "model", "patients", "events", "k", "agreement")
+_COUNTS = ("shared", "namesakes", "no_calls")
 
 
 def summarise_validation(result: StoredResult, card: Card, about: Row) -> Row:
-    """``about`` says how training patients were looked for."""
-    (row,), kind = result.rows("external"), method_types()[card.method]
-    added = next(iter(result.rows("external_added_value")), None)
-    by_risk = kind.trains_on_survival or kind.clusters_on_survival
+    """``cohorts`` has each cohort's figures. The same keys at the top are pooled, if there are several.
+
+    ``about`` has ``overlap_check``, ``tissue_checked``, and the ``notes`` on each cohort's files.
+    """
+    rows = result.rows("external")
+    cohorts = {row["cohort"]: _cohort(result, row, about["notes"][row["cohort"]]) for row in rows}
+    overall = _pooled(result, cohorts) if len(cohorts) > 1 else next(iter(cohorts.values()))
+    kind = method_types()[card.method]
+    noun = "subtype" if card.method == MOLECULAR else "group"
+    if kind.trains_on_survival or kind.clusters_on_survival:
+        noun = "risk group"
     return {
         **opening_keys(result),
-        "called": row["patients"],
-        "called_events": row["events"],
-        "headline": _headline(row, len(result.table("outcomes"))),
-        **{key: value for key, value in row.items() if key not in _NOT_ESTIMATES},
-        "hazard_ratios": result.rows("external_hazard_ratios"),
-        "added_value": added,
-        "horizons": {horizon["horizon"]: horizon for horizon in result.rows("external_horizons")},
-        "no_call_reasons": no_call_reasons(result.rows("external_calls")),
-        "advice": ways_forward(result.table("external_calls")["reason"]),
+        **overall,
         "model": card.model_dump(mode="json", exclude={"layout"}),
-        "group_noun": "risk group" if by_risk else "subtype" if card.method == MOLECULAR else "group",
-        "scaling_note": SCALING_NOTES[row["scaling"]],
-        **about,
+        "group_noun": noun,
+        "scaling_note": SCALING_NOTES[overall["scaling"]],
+        "overlap_check": about["overlap_check"],
+        "tissue_checked": about["tissue_checked"],
+        "cohorts": cohorts,
     }
 
 
-def _headline(row: Row, patients: int) -> str:
-    called = f"{row['patients']:,} of {counted(patients, 'patient')} got a call"
-    if row["c_index"] is None:
+def _cohort(result: StoredResult, row: Row, notes: list[str]) -> Row:
+    def its_rows(table: str) -> list[Row]:
+        return [each for each in result.rows(table) if each["cohort"] == row["cohort"]]
+
+    outcomes = its_rows("outcomes")
+    calls = [call for call in its_rows("external_calls") if call["tissue"] == "tumour"]
+    summary = {
+        "patients": len(outcomes),
+        "events": sum(outcome["event"] for outcome in outcomes),
+        "called": row["patients"] or 0,
+        "called_events": row["events"] or 0,
+        **{key: value for key, value in row.items() if key not in _NOT_ESTIMATES},
+        "hazard_ratios": its_rows("external_hazard_ratios"),
+        "added_value": next(iter(its_rows("external_added_value")), None),
+        "horizons": {horizon["horizon"]: horizon for horizon in its_rows("external_horizons")},
+        "no_call_reasons": no_call_reasons(calls),
+        "advice": ways_forward(pd.Series([call["reason"] for call in calls], dtype=object)),
+        "notes": notes,
+    }
+    return {"headline": _headline(summary, "this cohort"), **summary, "cautions": _cautions(summary)}
+
+
+def _pooled(result: StoredResult, cohorts: dict[str, Row]) -> Row:
+    """The keys of one cohort, with the pooled estimates. What cannot be pooled is empty."""
+    each = list(cohorts.values())
+    outcomes = result.table("outcomes").query("counted")
+    pooled = next(iter(result.rows("external_pooled")), {"cohorts": 0, "patients": 0, "events": 0})
+    scalings = {cohort["scaling"] for cohort in each} - {None}
+    ranked = [cohort["unlike_training"] for cohort in each if cohort["unlike_training"]]
+    summary = dict.fromkeys(each[0]) | {"replication": "not_tested"} | pooled
+    summary |= {name: sum(cohort[name] for cohort in each) for name in _COUNTS}
+    summary |= {
+        "patients": len(outcomes),
+        "events": int(outcomes["event"].sum()),
+        "called": pooled["patients"],
+        "called_events": pooled["events"],
+        "pooled_cohorts": summary.pop("cohorts"),
+        "method": result.plan.primary,
+        "endpoint": result.plan.endpoint,
+        "reason": None if pooled["cohorts"] else "no cohort has an estimate",
+        "scaling": scalings.pop() if len(scalings) == 1 else None,
+        "unlike_training": sum(ranked) or None,
+        "hazard_ratios": [],
+        "horizons": {},
+        "no_call_reasons": no_call_reasons(result.rows("external_calls")),
+        "advice": list(dict.fromkeys(advice for cohort in each for advice in cohort["advice"])),
+        "notes": [f"{name}: {note}" for name, cohort in cohorts.items() for note in cohort["notes"]],
+        "cautions": [
+            f"{name}: {caution}" for name, cohort in cohorts.items() for caution in cohort["cautions"]
+        ],
+    }
+    where = f"the {counted(pooled['cohorts'], 'cohort')} that could be pooled"
+    if pooled["cohorts"] == len(each):
+        where = f"these {len(each)} cohorts, pooled"
+    return summary | {"headline": _headline(summary, where)}
+
+
+def _headline(summary: Row, where: str) -> str:
+    called = f"{summary['called']:,} of {counted(summary['patients'], 'patient')} got a call"
+    if summary["c_index"] is None:
         return f"The model could not be judged: {called}."
-    finding = "predicts" if row["replication"] == "replicated" else "was not shown to predict"
-    c = estimate(row, "c_index", prefix="c_")
-    return f"The model {finding} {row['endpoint']} in this cohort: C = {c}; {called}."
+    finding = "predicts" if summary["replication"] == "replicated" else "was not shown to predict"
+    c = estimate(summary, "c_index", prefix="c_")
+    return f"The model {finding} {summary['endpoint']} in {where}: C = {c}; {called}."
+
+
+def _cautions(cohort: Row) -> list[str]:
+    """What a reader must know before quoting a cohort's figures."""
+    cautions = []
+    if cohort["unlike_training"]:
+        groups = "its groups are thirds of this cohort, and " if cohort["grouping"] == THIRDS else ""
+        cautions.append(
+            f"As measured, {cohort['unlike_training']:,} of {counted(cohort['patients'], 'sample')} were "
+            "unlike the training tumours (another platform, unit or tissue), so values were ranked within "
+            f"the cohort. Ranks erase case mix and tissue: {groups}it gets no subtypes or absolute risks."
+        )
+    horizons = [horizon for horizon in cohort["horizons"].values() if horizon["brier"] is not None]
+    off_level = [horizon for horizon in horizons if horizon["miscalibrated"] == "level"]
+    off_spread = [horizon["horizon"] for horizon in horizons if horizon["miscalibrated"] == "spread"]
+    no_better = [one["horizon"] for one in horizons if one["brier"] >= one["brier_without_model"]]
+    sentences = []
+    if off_level:
+        worst = max(off_level, key=lambda horizon: abs(horizon["predicted"] - horizon["observed"]))
+        sentences.append(
+            f"The model is poorly calibrated here: it predicts {percent(worst['predicted'])} event-free at "
+            f"{worst['horizon']}, and {percent(worst['observed'])} were "
+            f"({percent(worst['lower'])} to {percent(worst['upper'])})."
+        )
+    elif off_spread:
+        sentences.append(
+            f"The model is poorly calibrated here: at {listed(off_spread)}, its probabilities differ between "
+            "patients by too much or too little."
+        )
+    if no_better and (sentences or len(no_better) == len(horizons)):
+        sentences.append(
+            f"Its probabilities of survival at {listed(no_better)} are no better than no model's."
+        )
+    return [*cautions, " ".join(sentences)] if sentences else cautions

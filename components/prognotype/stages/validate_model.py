@@ -11,18 +11,20 @@ from prognotype.evaluation.validation import ValidationRequest, validate_saved_m
 from prognotype.reporting.page import write_report
 from prognotype.reporting.summary import write_summary
 from prognotype.reporting.validation import summarise_validation
+from prognotype.reporting.wording import listed
 
 
 @blas_threads(1)
 def validate_model(request: ValidationRequest, out: Path) -> None:
-    """Judge a saved model in a new cohort."""
+    """Judge a saved model in new cohorts."""
     writer = ArtifactWriter(out, VALIDATION)
     validation = validate_saved_model(request)
-    study, card = validation.study, validation.saved.card
+    card = validation.saved.card
     for name, table in validation.tables.items():
         write_table(writer, name, table)
     unfitted = {"preset": "", "methods": (), "replicates": (), "repeats": 0, "permutations": 0}
-    plan = Plan(study_name=study.name, endpoint=study.clinical.endpoint, primary=card.method, **unfitted)
+    title = listed(validation.cohorts)
+    plan = Plan(study_name=title, endpoint=validation.endpoint, primary=card.method, **unfitted)
     settings = plan.model_dump(mode="json")
     result = StoredResult(str(out), writer.manifest(settings))
     write_summary(writer, summarise_validation(result, card, validation.about))

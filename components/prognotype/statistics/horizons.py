@@ -4,11 +4,17 @@ Accuracy is weighted by the inverse chance of still being followed, which is lea
 training patients' outcomes. A horizon is in days, and risks, probabilities and weights are (patients,).
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from prognotype.core.arrays import Floats
 from prognotype.core.cohort import Outcome
 from prognotype.statistics.concordance import weighted_c
+
+# A year of twelve 30-day months is 98.6% of a calendar year.
+LEAST_OF_HORIZON = 0.985
+NO_SPREAD = 1e-6
 
 
 def censoring_weights(outcome: Outcome, reference: Outcome, horizon: float) -> Floats:
@@ -35,14 +41,24 @@ def uno_c(risk: Floats, outcome: Outcome, reference: Outcome, horizon: float) ->
 
 
 def dynamic_auc(risk: Floats, outcome: Outcome, reference: Outcome, horizon: float) -> float:
-    """The cumulative/dynamic AUC: the chance that an event by the horizon outscores none (Uno 2007)."""
-    cases, controls = outcome.event & (outcome.time <= horizon), outcome.time > horizon
-    if not (cases.any() and controls.any()):
-        return np.nan
-    weights = censoring_weights(outcome, reference, horizon)[cases]
-    ordered = np.sort(risk[controls])
-    beaten = (np.searchsorted(ordered, risk[cases]) + np.searchsorted(ordered, risk[cases], "right")) / 2
-    return float(weights @ beaten / (weights.sum() * len(ordered)))
+    """The cumulative/dynamic AUC: the chance that an event by the horizon outscores none (Uno 2007).
+
+    If the outcome has strata, only pairs within one count.
+    """
+    weights = censoring_weights(outcome, reference, horizon)
+    is_case = outcome.event & (outcome.time <= horizon)
+    in_order = 0.0
+    pairs = 0.0
+    for stratum in np.unique(outcome.stratum_codes):
+        members = outcome.stratum_codes == stratum
+        cases = members & is_case
+        controls = np.sort(risk[members & (outcome.time > horizon)])
+        beaten = (
+            np.searchsorted(controls, risk[cases]) + np.searchsorted(controls, risk[cases], "right")
+        ) / 2
+        in_order += weights[cases] @ beaten
+        pairs += weights[cases].sum() * len(controls)
+    return float(in_order / pairs) if pairs > 0 else np.nan
 
 
 def roc_curve(risk: Floats, outcome: Outcome, reference: Outcome, horizon: float, rates: Floats) -> Floats:
@@ -60,6 +76,31 @@ def brier_score(probability: Floats, outcome: Outcome, reference: Outcome, horiz
     """The Brier score: the mean squared error of the ``probability`` of an event by the horizon."""
     errors = (probability - (outcome.time <= horizon)) ** 2
     return float(np.mean(censoring_weights(outcome, reference, horizon) * errors))
+
+
+def calibration_errors(
+    probability: Floats, outcome: Outcome, horizon: float
+) -> dict[str, tuple[float, float]]:
+    """How far the ``probability`` of an event by the horizon is off, in two ways, each with its z.
+
+    ``level`` is the mean excess of events over the probability. ``spread`` is the further excess for a
+    patient whose probability is one standard deviation above the mean. The z assumes that they are right.
+    """
+    weights = censoring_weights(outcome, outcome, horizon)
+    residuals = weights * ((outcome.time <= horizon) - probability)
+    variances = weights**2 * probability * (1 - probability)
+    deviations = (probability - probability.mean()) / max(probability.std(), NO_SPREAD)
+    errors = {}
+    for name, contrast in {"level": np.ones(len(outcome)), "spread": deviations}.items():
+        excess = float(contrast @ residuals)
+        errors[name] = (excess / len(outcome), excess / max(np.sqrt(contrast**2 @ variances), NO_SPREAD))
+    return errors
+
+
+def followed_past(outcome: Outcome, horizon: float) -> Outcome:
+    """The outcome with those who were censored at the horizon, or all but at it, followed just past it."""
+    at_horizon = ~outcome.event & (outcome.time <= horizon) & (outcome.time >= LEAST_OF_HORIZON * horizon)
+    return replace(outcome, time=np.where(at_horizon, np.nextafter(horizon, np.inf), outcome.time))
 
 
 def event_probability(risk: Floats, reference_risk: Floats, reference: Outcome, horizon: float) -> Floats:

@@ -20,9 +20,20 @@ def observed_expected(groups: Integers, outcome: Outcome, k: int) -> tuple[Float
 
 
 def logrank_p(groups: Integers, outcome: Outcome) -> float:
-    """The log-rank p across all of ``groups`` (patients,). It is 1 where there is nothing to compare."""
-    times = _EventTimes(outcome)
-    return _weighted_p(groups, times, np.ones((1, len(times.events))))
+    """The log-rank p across all of ``groups`` (patients,), within the outcome's strata if it has any.
+
+    It is 1 where there is nothing to compare.
+    """
+    members = groups[:, None] == np.unique(groups)
+    excess = np.zeros(members.shape[1])
+    covariance = np.zeros((len(excess), len(excess)))
+    for stratum in np.unique(outcome.stratum_codes[outcome.event]):
+        rows = outcome.stratum_codes == stratum
+        times = _EventTimes(outcome.take(rows))
+        its_excess, its_covariance = _weighted_sums(members[rows], times, np.ones((1, len(times.events))))
+        excess += its_excess
+        covariance += its_covariance
+    return _chi_square_p(excess, covariance)
 
 
 def crossing_logrank_p(groups: Integers, outcome: Outcome) -> float:
@@ -43,16 +54,24 @@ def crossing_logrank_p(groups: Integers, outcome: Outcome) -> float:
 
 def _weighted_p(groups: Integers, times: "_EventTimes", weights: Floats) -> float:
     """The chi-square p of the log-rank sums under all the ``weights``, (tests, event times), together."""
-    members = groups[:, None] == np.unique(groups)
+    return _chi_square_p(*_weighted_sums(groups[:, None] == np.unique(groups), times, weights))
+
+
+def _weighted_sums(members: Mask, times: "_EventTimes", weights: Floats) -> tuple[Floats, Floats]:
+    """Each test's observed less expected events in each group, as one vector, and its covariance."""
     shares = times.means(members)
     excess = weights @ (times.event_sums(members) - times.events[:, None] * shares)
     at_each_time = shares[:, :, None] * (np.eye(shares.shape[1]) - shares[:, None])
     covariance = np.tensordot(weights[:, None] * weights * times.spread, at_each_time, 1).swapaxes(1, 2)
-    variances, axes = np.linalg.eigh(covariance.reshape(excess.size, excess.size))
+    return excess.ravel(), covariance.reshape(excess.size, excess.size)
+
+
+def _chi_square_p(excess: Floats, covariance: Floats) -> float:
+    variances, axes = np.linalg.eigh(covariance)
     free = variances > 1e-9
     if not free.any():
         return 1.0
-    return float(chdtrc(free.sum(), np.sum((excess.ravel() @ axes[:, free]) ** 2 / variances[free])))
+    return float(chdtrc(free.sum(), np.sum((excess @ axes[:, free]) ** 2 / variances[free])))
 
 
 def two_group_logrank(high: Mask, outcome: Outcome, counted: Mask | None = None) -> pd.DataFrame:

@@ -35,6 +35,8 @@ put("logrank_p", pchisq(groups$chisq, 2, lower.tail = FALSE))
 two <- survdiff(y ~ binary, d)
 put("two_groups", c((two$obs / two$exp)[2] / (two$obs / two$exp)[1], pchisq(two$chisq, 1, lower.tail = FALSE)))
 stratified <- survdiff(y ~ group + strata(stratum), d)
+put("stratified_logrank_p", pchisq(stratified$chisq, 2, lower.tail = FALSE))
+put("stratified_c", concordance(y ~ risk + strata(stratum), d, reverse = TRUE)$concordance)
 score <- c(0, 0.5, 1)
 put("trend_z", sum(score * rowSums(stratified$obs - stratified$exp)) / sqrt(score %*% stratified$var %*% score))
 

@@ -207,7 +207,14 @@ def survey_external(study: AnyStudy, name: str, genes: GeneTable, atlas: Atlas |
         is_described = {ours.described_only for ours in alike if ours.kind == layer.kind} == {True}
         layers[key] = layer.model_copy(update={"described_only": True}) if is_described else layer
     spec = spec.model_copy(update={"layers": layers})
-    reading = survey_cohort(Sources.of_study(study.address), spec, genes, SMALLEST_EXTERNAL_COHORT)
+    # A cohort with a study file of its own has its paths beside that, and perhaps a gene table too.
+    sources = Sources.of_study(spec.address if isinstance(spec, Study) else study.address)
+    problems = Problems()
+    if isinstance(spec, Study) and spec.gene_ids:
+        with problems.caught():
+            genes = genes.filled_from(read_gene_table(sources.file(spec.gene_ids)))
+    reading = survey_cohort(sources, spec, genes, SMALLEST_EXTERNAL_COHORT)
+    reading.problems += problems
     if study.atlas and atlas is not None and not reading.problems:
         with reading.problems.caught("Atlas: "):
             refuse_leaks(atlas, study.atlas.leave_out, reading.cohort, genes)

@@ -22,7 +22,7 @@ def check_external_layers(study: AnyStudy) -> None:
 
 def read_externals(study: AnyStudy, training: Reading) -> Iterator[tuple[NewCohort, Reading]]:
     """Each external cohort in turn, under the study's names for layers and features, with its reading."""
-    cohorts = NewCohorts([KnownPatients.of(training.cohort, training.genes)])
+    cohorts = NewCohorts(KnownPatients.in_study(training))
     for name, spec in study.external.items():
         reading = read_external(study, name, training.genes, training.atlas)
         lined_up = _lined_up(reading, training, _paired_layers(study, name))

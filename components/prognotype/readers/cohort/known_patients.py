@@ -60,6 +60,17 @@ class KnownPatients:
         records = with_further_ids(_records(cohort, None), cohort.same_as)
         return cls(records, cohort.profiles, genes)
 
+    @classmethod
+    def in_study(cls, training: Reading) -> list[Self]:
+        """A study's own cohort, or each of its several as it was measured."""
+        return [cls.of(one.cohort, training.genes) for one in training.members.values() or [training]]
+
+    def under_own_ids(self) -> list["KnownPatients"]:
+        """By cohort, those whose id a study of several cohorts began with ``cohort/`` to keep it apart."""
+        prefixed = self.records[self.records.index.str.contains("/")]
+        by_cohort = prefixed.groupby(lambda name: name.rpartition("/")[0])
+        return [KnownPatients(rows.rename(lambda name: name.rpartition("/")[2])) for _, rows in by_cohort]
+
 
 @dataclass(frozen=True)
 class Overlap:
@@ -198,21 +209,32 @@ def _same_risks(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _same_follow_up(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
-    """Patients with the same day and status, if far more events fall on the same days than strangers' do.
+    """Patients with the same day and status, if there are far more of them than strangers would give.
 
-    Only events are counted, since many patients of any cohort may be censored on the day that it closed.
+    Events are also counted alone, since many patients may be censored on the day that a study closed.
     """
-    our_days = ours["day"].round().to_numpy()
-    their_days = theirs["day"].round().to_numpy()
-    our_events = ours["event"].to_numpy() == 1
-    their_events = theirs["event"].to_numpy() == 1
-    is_same = (our_days[:, None] == their_days) & (our_events[:, None] == their_events)
-    # Strangers of two cohorts share a day no more often than those within each do (Cauchy and Schwarz).
-    our_ties = _ties(pd.Series(our_days[our_events])) + 2
-    their_ties = _ties(pd.Series(their_days[their_events])) + 2
-    if not _is_beyond_chance(is_same[our_events].sum(), np.sqrt(our_ties * their_ties), FOLLOW_UP_CHANCE):
+    our_codes = _follow_up_codes(ours)
+    their_codes = _follow_up_codes(theirs)
+    is_same = our_codes.to_numpy()[:, None] == their_codes.to_numpy()
+    our_events = our_codes[ours["event"] == 1]
+    their_events = their_codes[theirs["event"] == 1]
+    if not (_recur(our_codes, their_codes) or _recur(our_events, their_events)):
         is_same[:] = False
     return _pairs(ours, theirs, is_same, "follow-up")
+
+
+def _follow_up_codes(records: pd.DataFrame) -> pd.Series:
+    """One number for each day and status."""
+    return 2 * records["day"].round() + records["event"]
+
+
+def _recur(ours: pd.Series, theirs: pd.Series) -> bool:
+    """Whether two cohorts have the same values more often than strangers could."""
+    observed = int(ours.map(theirs.value_counts()).sum())
+    # Strangers of two cohorts agree no more often than those within each do (Cauchy and Schwarz). Each
+    # cohort is credited with one more pair, as it may have none by luck.
+    expected = np.sqrt((_ties(ours) + 2) * (_ties(theirs) + 2))
+    return _is_beyond_chance(observed, expected, FOLLOW_UP_CHANCE)
 
 
 def _ties(values: pd.Series) -> int:

@@ -67,6 +67,10 @@ class GeneTable:
         pairs += [(name, symbol) for name, owners in self.ambiguous.items() for symbol in owners]
         return pd.DataFrame(sorted(pairs), columns=["name", "symbol"], dtype="string")
 
+    def filled_from(self, other: "GeneTable") -> "GeneTable":
+        """This table, and what the ``other`` says of the names that this one lacks."""
+        return GeneTable(other.symbols | self.symbols, other.ambiguous | self.ambiguous)
+
     def only(self, wanted: Set[str]) -> Self:
         """The part of the table that names the genes with these symbols."""
         symbols = {name: symbol for name, symbol in self.symbols.items() if symbol in wanted}

@@ -1,6 +1,8 @@
 """Reads a study file that lists cohorts, and the study files that it lists."""
 
 from collections import Counter
+from itertools import chain, count
+from pathlib import Path
 
 from prognotype.core.errors import InputError
 from prognotype.core.study import AnyStudy, CohortSpec, LayerSpec, PooledStudy, Study
@@ -8,17 +10,51 @@ from prognotype.readers.cohort.new_cohort import pair_layers
 from prognotype.readers.problems import Problems, listing, quoted
 from prognotype.readers.study import A_STUDY_FILE, load_file, load_study, top_level_keys
 from prognotype.readers.tabular.files import check_limit
-from prognotype.storage.addresses import resolve
+from prognotype.storage.addresses import is_remote, resolve
 
 # Every pair of cohorts is searched for shared patients, and every cohort is a fold.
 MOST_COHORTS = 100
 
 
 def load_any_study(address: str) -> AnyStudy:
-    """Read and check a study file of one cohort, or of several."""
+    """Read and check a study file of one cohort or of several, and those of its external cohorts."""
+    study = _load_pooled(address) if "cohorts" in top_level_keys(address) else load_study(address)
+    problems = Problems()
+    names = list(study.external)
+    specs = list(study.external.values())
+    for name, path in study.external_files:
+        with problems.caught(f"External cohort {name or path}: "):
+            cohorts = load_cohorts(resolve(path, address))
+            names += [name] if name and len(cohorts) == 1 else [cohort.name for cohort in cohorts]
+            specs += cohorts
+    problems.raise_any()
+    return study.model_copy(update={"external": dict(zip(distinct_names(names), specs, strict=True))})
+
+
+def load_cohorts(address: str) -> list[Study]:
+    """The cohort of a study file, or each of those that it lists, to be read one by one."""
+    if "cohorts" not in top_level_keys(address):
+        return [load_study(address)]
+    outer = load_file(PooledStudy, address, A_STUDY_FILE, address=address)
+    cohorts = [load_study(resolve(path, address)) for path in outer.cohorts]
+    if outer.gene_ids is None:
+        return cohorts
+    table = resolve(outer.gene_ids, address)
+    table = table if is_remote(table) else str(Path(table).absolute())
+    return [cohort.model_copy(update={"gene_ids": cohort.gene_ids or table}) for cohort in cohorts]
+
+
+def distinct_names(names: list[str]) -> list[str]:
+    """The names, with a number after any that repeats an earlier one."""
+    distinct: list[str] = []
+    for name in names:
+        numbered = (f"{name} ({number})" for number in count(2))
+        distinct.append(next(one for one in chain([name], numbered) if one not in distinct))
+    return distinct
+
+
+def _load_pooled(address: str) -> PooledStudy:
     keys = top_level_keys(address)
-    if "cohorts" not in keys:
-        return load_study(address)
     misplaced = sorted(keys & CohortSpec.model_fields.keys())
     if misplaced:
         raise InputError(

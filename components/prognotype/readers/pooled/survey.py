@@ -68,7 +68,7 @@ def _gene_table(study: PooledStudy, sources: Sources) -> GeneTable:
     distinct = {sources.digests[file.address]: file for file in files}
     genes = GeneTable()
     for table in map(read_gene_table, distinct.values()):
-        genes = GeneTable({**table.symbols, **genes.symbols}, {**table.ambiguous, **genes.ambiguous})
+        genes = genes.filled_from(table)
     return genes
 
 

@@ -17,7 +17,7 @@ from prognotype.reporting.sections.patients import with_terms
 from prognotype.reporting.summary import no_call_reasons
 
 
-@section(75, "Other cohorts", is_open=True, only_with="external")
+@section(75, "Other cohorts", is_open=True, shown_in=(RESULT, VALIDATION), only_with="external_pooled")
 def external_section(result: StoredResult, figures: Figures) -> Row:
     """Each cohort's estimates and curves, and the pooled ones."""
     primary = result.plan.primary
@@ -38,10 +38,12 @@ def external_section(result: StoredResult, figures: Figures) -> Row:
     counts = result.table("external_subtypes")
     counts = counts[(counts["method"] == primary) & (counts["source"] == "external")]
     shared = result.table("external_shared").groupby(["cohort", "evidence"], sort=False, as_index=False)
+    # A validation has its forest plot on the first screen.
+    has_forest = judged and not result.is_validation
     return {
         "cohorts": cohorts,
         "lines": [*external, *pooled_line, *later],
-        "forest": figures.save("external", cohort_forest(external, overall, later)) if judged else None,
+        "forest": figures.save("external", cohort_forest(external, overall, later)) if has_forest else None,
         "curves": curves,
         "external": [row for row in rows if row["source"] == "external"],
         "pooled": pooled,
