@@ -1,4 +1,4 @@
-"""What each term of the default model's loss adds, on real cohorts and on planted subtypes.
+"""What each term of the default model's loss adds, on real cohorts.
 
 python benchmarks/ablation.py STUDY.yaml [STUDY.yaml ...]
 """
@@ -17,7 +17,6 @@ from prognotype.evaluation.discrimination import fold_c
 from prognotype.networks import compact
 from prognotype.readers.cohort.assembly import read_cohort
 from prognotype.readers.study import load_study
-from prognotype.simulation import Scenario, simulate
 
 VARIANTS = {
     "all terms": {},
@@ -26,8 +25,6 @@ VARIANTS = {
     "survival alone": {"clustering": 0, "reconstruction": 0},
 }
 SEEDS = [(seed, 0) for seed in range(3)]
-PLANTED = {"two subtypes": (0.75, 0.25), "three subtypes": (0.45, 0.35, 0.2)}
-PLANTED_COHORTS = 3
 
 
 def cross_validate(cohort: Cohort, folds: list[Fold], variant: str) -> pd.DataFrame:
@@ -53,16 +50,6 @@ def main(studies: list[str]) -> None:
             c_index = fold_c(mean_over_seeds(calls).assign(method=""), cohort.outcome, ["method"])["c_index"]
             rows += [(variant, f"C, {study.name}", c_index.mean()), (variant, "C, mean", c_index.mean())]
             rows.append((variant, "ARI between seeds", np.mean(agreement)))
-    for name, shares in PLANTED.items():
-        for seed in range(PLANTED_COHORTS):
-            planted = simulate(Scenario(shares=shares, shift=1.0, seed=seed))
-            cohort, patients = planted.cohort, planted.cohort.profiles.patients
-            folds = prepare(cohort, make_splits(assign_folds(patients, cohort.outcome.event, 1), patients))
-            for variant in VARIANTS:
-                labels = labels_by_seed(cross_validate(cohort, folds, variant))
-                rows += [
-                    (variant, f"ARI, {name}", adjusted_rand_score(planted.signal, own)) for own in labels
-                ]
     table = pd.DataFrame(rows, columns=["variant", "measure", "value"])
     print(table.pivot_table("value", "measure", "variant", sort=False).round(3).to_string())
 

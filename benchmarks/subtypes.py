@@ -2,6 +2,7 @@
 
 python benchmarks/subtypes.py planted STUDY [STUDY ...] [--shares 0.25] [--cohorts 10] [--genes 60 150]
 python benchmarks/subtypes.py null [--cohorts 50] [--kinds skewed curved ...]
+python benchmarks/subtypes.py lookalikes STUDY [STUDY ...] [--cohorts 3]
 python benchmarks/subtypes.py real STUDY [STUDY ...]
 """
 
@@ -21,30 +22,26 @@ from prognotype.core.cohort import Cohort, Layer, Outcome, Profiles
 from prognotype.core.fitted import Calls
 from prognotype.core.splits import Split, assign_folds, make_splits
 from prognotype.methods.base import Job
-from prognotype.methods.partitions import renumbered
+from prognotype.methods.lookalikes import lookalikes
 from prognotype.readers.cohort.assembly import read_cohort
 from prognotype.readers.study import load_study
-from prognotype.transforms.assay import assay_variables
+from prognotype.statistics.association import categorical_association
 
 METHOD = method_named("molecular-subtypes")
 KINDS = ("skewed", "heavy-tailed", "graded", "mixed-depth")
+CAUSES = ("sex", "normal tissue", "2 batches", "8 batches")
 
 
 def fit(cohort: Cohort, split: Split) -> tuple[Calls, pd.DataFrame | None]:
     """Everyone's call by the fit to one split, and the whole cohort's table of gaps."""
     features, flagged = METHOD.fit_recipe(cohort.profiles.take(split.training), {}).apply(cohort.profiles)
-    rows, technical = split.fitting_rows(flagged), assay_variables(cohort.profiles, cohort.descriptors)
-    job = Job(
-        features.take(rows),
-        cohort.outcome.take(rows),
-        0,
-        None,
-        split.is_whole_cohort,
-        technical=technical.iloc[rows],
-    )
+    rows = split.fitting_rows(flagged)
+    technical = lookalikes(cohort.profiles, cohort.descriptors, cohort.normals, rows)
+    outcome = cohort.outcome.take(rows)
+    job = Job(features.take(rows), outcome, 0, whole_cohort=split.is_whole_cohort, technical=technical)
     trained = METHOD.fit(job)
     embedding = trained.encoder.encode(features)
-    calls = METHOD.cluster(embedding.take(rows), job.outcome, 0).assign(embedding)
+    calls = METHOD.cluster(embedding.take(rows), outcome, 0).assign(embedding)
     return calls, trained.tables.get("molecular_gaps")
 
 
@@ -57,7 +54,7 @@ def held_out_labels(cohort: Cohort) -> Integers:
     full, *folds = splits_of(cohort)
     whole, labels = fit(cohort, full)[0], np.zeros(len(cohort.outcome), dtype=int)
     for split in folds if whole.k > 1 else ():
-        calls = renumbered(fit(cohort, split)[0], whole, split.training, cohort.outcome)
+        calls = METHOD.reported_calls(fit(cohort, split)[0], whole, split.training, cohort.outcome)
         labels[split.held_out] = calls.subtype[split.held_out]
     return labels
 
@@ -74,6 +71,50 @@ def plant(cohort: Cohort, shares: list[float], genes: int, seed: int) -> tuple[C
         values[cells] = values[cells] * 2**shift if layer.scale_traits.is_unlogged else values[cells] + shift
     layers = cohort.profiles.layers | {"mrna": replace(layer, values=values)}
     return replace(cohort, profiles=replace(cohort.profiles, layers=layers)), truth
+
+
+def with_lookalike(cohort: Cohort, cause: str, seed: int) -> tuple[Cohort, Integers]:
+    """The cohort with a declared split that is no subtype, and each patient's level of it.
+
+    Sex moves 2.5% of the genes by 3 SD. Each other level moves every gene by a shift of its own, of 1 SD.
+    """
+    random = np.random.default_rng(seed)
+    layer = cohort.profiles.layers["mrna"]
+    patients, genes = layer.values.shape
+    if cause == "sex":
+        column, names, shares = "gender", ["FEMALE", "MALE"], [0.45, 0.55]
+        shifts = 3 * random.choice([-1, 0, 1], (1, genes), p=[0.0125, 0.975, 0.0125]) * np.array([[0], [1]])
+    elif cause == "normal tissue":
+        column, names, shares = "sample", ["Primary Tumor", "Solid Tissue Normal"], [0.88, 0.12]
+        shifts = random.normal(size=genes) * np.array([[0], [1]])
+    else:
+        batches = int(cause.split()[0])
+        column, names, shares = "batch", list(map(str, range(batches))), [1 / batches] * batches
+        shifts = random.normal(0, np.sqrt(0.5), (batches, genes))
+    levels = random.choice(len(names), patients, p=shares)
+    shift = shifts[levels] * np.nanstd(comparable(layer, np.arange(genes)), axis=0)
+    values = layer.values * 2**shift if layer.scale_traits.is_unlogged else layer.values + shift
+    layers = cohort.profiles.layers | {"mrna": replace(layer, values=values.astype(np.float32))}
+    descriptors = cohort.descriptors.assign(**{column: pd.Categorical.from_codes(levels, names)})
+    covariates = cohort.profiles.covariates[[]]
+    profiles = replace(cohort.profiles, layers=layers, covariates=covariates)
+    return replace(cohort, profiles=profiles, descriptors=descriptors), levels
+
+
+def count_lookalikes(cohort: Cohort, trials: int) -> None:
+    """Plant a subtype and a lookalike together. The first should be found, and the second never."""
+    for cause in CAUSES:
+        recovery = []
+        following = []
+        for seed in range(trials):
+            planted, truth = plant(cohort, [0.3], 100, seed)
+            planted, levels = with_lookalike(planted, cause, 100 + seed)
+            calls, _ = fit(planted, splits_of(planted)[0])
+            recovery.append(round(adjusted_rand_score(truth, calls.subtype), 2))
+            following.append(round(categorical_association(calls.subtype, levels).effect, 2))
+        print(
+            f"{cause}: ARI with the subtype {recovery}, Cramér's V with the lookalike {following}", flush=True
+        )
 
 
 def one_cloud(kind: str, seed: int) -> Cohort:
@@ -109,7 +150,7 @@ def one_cloud(kind: str, seed: int) -> Cohort:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("what", choices=["planted", "null", "real"])
+    parser.add_argument("what", choices=["planted", "null", "lookalikes", "real"])
     parser.add_argument("studies", nargs="*")
     parser.add_argument("--shares", type=float, nargs="+", default=[0.25])
     parser.add_argument("--genes", type=int, nargs=2, default=[60, 150])
@@ -126,6 +167,9 @@ def main() -> None:
         if options.what == "real":
             calls, gaps = fit(cohort, splits_of(cohort)[0])
             print(study, np.bincount(calls.subtype), gaps.to_numpy().tolist(), flush=True)
+            continue
+        if options.what == "lookalikes":
+            count_lookalikes(cohort, options.cohorts or 3)
             continue
         widths = np.linspace(*options.genes, options.cohorts or 10).astype(int)
         planted = (plant(cohort, options.shares, genes, seed) for seed, genes in enumerate(widths))

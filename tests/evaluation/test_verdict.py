@@ -12,10 +12,11 @@ from prognotype.evaluation.hazards import adjusters, hazard_ratios
 from prognotype.evaluation.run import one_label
 from prognotype.evaluation.shuffle_tests import HeldOut, ShuffleTest
 from prognotype.evaluation.verdict import detectable_hazard_ratio, permutation_test
-from prognotype.transforms.technical import followed_variables
+from prognotype.transforms.technical import Followed, followed_variables
 
 N = 100
 NOTHING = pd.DataFrame(index=range(N))
+FOLLOWS_NOTHING = Followed(NOTHING, NOTHING)
 
 
 def survival(random, log_hazard):
@@ -46,7 +47,7 @@ def planted(seed, effect):
     return refitted(x, survival(random, effect * x[:, 0]))
 
 
-def verdict_of(fitted, followed=NOTHING, batch=None):
+def verdict_of(fitted, followed=FOLLOWS_NOTHING, batch=None):
     return permutation_test(HeldOut.of(*fitted), followed, batch)[0]
 
 
@@ -95,7 +96,7 @@ def test_null_p_values_are_uniform():
 
 def test_a_failed_shuffle_stays_in_the_count():
     calls, *rest = planted(0, effect=1.5)
-    verdict, statistics = permutation_test(HeldOut.of(calls[calls["shuffle"] != 4], *rest), NOTHING)
+    verdict, statistics = permutation_test(HeldOut.of(calls[calls["shuffle"] != 4], *rest), FOLLOWS_NOTHING)
     assert (statistics["subtype_z"][4], verdict.p) == (0, 1 / 21)
 
 
@@ -165,6 +166,19 @@ def test_what_moves_every_feature_is_an_artefact_and_what_moves_some_is_biology(
     followed = followed_variables(Profiles(np.arange(N), {"x": layer}, NOTHING), HeldOut.of(*fitted).observed)
     verdict = verdict_of(fitted, followed)
     assert (verdict.artefact, verdict.verdict) == (artefact, "not_shown" if artefact else "prognostic")
+
+
+@pytest.mark.parametrize(("kind", "moved"), [("methylation", 120), ("mrna", 95)])
+def test_a_level_that_biology_may_have_set_keeps_the_verdict_and_gives_both_p(kind, moved):
+    random, high = np.random.default_rng(0), np.arange(N) % 2 == 0
+    values = random.normal(5, 1, (N, 120)) - 2 * np.outer(high, np.arange(120) < moved)
+    layer = Layer(kind, "log", np.arange(120).astype(str), values.astype(np.float32))
+    fitted = refitted(values, survival(random, 2.0 * high))
+    followed = followed_variables(Profiles(np.arange(N), {"x": layer}, NOTHING), HeldOut.of(*fitted).observed)
+    verdict = verdict_of(fitted, followed)
+    assert (verdict.verdict, verdict.artefact) == ("prognostic", ())
+    assert verdict.may_be_technical == ("overall level of x",)
+    assert verdict.p == verdict.unadjusted_p < 0.05 < verdict.adjusted_p
 
 
 def test_omics_that_mirror_uneven_steps_of_stage_add_nothing():

@@ -8,12 +8,14 @@ import pytest
 
 from methods import tiny
 from prognotype.core.cohort import Outcome
-from prognotype.core.splits import assign_folds
+from prognotype.core.splits import WHOLE_COHORT, assign_folds
 from prognotype.methods.ensemble import Ensemble
+from prognotype.methods.matching import MatchesFolds
 from prognotype.methods.registry import method_types
 from stage_runs import find_subtypes
 
 METHODS = ("compact-rsc", *(name for name in method_types() if name != "compact-rsc"))
+MATCHED = [name for name, kind in method_types().items() if issubclass(kind, MatchesFolds)]
 COHORT = tiny.cohort()
 PATIENTS = COHORT.profiles.patients
 # Two folds keep this quick. Fold 0 is the one that is tampered with.
@@ -33,10 +35,13 @@ def run(cohort, folder):
     return find_subtypes(cohort, folder, FOLDS, study, methods=METHODS, seeds=1, permutations=20)
 
 
-def rows(artifacts, method, fold, table="predictions"):
+def rows(artifacts, method, fold, table="predictions", *, reported=False):
+    """The calls of the first seed, or those without a seed, which are the ones that the report uses."""
     calls = artifacts.table(table)
     in_fold = calls["fold"].isna() if fold is None else calls["fold"].isin([fold])
-    return calls[(calls["method"] == method) & calls["seed"].isin([0]) & in_fold].reset_index(drop=True)
+    of_seed = calls["seed"].isna() if reported else calls["seed"].isin([0])
+    in_scheme = calls["scheme"].isin([WHOLE_COHORT.name, artifacts.cohort.plan.scheme.name])
+    return calls[(calls["method"] == method) & of_seed & in_fold & in_scheme].reset_index(drop=True)
 
 
 @pytest.fixture(scope="module")
@@ -95,10 +100,19 @@ def test_every_patient_is_scored_once_held_out(original, method):
 
 
 @every_method
-def test_held_out_outcomes_change_nothing_in_their_fold(original, other_outcomes, method):
-    before = rows(original, method, fold=0)
+@pytest.mark.parametrize("reported", [False, True])
+def test_held_out_outcomes_change_nothing_in_their_fold(original, other_outcomes, method, reported):
+    before, after = (rows(run, method, fold=0, reported=reported) for run in (original, other_outcomes))
     assert len(before) == len(PATIENTS)
-    pd.testing.assert_frame_equal(rows(other_outcomes, method, fold=0), before, check_exact=True)
+    pd.testing.assert_frame_equal(after, before, check_exact=True)
+
+
+@pytest.mark.parametrize("method", MATCHED)
+def test_no_outcome_numbers_the_groups_that_are_matched_across_folds(original, other_outcomes, method):
+    before, after = (rows(run, method, fold=None, reported=True) for run in (original, other_outcomes))
+    assert before["subtype"].nunique() > 1
+    assert before["subtype"].tolist() == after["subtype"].tolist()
+    assert before["subtype"].value_counts().sort_index().is_monotonic_decreasing
 
 
 def test_held_out_outcomes_change_nothing_under_shuffles(original, other_outcomes):
@@ -112,6 +126,19 @@ def test_held_out_features_change_nobody_elses_call(original, other_features, me
     before, after = (rows(run, method, fold=0)[~TAMPERED] for run in (original, other_features))
     assert len(before) == (~TAMPERED).sum()
     pd.testing.assert_frame_equal(after, before, check_exact=True)
+
+
+@every_method
+def test_held_out_features_can_only_relabel_the_reported_groups(original, other_features, method):
+    """Matching to the whole cohort's groups sees every profile. It may rename or join groups, but no more."""
+    before, after = (
+        rows(run, method, fold=0, reported=True)[~TAMPERED] for run in (original, other_features)
+    )
+    if method in MATCHED:
+        own_groups = rows(original, method, fold=0)["subtype"][~TAMPERED]
+        assert (after["subtype"].groupby(own_groups).nunique() == 1).all()
+    else:
+        pd.testing.assert_frame_equal(after, before, check_exact=True)
 
 
 @pytest.mark.parametrize("tampered", ["other_outcomes", "other_features"])

@@ -11,7 +11,6 @@ from prognotype.core.cohort import Outcome
 from prognotype.core.fitted import Calls, Features
 from prognotype.methods.base import Job
 from prognotype.methods.molecular_subtypes import MolecularSettings, MolecularSubtypes
-from prognotype.methods.partitions import renumbered
 from prognotype.statistics.gaps import is_bend
 from prognotype.statistics.valley import find_valley
 
@@ -48,7 +47,7 @@ def fit(layers, technical=None, k=None, patients=PATIENTS):
     table = pd.DataFrame(technical or {}, index=range(PATIENTS + NEW))[:patients]
     method = MolecularSubtypes(MolecularSettings(k=k))
     trained = method.fit(Job(training, outcome, 0, whole_cohort=True, technical=table))
-    subtyper = method.cluster(trained.encoder.encode(training), outcome, 0)
+    subtyper = method.cluster_whole_cohort(trained.encoder.encode(training), outcome, 0)
     calls = subtyper.assign(trained.encoder.encode(features.take(np.arange(PATIENTS, PATIENTS + NEW))))
     return calls, trained.tables["molecular_gaps"]
 
@@ -63,6 +62,7 @@ def test_groups_behind_strong_factors_in_one_layer_are_found(shares):
     values[:, 5 : 5 + len(shares)] += 8 * (truth[:, None] == np.arange(len(shares)))
     calls, gaps = fit({"other": noise(2), "marked": values})
     assert calls.k == len(shares)
+    assert (np.diff(np.bincount(calls.subtype)) < 0).all()
     assert recovery(calls, truth) > 0.97
     assert set(gaps["layers"]) == {"marked"}
     np.testing.assert_allclose(calls.probabilities.sum(axis=1), 1)
@@ -102,6 +102,48 @@ def test_a_patient_who_lacks_a_layer_is_called_from_the_other_with_less_certaint
     assert right[lacks].mean() == pytest.approx(certainty[lacks].mean(), abs=0.1)
 
 
+def test_a_patient_whose_layers_do_not_show_the_subtypes_gets_none():
+    """One subtype shows in both layers. The other two differ only in the layer that some patients lack."""
+    truth, lacks = groups(0.4, 0.35, 0.25), np.arange(PATIENTS + NEW) % 4 == 0
+    full = shifted(shifted(noise(1), 6, 9 * (truth == 0)), 7, 9 * (truth == 1))
+    full[lacks] = np.nan
+    calls, _ = fit({"full": full, "partial": shifted(noise(2), 6, 9 * (truth == 0))})
+    np.testing.assert_array_equal(calls.is_called, (~lacks | (truth == 0))[PATIENTS:])
+    assert adjusted_rand_score(calls.subtype[calls.is_called], truth[PATIENTS:][calls.is_called]) == 1
+
+
+def test_normal_tissue_beside_one_subtype_gets_none_and_hides_none():
+    truth = groups(0.55, 0.3, 0.15)
+    is_normal = truth == 2
+    values = shifted(shifted(noise(1), 6, 20 * (truth > 0)), 7, 8 * is_normal)
+    calls, gaps = fit({"a": values}, {"normal tissue": pd.Categorical(is_normal)})
+    assert gaps[["follows", "artefact"]].fillna("").to_numpy().tolist() == [
+        ["normal tissue", True],
+        ["", False],
+    ]
+    np.testing.assert_array_equal(np.where(calls.is_called, calls.subtype, 2), truth[PATIENTS:])
+
+
+def test_a_subtype_that_is_commoner_in_one_sex_is_kept():
+    truth = groups(0.5, 0.5)
+    sex = np.where(np.arange(PATIENTS + NEW) % 4 == 0, 1 - truth, truth)
+    calls, _ = fit({"a": shifted(noise(1), 20, 8 * truth)}, {"sex": pd.Categorical(sex)})
+    assert recovery(calls, truth) > 0.97
+
+
+def test_more_batches_than_searches_hide_no_subtype():
+    truth, batch = groups(0.7, 0.3), np.arange(PATIENTS + NEW) % 10
+    values = shifted(noise(1, 40), 6, 8 * truth)
+    values[:, 20:30] += 40 * (batch[:, None] == np.arange(10))
+    assert recovery(fit({"a": values}, {"batch": pd.Categorical(batch)})[0], truth) > 0.97
+
+
+def test_a_fixed_k_does_not_cut_along_a_batch():
+    batch = groups(0.5, 0.5)
+    calls, _ = fit({"a": shifted(noise(1), 7, 80 * batch)}, {"batch": pd.Categorical(batch)}, k=2)
+    assert abs(recovery(calls, batch)) < 0.05
+
+
 ONE_CLOUD = {
     "skewed": lambda random, shape: random.lognormal(size=shape),
     "heavy tails": lambda random, shape: (
@@ -134,6 +176,7 @@ def test_the_valley_in_the_shadow_of_an_arc_counts_only_if_the_arc_is_broken(has
     ("variable", "values"),
     [
         ("batch", lambda side: pd.Categorical(side)),
+        ("sex", lambda side: pd.Categorical(side)),
         ("source site", lambda side: pd.Categorical(2 * side + np.arange(len(side)) % 3)),
         ("sequencing depth of a", lambda side: 1e6 * (1 + 4 * side)),
     ],
@@ -172,6 +215,6 @@ def test_a_folds_groups_take_the_numbers_of_the_groups_that_hold_their_training_
     whole = Calls(np.array([0, 0, 0, 0, 1, 1, 0, 0]), np.zeros(8), 2)
     fold = replace(whole, subtype=np.array([2, 2, 1, 1, 0, 0, 0, 1]), k=3)
     outcome = Outcome(np.arange(8.0, 0, -1), np.ones(8, bool))
-    matched = renumbered(fold, whole, np.arange(6), outcome)
+    matched = MolecularSubtypes(MolecularSettings()).reported_calls(fold, whole, np.arange(6), outcome)
     assert (matched.subtype.tolist(), matched.k) == ([0, 0, 0, 0, 1, 1, 1, 0], 2)
     assert matched.risk[6] == matched.risk[4] > matched.risk[7]

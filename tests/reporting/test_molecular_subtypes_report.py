@@ -48,6 +48,8 @@ def test_subtypes_with_crossing_hazards_are_distinct_and_differ(crossed):
     assert finding["survival_test"]["p"] < 1e-8
     assert "2 distinct molecular subtypes. They differ in overall survival." in answer
     assert "The hazards cross" in answer
+    assert "groups distinct?" not in answer
+    assert "separation" not in result.summary
     assert answer.index("Are there molecular subtypes") < answer.index("How well can risk be predicted?")
 
 
@@ -66,9 +68,9 @@ def test_distinct_subtypes_get_their_markers_and_pathways(crossed):
     assert "planted" in result.page.sections["molecular"]
 
 
-def test_consensus_passes_the_gap_test_and_agrees(crossed):
+def test_consensus_is_stable_and_agrees(crossed):
     result, _ = crossed
-    assert "pass the gap test" in result.page.sections["consensus"]
+    assert "These clusters are stable" in result.page.sections["consensus"]
     assert np.stack(result.table("consensus_matrix")["consensus"]).shape == (150, 150)
     agreement = result.table("method_agreement").set_index(["method", "other_method"])["adjusted_rand_index"]
     assert (len(agreement), agreement["molecular-subtypes", "consensus"]) == (3, 1)
@@ -86,12 +88,31 @@ def test_the_saved_model_holds_one_axis_a_layer_and_calls_new_patients_from_one_
     np.testing.assert_allclose(calls[["probability_0", "probability_1"]].sum(axis=1), 1, atol=1e-3)
 
 
-def test_a_run_without_the_method_hints_at_what_its_verdict_missed(tmp_path):
-    result = run(
-        write_study(crossing(SMALL)[0], tmp_path), methods=("clinical-cox",), repeats=1, permutations=20
+def test_sex_is_set_aside_and_a_patient_without_the_telling_layer_gets_no_subtype(tmp_path):
+    simulated = simulate(SMALL)
+    cohort, random = simulated.cohort, np.random.default_rng(0)
+    is_male, lacks = random.random(150) < 0.5, np.arange(150) % 5 == 0
+    mrna, methylation = (cohort.profiles.layers[name] for name in ("mrna", "methylation"))
+    betas = random.uniform(0.2, 0.4, (150, 40)) + 0.4 * np.outer(is_male, np.arange(40) < 10)
+    layers = {
+        "mrna": replace(mrna, values=np.where(lacks[:, None], np.nan, mrna.values)),
+        "methylation": replace(methylation, values=betas),
+    }
+    described = {"gender": np.where(is_male, "M", "F"), "histology": np.where(simulated.signal, "a", "b")}
+    cohort = replace(
+        cohort, profiles=replace(cohort.profiles, layers=layers), descriptors=pd.DataFrame(described)
     )
-    assert result.summary["molecular_subtypes"]["structure"] == "not_tested"
-    assert "found 2 separate groups, which differ" in result.page.sections["answer"]
+    study = write_study(cohort, tmp_path, missing_layers="keep")
+    result = run(study, methods=("molecular-subtypes", "panel"), repeats=1, permutations=20)
+    finding = result.summary["molecular_subtypes"]
+    assert (finding["k"], finding["artefacts"], finding["without_subtype"]) == (2, ["sex"], 30)
+    assert result.summary["molecular_headline"].startswith(
+        "2 distinct molecular subtypes, which match histology."
+    )
+    labels = result.table("patient_subtypes")
+    assert labels["patient"].tolist() == cohort.profiles.patients[~lacks].tolist()
+    assert adjusted_rand_score(labels["subtype"], simulated.signal[~lacks]) == 1
+    assert result.summary["panels"]["subtype-panel"]["agreement"] > 0.95
 
 
 def test_a_gradient_has_no_gap_and_its_clusters_are_never_risk_groups(tmp_path):
@@ -101,7 +122,7 @@ def test_a_gradient_has_no_gap_and_its_clusters_are_never_risk_groups(tmp_path):
     finding, sections = result.summary["molecular_subtypes"], result.page.sections
     assert (finding["structure"], finding["k"], finding["survival_test"]) == ("continuum", 1, None)
     assert "No gap was found" in sections["answer"]
-    assert "Stable clusters predict overall survival" in sections["answer"]
+    assert "Clusters predict overall survival" in sections["answer"]
     assert set(result.table("patient_subtypes")["subtype"]) == {0, 1, 2}
     assert "risk group" not in " ".join(sections.values()).lower()
     model, mrna = result.folder / "models/molecular-subtypes", tmp_path / "mrna.tsv"

@@ -20,22 +20,22 @@ def analysed(folder, scenario, methods=("compact-rsc",), permutations=0, repeats
 def test_planted_clusters_are_distinct_prognostic_and_add_to_the_covariates(tmp_path):
     # A cohort of this size gets DESeq2 only if it asks for it.
     scenario, biology = replace(PLANTED, hazard_ratio=6), {"counts_test": "deseq2"}
-    result = analysed(tmp_path, scenario, WITH_COVARIATES, permutations=20, biology=biology)
+    result = analysed(
+        tmp_path, scenario, (*WITH_COVARIATES, "molecular-subtypes"), permutations=20, biology=biology
+    )
     summary = result.summary
-    assert (summary["verdict"], summary["separation"]["structure"]) == ("prognostic", "distinct")
+    assert (summary["verdict"], summary["molecular_subtypes"]["structure"]) == ("prognostic", "distinct")
     assert summary["added_value"]["conclusion"] == "adds"
     assert summary["strong_associations"] == []
-    assert "Distinct subtypes predict overall survival" in result.page.sections["answer"]
+    assert "Risk groups predict overall survival" in result.page.sections["answer"]
     assert re.search(r"in PyDESeq2 \[\d+\]\. Continuous values", result.page.sections["provenance"])
 
 
 def test_a_planted_gradient_is_prognostic_but_not_distinct(tmp_path):
-    result = analysed(tmp_path, replace(PLANTED, structure="gradient", hazard_ratio=6), permutations=20)
-    assert (result.summary["verdict"], result.summary["separation"]["structure"]) == (
-        "prognostic",
-        "continuum",
-    )
-    assert "risk groups on a continuum, not distinct subtypes" in result.page.sections["answer"]
+    gradient = replace(PLANTED, structure="gradient", hazard_ratio=6)
+    result = analysed(tmp_path, gradient, ("compact-rsc", "molecular-subtypes"), permutations=20)
+    assert result.summary["verdict"] == "prognostic"
+    assert result.summary["molecular_headline"] == "No gap was found between groups of patients."
 
 
 def test_a_subtype_that_mirrors_stage_adds_nothing(tmp_path):

@@ -109,6 +109,6 @@ def test_each_patient_has_one_label_in_every_table_behind_the_report(result):
     labels = result.table("patient_subtypes").set_index("patient")["subtype"]
     apparent = result.table("predictions").query("role == 'apparent' and seed.isna()").set_index("patient")
     assert (apparent["subtype"] != labels[apparent.index]).any()
-    for name in {"heatmap", "separation", "embedding"} & set(StoredResult(str(result.folder)).tables):
+    for name in {"heatmap", "embedding"} & set(StoredResult(str(result.folder)).tables):
         table = result.table(name)
         assert table["subtype"].tolist() == labels[table["patient"]].tolist(), name

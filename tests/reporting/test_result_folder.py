@@ -73,7 +73,7 @@ def test_the_folder_is_whole_with_its_models_and_a_table_behind_each_figure(awkw
 
 
 def test_only_figures_of_subtypes_use_their_colours(awkward):
-    of_subtypes = {"survival_curves", "apparent_curves", "separation", "embedding", "heatmap", "differential"}
+    of_subtypes = {"survival_curves", "apparent_curves", "embedding", "heatmap", "differential"}
     of_subtypes.add("hazard_ratios")
     colours = re.compile("|".join(SUBTYPE_COLOURS[:4]), re.IGNORECASE)
     figures = {path.stem: path.read_text(encoding="utf-8") for path in awkward.folder.glob("figures/*.svg")}

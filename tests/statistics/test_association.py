@@ -1,12 +1,13 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import fisher_exact
-from sklearn.metrics import adjusted_rand_score, cohen_kappa_score
+from sklearn.metrics import adjusted_rand_score
 
 from prognotype.statistics.association import (
     adjusted_rand_index,
     categorical_association,
-    cohen_kappa,
+    matches_a_group,
     numeric_association,
 )
 
@@ -52,8 +53,18 @@ def test_constants_and_identifiers_are_not_tested():
 
 
 @pytest.mark.parametrize("levels", [1, 2, 5, 100])
-def test_the_rand_index_and_kappa_equal_scikit_learn_s(levels):
+def test_the_rand_index_equals_scikit_learn_s(levels):
     other = np.arange(100) * 7 % 100 * levels // 100
     for one in (GROUPS, other):
         assert adjusted_rand_index(one, other) == pytest.approx(adjusted_rand_score(one, other))
-    assert cohen_kappa(GROUPS > 0, other > 0) == pytest.approx(cohen_kappa_score(GROUPS > 0, other > 0))
+
+
+def test_a_column_matches_where_it_tells_one_group_from_the_rest():
+    random = np.random.default_rng(0)
+    groups = np.repeat([0, 1, 2], [100, 80, 20])
+    noise = random.normal(size=200)
+    assert matches_a_group(groups, pd.Series(noise + 5 * (groups == 2)))
+    assert matches_a_group(groups, pd.Series(groups == 1).where(noise < 1).astype("category"))
+    assert not matches_a_group(groups, pd.Series(noise + 0.7 * groups))
+    assert not matches_a_group(groups, pd.Series(np.arange(200)).astype("category"))
+    assert not any(matches_a_group(groups, pd.Series(random.normal(size=200))) for _ in range(50))

@@ -15,10 +15,8 @@ from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Layer, Outcome, Profiles
 from prognotype.core.errors import FitFailure
 from prognotype.core.kinds import Scale
-from prognotype.methods.base import Job
 from prognotype.methods.compact import Compact, CompactSettings
-from prognotype.methods.ensemble import Ensemble, Member
-from prognotype.methods.fitting import FEWEST_FITTING_PATIENTS
+from prognotype.methods.fitting import fit_whole_cohort
 from prognotype.prediction.building import TrainingCohort, build_model
 from prognotype.prediction.scorer import score_samples
 from prognotype.statistics.concordance import harrell_c
@@ -31,7 +29,7 @@ USUAL = CompactSettings()
 class CompactSubtyper(BaseEstimator):
     """``compact-rsc``, with its own filtering and scaling, so that cross-validation refits all of it.
 
-    ``X`` is patients by features, with NaN for gaps. A DataFrame whose columns have two levels, as
+    ``X`` is patients by features, with NaN for missing values. A DataFrame whose columns have two levels, as
     ``pd.concat(layers, axis=1)`` gives, holds one layer per name of the first. ``y`` is a DataFrame with the
     columns ``time`` and ``event``, an array of those two, or a structured array of a boolean and a time.
 
@@ -68,27 +66,19 @@ class CompactSubtyper(BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         method = Compact(CompactSettings(penalty=self.penalty))
         self.columns_ = X.columns if isinstance(X, pd.DataFrame) else None
-        profiles, outcome = self._profiles(X, reset=True), _outcome(y, X)
-        recipe = method.fit_recipe(profiles, {})
-        features, flagged = recipe.apply(profiles)
-        left_out = recipe.leave_one_out(features, np.flatnonzero(~flagged)).take(~flagged)
-        features, fitting = features.take(~flagged), outcome.take(~flagged)
-        if not features.layers or len(fitting) < FEWEST_FITTING_PATIENTS or not fitting.event.any():
-            raise ValueError(f"Fitting needs an event, and {FEWEST_FITTING_PATIENTS} patients with few gaps.")
-
+        profiles = self._profiles(X, reset=True)
+        outcome = _outcome(y, X)
+        if not outcome.event.any():
+            raise ValueError("Fitting needs an event.")
         seeds = range(self.random_state, self.random_state + self.n_seeds)
-        binary = [name for name, layer in profiles.layers.items() if layer.scale_traits.is_binary]
-        members = list[Member[Any, Any]]()
-        jobs = (Job(features, fitting, seed, binary_layers=binary) for seed in seeds)
-        for seed, trained in zip(seeds, method.fit_all(jobs), strict=True):
-            if isinstance(trained, FitFailure):
-                raise trained
-            subtyper = method.cluster(trained.encoder.encode(left_out), fitting, seed)
-            members.append(Member(seed=seed, encoder=trained.encoder, subtyper=subtyper))
+        try:
+            model = fit_whole_cohort(method, profiles, outcome, seeds)
+        except FitFailure as failure:
+            raise ValueError(f"The model could not be fitted, because {failure}.") from failure
         scales = {name: layer.scale for name, layer in profiles.layers.items()}
         layout = FileLayout(scales=scales, id_column="", covariate_columns={})
         cohort = TrainingCohort(profiles, outcome, layout)
-        self.model_ = build_model(method, Ensemble.of(recipe, members, features), cohort)
+        self.model_ = build_model(method, model, cohort)
         self.n_subtypes_ = self.model_.card.subtypes
         return self
 
@@ -148,6 +138,6 @@ def _outcome(y: Any, X: Any) -> Outcome:
     time, event = y.astype(float).T
     if not (np.isin(event, (0, 1)).all() and (time >= 0).all()):
         raise ValueError(
-            "y needs times that are not negative, and then events that are 0 or 1, without gaps."
+            "y needs times that are not negative, and then events that are 0 or 1, none of them missing."
         )
     return Outcome(time, event == 1)

@@ -6,13 +6,16 @@ A finding or field that is added needs a default, which is what an earlier relea
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from pydantic import Field
+
 from prognotype.core.plan import Record
 
 FINDINGS = "findings.json"
 ALPHA = 0.05
 BORDERLINE_P = (0.02, 0.10)
 CHANCE_C = 0.5
-MOLECULAR, CONSENSUS = "molecular-subtypes", "consensus"
+MOLECULAR = "molecular-subtypes"
+CONSENSUS = "consensus"
 # The verdict's fields are top-level keys of the summary, under their own names but for these.
 VERDICT_KEYS = {"reason": "verdict_reason", "p": "permutation_p", "risk_p": "risk_permutation_p"}
 
@@ -21,7 +24,8 @@ class Verdict(Record):
     """The permutation test of the primary method. ``reason`` says why there was none.
 
     ``artefact`` names the technical variables that explain the result. ``p`` is then adjusted for them, and
-    ``unadjusted_p`` is not.
+    ``unadjusted_p`` is not. ``may_be_technical`` names overall levels that would explain it too, but that
+    biology may have set. ``p`` is not adjusted for those, and ``adjusted_p`` is.
     """
 
     verdict: Literal["prognostic", "not_shown", "not_tested"]
@@ -33,6 +37,8 @@ class Verdict(Record):
     within_batches: bool = False
     artefact: tuple[str, ...] = ()
     unadjusted_p: float | None = None
+    may_be_technical: tuple[str, ...] = ()
+    adjusted_p: float | None = None
 
     @property
     def borderline(self) -> bool:
@@ -40,11 +46,11 @@ class Verdict(Record):
         return self.p is not None and not self.artefact and BORDERLINE_P[0] <= self.p <= BORDERLINE_P[1]
 
 
-class Separation(Record):
-    """Whether held-out patients fall into separate groups, and the subtypes are those groups.
+class ReleasedSeparation(Record):
+    """Only in results of releases 0.1 and 0.2, which tested the primary method's groups for a valley.
 
-    ``below_valley`` is the highest subtype on the low-risk side of the valley. The valley is a gap that the
-    search for molecular subtypes put down to the technical variables in ``follows``.
+    ``below_valley`` is the highest group on its low-risk side. ``follows`` are the technical variables that
+    the valley was put down to.
     """
 
     structure: Literal["distinct", "continuum", "not_tested"]
@@ -87,30 +93,39 @@ class MolecularSubtypes(Record):
     """Groups found without survival. ``continuum`` means that no gap was found, not that there is none.
 
     ``gap_p`` is the weakest gap's, and ``held_out_ari`` compares held-out calls with the whole cohort's fit.
-    The subtypes go with the technical variables in ``follows``; gaps put down to ``artefacts`` made none.
+    The subtypes go with the batch or site in ``follows``, and nearly equal the clinical columns in
+    ``matches``. Gaps that were put down to ``artefacts`` made no subtypes, but the primary method's groups
+    follow those in ``primary_follows``. ``without_subtype`` counts the patients who got none.
     """
 
     structure: Literal["distinct", "continuum", "not_tested"] = "not_tested"
-    reason: str | None = "molecular-subtypes did not run."
+    reason: str | None = "molecular-subtypes, which looks for them, was not among the methods."
     k: int | None = None
     sizes: tuple[int, ...] = ()
     gap_p: float | None = None
     held_out_ari: float | None = None
+    without_subtype: int = 0
     follows: tuple[str, ...] = ()
+    matches: tuple[str, ...] = ()
     artefacts: tuple[str, ...] = ()
+    primary_follows: tuple[str, ...] = ()
     survival_test: SurvivalTest | None = None
     subtypes_add_to_risk_p: float | None = None
     risk_adds_to_subtypes_p: float | None = None
 
 
 class Findings(Record):
-    """All the conclusions. Each but the verdict is a key of ``summary.json``."""
+    """All the conclusions. The verdict's fields, and each of the others, are keys of ``summary.json``."""
 
     verdict: Verdict
-    separation: Separation
     added_value: AddedValue
     molecular_subtypes: MolecularSubtypes = MolecularSubtypes()
-    consensus_separation: Separation | None = None
+    separation: ReleasedSeparation | None = Field(None, exclude=True)
+
+    @property
+    def primary_follows(self) -> tuple[str, ...]:
+        """The causes of the gaps that were set aside, where the primary method's groups follow those."""
+        return self.separation.follows if self.separation else self.molecular_subtypes.primary_follows
 
     def to_summary(self) -> dict[str, Any]:
         """The findings as keys of ``summary.json``."""

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
-from prognotype.artifacts.findings import CONSENSUS, Findings
+from prognotype.artifacts.findings import MOLECULAR, Findings
 from prognotype.artifacts.folder import FORMAT_VERSION, MANIFEST, ArtifactWriter, Manifest
 from prognotype.artifacts.publishing import VALIDATION
 from prognotype.core.errors import InputError
@@ -172,11 +172,10 @@ class StoredResult:
 
 def group_noun(plan: Plan, findings: Findings) -> str:
     """Only a gap makes subtypes, and groups that were found without survival are never risk groups."""
-    structure = findings.separation.structure
     if findings.verdict.artefact:
         return "group"
-    if plan.primary == CONSENSUS and structure != "distinct":
-        return "stable cluster"
-    if structure != "continuum":
+    has_subtypes = plan.primary == MOLECULAR and findings.molecular_subtypes.structure == "distinct"
+    had_subtypes_when_released = findings.separation and findings.separation.structure == "distinct"
+    if has_subtypes or had_subtypes_when_released:
         return "subtype"
     return "risk group" if plan.method(plan.primary).sees_survival else "cluster"

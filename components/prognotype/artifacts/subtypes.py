@@ -58,16 +58,18 @@ class SubtypeRows:
             self._columns[table][name].append(np.broadcast_to(values, rows))
 
     def add_predictions(self, key: Key, split: Split, calls: Calls, flagged: Mask) -> None:
-        """Everyone's call by one fit to the observed outcomes."""
+        """The calls of one fit to the observed outcomes. A patient who got none has no row."""
         role = np.full(len(self._patients), "apparent" if split.is_whole_cohort else "training", dtype=object)
         role[split.held_out] = "held_out"
+        rows = np.flatnonzero(calls.is_called)
+        calls = calls.take(rows)
         columns = {"subtype": calls.subtype, "risk": calls.risk, "k": calls.k, "margin": calls.clearance}
-        columns |= {"role": role, "patient": self._patients, "flagged": flagged}
-        self.add("predictions", len(role), **key, **columns)
+        columns |= {"role": role[rows], "patient": self._patients[rows], "flagged": flagged[rows]}
+        self.add("predictions", len(rows), **key, **columns)
 
     def add_shuffled(self, key: Key, split: Split, shuffle: int, calls: Calls) -> None:
         """The scored patients' calls by one fit to shuffled outcomes."""
-        rows = split.scored
+        rows = split.scored[calls.is_called[split.scored]]
         columns = {"subtype": calls.subtype[rows], "risk": calls.risk[rows], "k": calls.k, "shuffle": shuffle}
         role = "apparent" if split.is_whole_cohort else "held_out"
         self.add("shuffled", len(rows), role=role, patient=self._patients[rows], **key, **columns)

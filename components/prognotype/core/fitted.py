@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -81,7 +81,10 @@ class Calls:
 
     ``probabilities``, (patients, k), are given by methods that model each subtype's probability. ``margin``
     is the distance to the nearest boundary between subtypes, in any unit that suits the method. ``cuts``,
-    (k - 1,), are given where the subtypes are risk groups.
+    (k - 1,), are given where the subtypes are risk groups. Where ``called`` is false, the patient's layers
+    show none of the subtypes, so theirs is a guess that nothing may report.
+
+    A method whose groups are matched across folds numbers them by size: see ``methods/matching.py``.
     """
 
     subtype: Integers
@@ -90,12 +93,18 @@ class Calls:
     probabilities: Floats | None = None
     margin: Floats | None = None
     cuts: Floats | None = None
+    called: Mask | None = None
 
     @classmethod
     def cut(cls, risk: Floats, cuts: Floats) -> "Calls":
         """Risk groups: the calls that cutting a risk score gives."""
         margin = np.abs(risk[:, None] - cuts).min(axis=1)
         return cls(np.searchsorted(cuts, risk), risk, len(cuts) + 1, margin=margin, cuts=cuts)
+
+    @property
+    def is_called(self) -> Mask:
+        """The patients who have a subtype."""
+        return np.ones(len(self.subtype), dtype=bool) if self.called is None else self.called
 
     @property
     def clearance(self) -> Floats:
@@ -108,8 +117,14 @@ class Calls:
 
     def take(self, rows: Integers | Mask) -> "Calls":
         """The calls of these patients."""
-        probabilities, margin = (None if x is None else x[rows] for x in (self.probabilities, self.margin))
-        return Calls(self.subtype[rows], self.risk[rows], self.k, probabilities, margin, self.cuts)
+        return replace(
+            self,
+            subtype=self.subtype[rows],
+            risk=self.risk[rows],
+            probabilities=None if self.probabilities is None else self.probabilities[rows],
+            margin=None if self.margin is None else self.margin[rows],
+            called=None if self.called is None else self.called[rows],
+        )
 
 
 class Encoder(Fitted):

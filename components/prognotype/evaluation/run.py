@@ -18,7 +18,7 @@ from prognotype.core.fitted import Calls
 from prognotype.core.splits import Scheme, Split
 from prognotype.evaluation.shuffle_tests import HeldOut, position
 from prognotype.prediction.calibration import Confidence, FoldCalls
-from prognotype.transforms.technical import followed_variables
+from prognotype.transforms.technical import Followed, followed_variables
 
 FOLD = ["repeat", "fold"]
 FIT = ["method", "seed", "scheme", *FOLD]
@@ -47,13 +47,22 @@ def fits_in(predictions: pd.DataFrame, study: CohortArtifact, fits: pd.DataFrame
         return matrix
 
     subtype, risk, margin, flagged = map(by_fit_and_patient, ("subtype", "risk", "margin", "flagged"))
+    called = np.zeros(subtype.shape, dtype=bool)
+    called[fit_numbers, patient_rows] = True
     cuts = fits.loc[fits["shuffle"] == 0, [*FIT, "cuts"]]
     about = predictions.iloc[first_rows][[*FIT, "k"]].merge(cuts, how="left", on=FIT)
     splits = {(split.scheme.name, split.repeat, split.fold): split for split in study.splits}
     found = []
     for number, fit in enumerate(records(about)):
         split = splits[fit["scheme"], fit["repeat"], fit["fold"]]
-        calls = Calls(subtype[number], risk[number], fit["k"], margin=margin[number], cuts=fit["cuts"])
+        calls = Calls(
+            subtype[number],
+            risk[number],
+            fit["k"],
+            margin=margin[number],
+            cuts=fit["cuts"],
+            called=called[number],
+        )
         found.append(Fit(fit["method"], fit["seed"], split, calls, flagged[number]))
     return found
 
@@ -146,7 +155,8 @@ class Run:
         for row, fit in enumerate(self._agreed):
             if model := models[fit.method]:
                 confidence[row] = model.apply(fit.calls)
-        table.loc[table["seed"].isna(), "confidence"] = confidence.ravel()
+        is_called = np.array([fit.calls.is_called for fit in self._agreed], dtype=bool)
+        table.loc[table["seed"].isna(), "confidence"] = confidence[is_called.reshape(confidence.shape)]
         return table
 
     @cached_property
@@ -185,6 +195,6 @@ class Run:
         return self.first_calls(self.study.plan.primary)
 
     @cached_property
-    def followed(self) -> pd.DataFrame:
-        """The technical variables that the primary method's held-out calls follow."""
+    def followed(self) -> Followed:
+        """The depths, levels and shares of missing values that the primary method's held-out calls follow."""
         return followed_variables(self.study.profiles, self.primary_calls.observed)

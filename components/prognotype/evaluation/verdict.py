@@ -25,7 +25,7 @@ from prognotype.methods.registry import method_types
 from prognotype.statistics.adjusted_score import NullModel
 from prognotype.statistics.association import adjusted_rand_index, numeric_association
 from prognotype.statistics.ridge import ridge_cox
-from prognotype.transforms.technical import stand_ins
+from prognotype.transforms.technical import Followed, stand_ins
 
 POWER = 0.8
 # A variable explains a result if adjusting for it leaves under this share of the z.
@@ -46,7 +46,7 @@ def judge(run: Run) -> tuple[Verdict, pd.DataFrame]:
 
 
 def permutation_test(
-    calls: HeldOut, followed: pd.DataFrame, batch: pd.Series | None = None
+    calls: HeldOut, followed: Followed, batch: pd.Series | None = None
 ) -> tuple[Verdict, pd.DataFrame]:
     """The verdict on held-out calls, and the trend of the subtypes and of the risk under each shuffle.
 
@@ -54,10 +54,10 @@ def permutation_test(
     """
     test, adjusters, observed = calls.test(calls.position), None, calls.observed
     artefact, unadjusted_p = [], None
-    if test.p < ALPHA and followed.size:
-        technical = stand_ins(followed, observed)
+    if test.p < ALPHA and followed.technical.size:
+        technical = stand_ins(followed.technical, observed)
         if _explains(adjusted := calls.test(calls.position, technical), test):
-            artefact, unadjusted_p, test, adjusters = list(followed), test.p, adjusted, technical
+            artefact, unadjusted_p, test, adjusters = list(followed.technical), test.p, adjusted, technical
     elif batch is not None and numeric_association(pd.factorize(batch)[0], observed).effect >= STRONG_EFFECT:
         whole_cohort = NullModel.fit(np.empty((len(batch), 0)), calls.outcome)
         across_batches = ShuffleTest(whole_cohort.z(observed))
@@ -74,6 +74,12 @@ def permutation_test(
         artefact=tuple(artefact),
         unadjusted_p=unadjusted_p,
     )
+    if test.p < ALPHA and not artefact and followed.ambiguous.size:
+        # Adjusting for what may be the tumours' own biology would hide a real effect, so both p are given.
+        beyond_levels = calls.test(calls.position, stand_ins(followed.ambiguous, observed))
+        if _explains(beyond_levels, test):
+            both = {"unadjusted_p": test.p, "adjusted_p": beyond_levels.p}
+            verdict = verdict.model_copy(update={"may_be_technical": tuple(followed.ambiguous)} | both)
     return verdict, pd.DataFrame({"shuffle": range(len(test.z)), "subtype_z": test.z, "risk_z": risk_test.z})
 
 
@@ -137,7 +143,7 @@ def risk_beyond(run: Run, variables: pd.DataFrame) -> AddedValue:
     else:
         calls = run.first_calls(method)
         if not np.isnan(calls.risk[0]).all():
-            columns = np.hstack([adjusters(variables), stand_ins(run.followed, calls.observed)])
+            columns = np.hstack([adjusters(variables), stand_ins(run.followed.technical, calls.observed)])
             p = calls.test(calls.risk, columns).p
             conclusion = "adds" if p < ALPHA else "not_shown"
             return AddedValue(conclusion=conclusion, method=method, patients=int(complete.sum()), p=p)

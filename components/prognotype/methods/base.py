@@ -11,7 +11,7 @@ import pandas as pd
 
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.folder import Tables
-from prognotype.core.arrays import Floats
+from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Layer, Outcome, Profiles
 from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Calls, Embedding, Encoder, Features, Subtyper
@@ -27,8 +27,8 @@ __all__ = ["Encoder", "Job", "Method", "Subtyper", "Trained"]
 class Job:
     """One fit: its training patients, their outcomes and no others. Jobs of one split share ``features``.
 
-    ``recipe`` made the features, unless it is one that reduces them. ``technical`` has the patients' batches,
-    sites and depths, for a method that ``sees_technical``.
+    ``recipe`` made the features, unless it is one that reduces them. ``technical`` is what the method's
+    ``technical_variables`` gave for these patients.
     """
 
     features: Features
@@ -72,22 +72,19 @@ class Method(ModelTypes, ABC, Generic[Settings]):
     paper: ClassVar[str | None] = None
     settings_type: ClassVar[type[Record]] = Record
 
-    # Where survival shapes the groups. Every method also uses it to put its groups in order.
+    # Where survival shapes the groups. ``cluster`` may also use it to put groups in order.
     trains_on_survival: ClassVar[bool] = False
     clusters_on_survival: ClassVar[bool] = False
     trains_network: ClassVar[bool] = False
     # A method without randomness runs once, however many seeds are asked for.
     is_random: ClassVar[bool] = False
-    # A small model trains its seeds together, and is saved as their consensus. Others save their first seed.
+    # A small model trains its seeds together, and saves their vote. Others save their first seed.
     stacks_seeds: ClassVar[bool] = False
     needs_covariates: ClassVar[bool] = False
     needs_atlas: ClassVar[bool] = False
     allows_missing_layers: ClassVar[bool] = False
     # A fit that learns nothing still answers, with one call for everybody, where others would fail.
     may_be_constant: ClassVar[bool] = False
-    sees_technical: ClassVar[bool] = False
-    # Its groups are the same things in every fold, so each fold's take the numbers of the whole cohort's.
-    matches_folds: ClassVar[bool] = False
     # No sample is refused for being unlike the training tumours, and a cohort's normal tissue is called too.
     calls_any_tissue: ClassVar[bool] = False
     # Values of k at which the full-cohort codes are also clustered, for a table that decides nothing.
@@ -140,6 +137,10 @@ class Method(ModelTypes, ABC, Generic[Settings]):
         """Whether a new patient may lack some of the layers."""
         return self.recipe.keeps_layers_apart and self.allows_missing_layers
 
+    def technical_variables(self, study: CohortArtifact, rows: Integers) -> pd.DataFrame | None:
+        """What a fit to the patients in ``rows`` must know besides their features, such as the batch."""
+        return None
+
     def for_saving(self, model: Ensemble) -> Ensemble:
         """A model that makes the same calls. Override this to drop what new patients will not need."""
         return model
@@ -163,10 +164,23 @@ class Method(ModelTypes, ABC, Generic[Settings]):
         Where the recipe has a leave-one-out form, ``embedding`` is of that, so it spreads as new patients do.
         """
 
+    def cluster_whole_cohort(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
+        """As ``cluster``, for the fit that is saved."""
+        return self.cluster(embedding, outcome, seed)
+
+    def reported_calls(self, fold: Calls, whole: Calls, training: Integers, outcome: Outcome) -> Calls:
+        """A fold's calls as the report uses them, given those of the ``whole`` cohort's fit.
+
+        Of everyone's ``outcome``, it may read only the fold's ``training`` rows.
+        """
+        return fold
+
     def evaluate(self, study: CohortArtifact, held_out: pd.DataFrame, tables: Tables) -> Tables:
         """Further tables for the result folder, made once all fits are done.
 
-        ``held_out`` has this method's consensus calls of held-out patients, and ``tables`` its fits' own
+        ``held_out`` has this method's reported calls of held-out patients, and ``tables`` its fits' own
         tables. In both, ``row`` is a patient's row in ``study``.
+
+        Further models and findings come from the package ``extras``.
         """
         return {}

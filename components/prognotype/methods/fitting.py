@@ -12,11 +12,13 @@ import numpy as np
 from prognotype.artifacts.embeddings import EncodedFit
 from prognotype.artifacts.features import CohortFeatures
 from prognotype.core.arrays import Integers
+from prognotype.core.cohort import Outcome, Profiles
 from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Calls, Embedding, Features
 from prognotype.core.plan import Plan
 from prognotype.core.splits import Split
 from prognotype.methods.base import Job, Method, Trained
+from prognotype.methods.ensemble import Ensemble, Member
 
 FEWEST_FITTING_PATIENTS = 10
 
@@ -77,6 +79,26 @@ def fit_and_encode(method: Method[Any], requests: Iterable[FitRequest]) -> Itera
         yield from untrainable()
         yield _encoded(method, waiting.popleft(), result)
     yield from untrainable()
+
+
+def fit_whole_cohort(
+    method: Method[Any], profiles: Profiles, outcome: Outcome, seeds: Iterable[int]
+) -> Ensemble:
+    """The steps of a run for a cohort in memory, without folds or a teacher. Any failed fit is raised."""
+    recipe = method.fit_recipe(profiles, {})
+    features, flagged = recipe.apply(profiles)
+    rows = np.flatnonzero(~flagged)
+    cohort = CohortFeatures(features=features, flagged=flagged, left_out=recipe.leave_one_out(features, rows))
+    binary = [name for name, layer in profiles.layers.items() if layer.scale_traits.is_binary]
+    job = Job(features.take(rows), outcome.take(rows), 0, recipe, whole_cohort=True, binary_layers=binary)
+    requests = (FitRequest(0, 0, cohort, rows, replace(job, seed=seed)) for seed in seeds)
+    members: list[Member[Any, Any]] = []
+    for _, fit, trained in fit_and_encode(method, requests):
+        if trained is None or fit.embedding is None:
+            raise FitFailure(fit.failure)
+        subtyper = method.cluster_whole_cohort(fit.embedding.take(rows), job.outcome, fit.seed)
+        members.append(Member(seed=fit.seed, encoder=trained.encoder, subtyper=subtyper))
+    return Ensemble.of(recipe, members, job.features)
 
 
 def taught(

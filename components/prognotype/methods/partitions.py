@@ -11,11 +11,11 @@ from pydantic import Field, model_validator
 from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import Outcome
 from prognotype.core.errors import FitFailure
-from prognotype.core.fitted import Calls, Embedding, Features
+from prognotype.core.fitted import Embedding, Features
 from prognotype.core.threads import blas_threads
 from prognotype.methods.balance import JoinedSettings, JoinsLayers
 from prognotype.methods.base import Encoder, Job, Subtyper, Trained
-from prognotype.methods.subtypers import NearestCentroid, fit_kmeans, log_event_ratios
+from prognotype.methods.subtypers import NearestCentroid, fit_kmeans
 from prognotype.statistics.silhouette import silhouette
 from prognotype.transforms.recipe import Recipe
 from prognotype.transforms.scaling import ZScores
@@ -54,6 +54,16 @@ class Partition:
         """The number of clusters."""
         return int(self.labels.max()) + 1
 
+    @property
+    def sizes(self) -> Integers:
+        """The clusters' sizes, from the largest down."""
+        return np.sort(np.bincount(self.labels))[::-1]
+
+    @property
+    def keeps_two_clusters(self) -> bool:
+        """Whether two of the clusters are large enough to be kept."""
+        return bool(np.sum(self.sizes >= SMALLEST_CLUSTER) >= 2)
+
     def centroids(self, values: Floats) -> Floats:
         """The mean of ``values`` in each cluster that is large enough to be kept."""
         members = self.labels == np.flatnonzero(np.bincount(self.labels) >= SMALLEST_CLUSTER)[:, None]
@@ -73,40 +83,32 @@ class Choice:
         return Trained(encoder, tables={"cluster_scores": self.scores} | tables, silhouette=score)
 
 
-def choose(partitions: Iterable[Partition], ambiguity: dict[int, float] | None = None) -> Choice:
-    """The best silhouette, or the least ``ambiguity`` by k, among the partitions that keep two clusters."""
+def scored(partitions: Iterable[Partition]) -> tuple[list[Partition], pd.DataFrame]:
+    """The partitions that have several clusters, and a row of scores for each. One must keep two clusters."""
     from sklearn import config_context
     from sklearn.metrics import davies_bouldin_score
 
+    candidates = [each for each in partitions if np.bincount(each.labels).all() and each.k > 1]
+    if not any(each.keeps_two_clusters for each in candidates):
+        raise FitFailure(f"no k gave two clusters of at least {SMALLEST_CLUSTER} training patients")
     # Checking its arguments costs scikit-learn as much as so small a fit.
     with config_context(skip_parameter_validation=True, assume_finite=True):
-        candidates = [each for each in partitions if np.bincount(each.labels).all() and each.k > 1]
         indices = [davies_bouldin_score(each.points, each.labels) for each in candidates]
-    sizes = [np.sort(np.bincount(partition.labels))[::-1] for partition in candidates]
-    usable = np.array([size[1] >= SMALLEST_CLUSTER for size in sizes])
-    if not usable.any():
-        raise FitFailure(f"no k gave two clusters of at least {SMALLEST_CLUSTER} training patients")
-    scores = pd.DataFrame(
-        {
-            "k": [partition.k for partition in candidates],
-            "silhouette": [silhouette(partition.points, partition.labels) for partition in candidates],
-            "davies_bouldin": indices,
-            "sizes": [" / ".join(map(str, size)) for size in sizes],
-        }
-    )
-    if ambiguity:
-        scores["ambiguity"] = scores["k"].map(ambiguity)
-    best = (-scores["ambiguity"] if ambiguity else scores["silhouette"])[usable].idxmax()
+    scores = {
+        "k": [each.k for each in candidates],
+        "silhouette": [silhouette(each.points, each.labels) for each in candidates],
+        "davies_bouldin": indices,
+        "sizes": [" / ".join(map(str, each.sizes)) for each in candidates],
+    }
+    return candidates, pd.DataFrame(scores)
+
+
+def choose(partitions: Iterable[Partition]) -> Choice:
+    """The best silhouette, among the partitions that keep two clusters."""
+    candidates, scores = scored(partitions)
+    usable = [each.keeps_two_clusters for each in candidates]
+    best = scores["silhouette"][usable].idxmax()
     return Choice(candidates[best], scores.assign(chosen=scores.index == best))
-
-
-def renumbered(fold: Calls, whole: Calls, training: Integers, outcome: Outcome) -> Calls:
-    """Each of a fold's groups becomes the whole cohort's group that holds most of its training patients."""
-    shared = np.zeros((fold.k, whole.k))
-    np.add.at(shared, (fold.subtype[training], whole.subtype[training]), 1)
-    subtype = shared.argmax(axis=1)[fold.subtype]
-    risk = log_event_ratios(subtype[training], outcome.take(training), whole.k)[subtype]
-    return Calls(subtype, risk, whole.k, margin=fold.clearance)
 
 
 def kmeans_partitions(

@@ -4,6 +4,7 @@ What only fitting needs is imported where it is used, so that assigning a new pa
 """
 
 import warnings
+from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -20,8 +21,16 @@ SMALLEST_SHARE = 0.1
 EVENTS_PER_GROUP = 20
 
 
-class NearestCentroid(Subtyper):
-    """Centroids in order of risk, in the codes or, with ``axes``, in a projection of them.
+class Reorderable(Subtyper):
+    """A subtyper whose groups can be given other numbers."""
+
+    @abstractmethod
+    def reordered(self, order: Integers) -> Self:
+        """The subtyper whose group ``i`` is this one's group ``order[i]``."""
+
+
+class NearestCentroid(Reorderable):
+    """Centroids, fitted in order of risk, in the codes or, with ``axes``, in a projection of them.
 
     ``log_ratios`` are the subtypes' log observed/expected events: the risk where there is no risk head.
     """
@@ -36,6 +45,11 @@ class NearestCentroid(Subtyper):
         log_ratios = log_event_ratios(labels, outcome, len(centroids))
         order = np.argsort(log_ratios, kind="stable")
         return cls(centroids=centroids[order], log_ratios=log_ratios[order], axes=axes)
+
+    def reordered(self, order: Integers) -> Self:
+        return self.model_copy(
+            update={"centroids": self.centroids[order], "log_ratios": self.log_ratios[order]}
+        )
 
     def space(self, embedding: Embedding) -> Floats:
         """The points that the centroids lie among, (patients, dimensions)."""
@@ -73,9 +87,9 @@ def equal_cuts(risk: Floats, k: int) -> Floats:
     below = np.cumsum(counts) / len(risk)
     for groups in range(min(k, len(levels)), 1, -1):
         # Cut between distinct scores, since a covariate such as stage gives many patients the same one.
-        gaps = np.abs(below[:-1, None] - np.arange(1, groups) / groups).argmin(axis=0)
-        if np.diff([0, *below[gaps], 1]).min() >= min(SMALLEST_SHARE, 0.5 / groups):
-            return np.asarray((levels[gaps].astype(float) + levels[gaps + 1]) / 2)
+        last_below = np.abs(below[:-1, None] - np.arange(1, groups) / groups).argmin(axis=0)
+        if np.diff([0, *below[last_below], 1]).min() >= min(SMALLEST_SHARE, 0.5 / groups):
+            return np.asarray((levels[last_below].astype(float) + levels[last_below + 1]) / 2)
     raise FitFailure("the risk score is the same for nearly every training patient")
 
 

@@ -67,6 +67,7 @@ class Portable(Fitted):
         recipe = EveryFeature.fit(training)
         features, flagged = recipe.apply(training)
         usable = ~flagged & np.any([has_layer(values) for values in features.layers.values()], axis=0)
+        usable &= parent.is_called
         if usable.sum() < FEWEST_FITTING_PATIENTS:
             raise FitFailure("too few training patients have the signature's features")
         x, parent = _side_by_side(features)[usable], parent.take(usable)
@@ -140,6 +141,7 @@ def fit_subtype_panel(
     recipe = Panel(settings).fit_recipe(training, {})
     features, flagged = recipe.apply(training)
     usable = ~flagged & np.any([training.layers[name].present for name in recipe.steps], axis=0)
+    usable &= parent.is_called
     subtypes, labels = np.unique(parent.subtype[usable], return_inverse=True)
     if len(subtypes) < 2:
         raise FitFailure("the patients who have the panel's layer are of one subtype")

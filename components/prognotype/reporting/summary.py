@@ -8,7 +8,7 @@ from prognotype.artifacts.findings import Findings
 from prognotype.artifacts.folder import FORMAT_VERSION, ArtifactWriter
 from prognotype.artifacts.results import Row, StoredResult, group_noun
 from prognotype.methods.registry import method_types
-from prognotype.reporting.wording import listed
+from prognotype.reporting.wording import listed, p_is
 
 RECALLED = "run_number study endpoint patients events primary_method verdict permutation_p".split()  # noqa: SIM905
 
@@ -66,42 +66,48 @@ def run_record(summary: Row) -> Row:
 def molecular_headline(findings: Findings, endpoint: str) -> str | None:
     """Whether there are molecular subtypes, and whether they differ in outcome. None if not tested."""
     finding = findings.molecular_subtypes
-    if finding.structure != "distinct" or finding.survival_test is None:
-        if finding.structure != "continuum":
-            return None
-        but = f", except by {listed(finding.artefacts)}" if finding.artefacts else ""
-        no_gap = f"No gap was found between groups of patients{but}."
-        return no_gap if finding.k == 1 else "No distinct subtypes were shown."
-    groups = f"groups, which follow {listed(finding.follows)}" if finding.follows else "molecular subtypes"
+    if finding.structure == "not_tested":
+        return None
+    if finding.k == 1:
+        exception = f", except by {listed(finding.artefacts)}" if finding.artefacts else ""
+        return f"No gap was found between groups of patients{exception}."
+    if finding.structure == "continuum" or finding.survival_test is None:
+        return "No distinct subtypes were shown."
+    links = [f"follow {listed(finding.follows)}"] if finding.follows else []
+    if finding.matches:
+        links.append(f"match {listed(finding.matches)}")
+    noun = "groups" if finding.follows else "molecular subtypes"
+    which = f", which {' and '.join(links)}" if links else ""
     differ = "They differ" if finding.survival_test.conclusion == "differ" else "No difference was shown"
-    return f"{finding.k} distinct {groups}. {differ} in {endpoint}."
+    return f"{finding.k} distinct {noun}{which}. {differ} in {endpoint}."
 
 
 def headline(result: StoredResult, findings: Findings) -> str:
     """What the verdict allows a reader to say."""
-    verdict, structure, endpoint = findings.verdict, findings.separation.structure, result.plan.endpoint
+    verdict = findings.verdict
+    endpoint = result.plan.endpoint
     if verdict.artefact:
         subject = "Technical variables explain" if verdict.artefact[1:] else "A technical variable explains"
         part = "most of the" if verdict.verdict == "prognostic" else "the"
         return f"{subject} {part} groups' difference in {endpoint}: {listed(verdict.artefact)}."
     if verdict.verdict == "not_tested" and result.label_role is None:
-        return f"{result.plan.primary} gave no subtypes, so there is no verdict on {endpoint}."
+        return f"{result.plan.primary} gave no groups, so there is no verdict on {endpoint}."
     if verdict.verdict == "not_tested":
-        return f"This run gives no verdict on whether subtypes predict {endpoint}."
+        return f"This run gives no verdict on whether groups of patients predict {endpoint}."
     noun = group_noun(result.plan, findings)
+    predict = f"predict {endpoint} in held-out patients"
     if verdict.verdict == "not_shown":
-        subject = noun if findings.molecular_subtypes.survival_test else "subtype"
-        claim = f"No {subject}s were shown to predict {endpoint} in held-out patients."
-    elif follows := findings.separation.follows:
-        subject = f"Groups that follow {listed(follows)}"
-        claim = f"{subject} predict {endpoint} in held-out patients; they may be an artefact."
-    elif structure == "continuum":
-        has_subtypes = findings.molecular_subtypes.structure == "distinct"
-        rest = "" if has_subtypes else "; distinct subtypes were not found"
-        claim = f"{noun.capitalize()}s predict {endpoint} in held-out patients{rest}."
+        claim = f"No {noun}s were shown to {predict}."
+    elif verdict.may_be_technical:
+        claim = (
+            f"{noun.capitalize()}s {predict} ({p_is(verdict.p)}), mostly through the "
+            f"{listed(verdict.may_be_technical)} (adjusted for it, {p_is(verdict.adjusted_p)}). "
+            "That may be biology or a technical effect; these data cannot tell."
+        )
+    elif findings.primary_follows:
+        claim = f"Groups that follow {listed(findings.primary_follows)} {predict}; they may be an artefact."
     else:
-        subject = "Distinct subtypes" if structure == "distinct" else "Subtypes"
-        claim = f"{subject} predict {endpoint} in held-out patients."
+        claim = f"{noun.capitalize()}s {predict}."
     return f"{claim} The verdict is borderline." if verdict.borderline else claim
 
 

@@ -16,7 +16,6 @@ from prognotype.core.plan import Plan
 from prognotype.core.splits import WHOLE_COHORT, Scheme, Split
 from prognotype.core.threads import side_by_side
 from prognotype.methods.registry import planned_method
-from prognotype.transforms.components import Components
 from prognotype.transforms.recipe import Recipe
 
 Fitter = Callable[[Profiles, dict[str, Layer]], Recipe[Any]]
@@ -32,8 +31,7 @@ def preprocess(cohort: Path, out: Path) -> None:
 
 def _recipes(plan: Plan, scheme: Scheme) -> dict[str, Fitter]:
     """The recipes that are needed under a scheme, by their keys."""
-    # Validation looks for separate groups among the components, whichever methods run.
-    recipes: dict[str, Fitter] = {Components.name: lambda training, _: Components.fit(training)}
+    recipes: dict[str, Fitter] = {}
     for method in map(planned_method, plan.methods):
         if plan.fits_under(method.name, scheme):
             for needed in filter(None, (method, method.teacher)):

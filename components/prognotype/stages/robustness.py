@@ -9,7 +9,6 @@ from pathlib import Path
 import pandas as pd
 
 from prognotype.artifacts.cohort import CohortArtifact
-from prognotype.artifacts.findings import MOLECULAR
 from prognotype.artifacts.folder import ArtifactWriter, Tables
 from prognotype.biology import biomarkers
 from prognotype.biology.differential import compare, mutation_tables
@@ -20,6 +19,7 @@ from prognotype.biology.recurrence import by_row, fitted_labels, recurrence_tabl
 from prognotype.biology.tables import skipped, stack
 from prognotype.core.arrays import Integers
 from prognotype.evaluation.run import Run
+from prognotype.extras import planned_extras
 from prognotype.statistics.features import LEFT_OUT
 
 
@@ -38,7 +38,8 @@ def robustness(cohort: Path, subtypes: Path, out: Path) -> None:
     layers = [Measured.of(name, layer, study.genes(name)) for name, layer in study.layers.items()]
     labels = fitted_labels(run.table("predictions"), run.table("shuffled_training"), patients)
     tables, selections = recurrence_tables(study, layers, labels)
-    tables |= _molecular(study, layers, by_row(run.labels_of(MOLECULAR), patients), tables)
+    for extras in planned_extras(study.plan).values():
+        tables |= extras.biology(run, layers)
     if primary in labels:
         shown = by_row(run.labels, patients)
         tables = _describe_subtypes(study, layers, labels[primary].consensus, shown, selections, tables)
@@ -47,16 +48,6 @@ def robustness(cohort: Path, subtypes: Path, out: Path) -> None:
         tables = stack(tables, skipped("biomarkers", f"no fit of {primary} to the whole cohort succeeded"))
     writer.tables(tables)
     writer.finish()
-
-
-def _molecular(study: CohortArtifact, layers: list[Measured], calls: Integers, tables: Tables) -> Tables:
-    """The molecular subtypes get markers and pathways of their own."""
-    tests = [compare(one, pair, study.plan.biology) for one in layers for pair in one.contrasts(calls)]
-    if not tests:
-        return {}
-    markers = stack(tables, *tests)
-    pathways = stack(tables, *pathway_tables(markers, layers, study.gene_sets))
-    return {"molecular_markers": markers["differential"], "molecular_pathways": pathways["enrichment"]}
 
 
 def _describe_subtypes(

@@ -24,7 +24,6 @@ from prognotype.methods.base import Job, Method, Trained
 from prognotype.methods.ensemble import RECIPE_FILE
 from prognotype.methods.fitting import FitRequest, fit_and_encode, shuffles_across_cohort, shuffles_of, taught
 from prognotype.methods.registry import planned_method
-from prognotype.transforms.assay import assay_variables
 from prognotype.transforms.recipe import Recipe
 
 
@@ -75,12 +74,11 @@ def _fit_all(
     source: CohortArtifact, features: Path, method: Method[Any], wanted: list[FitKey], writer: ArtifactWriter
 ) -> Iterator[tuple[EncodedFit, Tables]]:
     """Each fit in order, with the method's own tables. The encoders that are kept go to ``writer``."""
-    technical = assay_variables(source.profiles, source.descriptors) if method.sees_technical else None
 
     def fitted(keys: list[FitKey]) -> Iterator[tuple[EncodedFit, Tables]]:
-        requests = _requests(source, features, method, keys, technical)
+        requests = _requests(source, features, method, keys)
         if method.teacher:
-            lessons = _requests(source, features, method.teacher, keys, technical)
+            lessons = _requests(source, features, method.teacher, keys)
             requests = taught(requests, method.teacher, lessons)
         for request, fit, trained in fit_and_encode(method, requests):
             if trained and _is_saved(method, request):
@@ -169,13 +167,13 @@ def _requests(
     features: Path,
     method: Method[Any],
     fits: list[FitKey],
-    technical: pd.DataFrame | None,
 ) -> Iterator[FitRequest]:
     for number, fits_of_split in groupby(fits, key=attrgetter("split")):
         split = source.splits[number]
         everyone, recipe = _cohort_features(source, features, method, split)
         rows = split.fitting_rows(everyone.flagged)
         fitting = everyone.features.take(rows)
+        technical = method.technical_variables(source, rows)
         across_cohort = shuffles_across_cohort(source.plan, split)
         for _, seed, shuffle in fits_of_split:
             outcome = source.shuffled_outcome(shuffle, across_cohort=across_cohort).take(rows)
@@ -186,7 +184,7 @@ def _requests(
                 recipe=recipe,
                 whole_cohort=split.is_whole_cohort,
                 cohort_size=len(source.patients),
-                technical=None if technical is None else technical.iloc[rows],
+                technical=technical,
                 binary_layers=source.binary_layers,
             )
             yield FitRequest(number, shuffle, everyone, rows, job)

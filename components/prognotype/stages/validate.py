@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from prognotype.artifacts.cohort import CohortArtifact
-from prognotype.artifacts.findings import CONSENSUS, Findings
+from prognotype.artifacts.findings import Findings
 from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.core.threads import blas_threads
 from prognotype.evaluation.accuracy import horizon_tables
@@ -12,11 +12,11 @@ from prognotype.evaluation.clinical import label_tables, survival_tables
 from prognotype.evaluation.discrimination import concordance_tables
 from prognotype.evaluation.external import validate_in_other_cohorts
 from prognotype.evaluation.hazards import hazard_ratios, univariable
-from prognotype.evaluation.method_tables import method_tables, panel_tables
+from prognotype.evaluation.method_tables import method_tables, stacked_by_name
 from prognotype.evaluation.run import Run
-from prognotype.evaluation.separation import molecular_subtypes, separation
 from prognotype.evaluation.stability import stability_tables
 from prognotype.evaluation.verdict import added_value, judge, published_tables
+from prognotype.extras import planned_extras
 
 
 @blas_threads(1)
@@ -26,26 +26,21 @@ def validate(cohort: Path, features: Path, subtypes: Path, out: Path) -> None:
     study = CohortArtifact(cohort)
     run, primary = Run(study, subtypes), study.plan.primary
     verdict, permutations = judge(run)
-    structure, places = separation(run, features, primary)
-    molecular, tables = molecular_subtypes(run, features, verdict.verdict)
-    stable = separation(run, features, CONSENSUS)[0] if len(run.labels_of(CONSENSUS)) else None
-    adjusted_for = study.covariates.join(run.followed, lsuffix=" (clinical)")
+    of_methods = [extras.evaluate(run) for extras in planned_extras(study.plan).values()]
+    tables = stacked_by_name([evaluation.tables for evaluation in of_methods])
+    adjusted_for = study.covariates.join(run.followed.technical, lsuffix=" (clinical)")
     tables |= {
         "predictions": run.predictions[run.predictions["role"] != "training"].drop(columns="row"),
         "permutations": permutations,
-        "separation": places,
         "hazard_ratios": hazard_ratios(run.labels_of(primary), adjusted_for, run.primary_calls),
         "univariable": univariable(study.covariates, study.descriptors, study.outcome),
     }
-    tables |= stability_tables(run) | concordance_tables(run) | horizon_tables(run) | panel_tables(run)
+    tables |= stability_tables(run) | concordance_tables(run) | horizon_tables(run)
     tables |= label_tables(run) | published_tables(run) | apparent_tables(run) | method_tables(run)
     tables |= validate_in_other_cohorts(study, subtypes)
     writer.tables(tables | survival_tables(tables, study.outcome, primary))
-    Findings(
-        verdict=verdict,
-        separation=structure,
-        added_value=added_value(run),
-        molecular_subtypes=molecular,
-        consensus_separation=stable,
-    ).write(out)
+    findings = {"verdict": verdict, "added_value": added_value(run)}
+    for evaluation in of_methods:
+        findings |= evaluation.findings
+    Findings.model_validate(findings).write(out)
     writer.finish()

@@ -7,10 +7,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
-from prognotype.core.arrays import Floats, Integers, Mask
+from prognotype.core.arrays import Floats, Integers
 
 SPARSE_CELL = 5
 RANDOM_TABLES = 4999
+# At this Cramér's V, a split into halves and a variable of two levels agree on four patients in five.
+MATCHING_STRENGTH = 0.6
+# Small enough for a few dozen variables and groups.
+MATCHING_P = 0.001
 
 
 class Association(NamedTuple):
@@ -62,9 +66,32 @@ def adjusted_rand_index(one: ArrayLike, other: ArrayLike) -> float:
     return float((both - chance) / ((first + second) / 2 - chance))
 
 
-def cohen_kappa(one: Mask, other: Mask) -> float:
-    """How far two splits (patients,) agree: 0 by chance, 1 if they are the same, and under 0 if opposed."""
-    return float(1 - np.mean(one != other) / (one.mean() + other.mean() - 2 * one.mean() * other.mean()))
+def matches_a_group(groups: Integers, values: pd.Series) -> bool:
+    """Whether a variable, which may have missing values, nearly tells one of the groups from all the rest."""
+    known = values.notna().to_numpy()
+    groups = groups[known]
+    values = values[known]
+    for group in np.unique(groups):
+        is_member = (groups == group).astype(int)
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            link = categorical_association(is_member, values.cat.codes.to_numpy())
+            strength = link.effect
+        else:
+            link = numeric_association(is_member, values.to_numpy(dtype=float))
+            strength = _best_cut(is_member, values.to_numpy(dtype=float))
+        if strength >= MATCHING_STRENGTH and link.p < MATCHING_P:
+            return True
+    return False
+
+
+def _best_cut(is_member: Integers, values: Floats) -> float:
+    """The highest Cramér's V between membership and any cut of the values into two."""
+    _, level = np.unique(values, return_inverse=True)
+    share = is_member.mean()
+    below = np.cumsum(np.bincount(level))[:-1] / len(values)
+    members_below = np.cumsum(np.bincount(level, is_member))[:-1] / len(values)
+    spread = np.sqrt(share * (1 - share) * below * (1 - below))
+    return float(np.max(np.abs(members_below - share * below) / np.maximum(spread, 1e-12), initial=0))
 
 
 def _cross_table(one: ArrayLike, other: ArrayLike) -> Integers:

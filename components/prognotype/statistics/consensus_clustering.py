@@ -12,7 +12,11 @@ from scipy.spatial.distance import squareform
 from prognotype.core.arrays import Floats, Integers, Mask
 
 BLOCKS, SWEEPS = 10, 8
+# The bounds of Senbabaoglu et al. (2014).
 AMBIGUOUS = (0.1, 0.9)
+# Clusters are stable within both of these. Noise reaches neither: see benchmarks/subtypes.py.
+MOST_AMBIGUITY = 0.2
+LEAST_CLUSTER_CONSENSUS = 0.8
 
 
 def draw_resamples(patients: int, resamples: int, share: float, random: np.random.Generator) -> Mask:
@@ -69,3 +73,14 @@ def ambiguity(matrix: Floats) -> float:
     """The proportion of ambiguously clustered pairs (PAC): those with a consensus in (0.1, 0.9]."""
     pairs = squareform(matrix, checks=False)
     return float(np.mean((pairs > AMBIGUOUS[0]) & (pairs <= AMBIGUOUS[1])))
+
+
+def weakest_consensus(matrix: Floats, labels: Integers) -> float:
+    """The lowest of Monti's cluster consensuses: the mean consensus of the pairs within a cluster."""
+    within = (matrix[np.ix_(labels == label, labels == label)] for label in np.unique(labels))
+    return float(min(squareform(block, checks=False).mean() for block in within))
+
+
+def is_stable(ambiguous_share: float, weakest: float) -> bool:
+    """PAC alone will not do: it falls as k grows, since even in noise most pairs are then seldom together."""
+    return ambiguous_share <= MOST_AMBIGUITY and weakest >= LEAST_CLUSTER_CONSENSUS

@@ -2,7 +2,9 @@
 
 Whitening puts a gap in a weak component on equal terms with the strong continuous factors. From many
 starts, a two-class Gaussian mixture then alternates between the axis and the sides. Each patient is placed
-by an axis that their own side did not pull on, without which the search digs gaps into any cloud.
+by an axis that their own side did not pull on, without which the search would find gaps in any cloud.
+
+The thresholds were tuned together on the cohorts of benchmarks/subtypes.py.
 """
 
 from dataclasses import dataclass
@@ -18,13 +20,22 @@ from prognotype.statistics.valley import find_valley, valley_depths
 SCALES = (4, 10, 20, 40, 96)
 PATIENTS_PER_COMPONENT = 4
 # Random starts at each scale: the budget over the patients, so that a small cohort gets more.
-STARTS_BUDGET, FEWEST_STARTS = 10_000, 30
+STARTS_BUDGET = 10_000
+FEWEST_STARTS = 30
 ITERATIONS = 20
-# The search alone digs valleys about this much deeper per root of the components, between sides that are
+# In noise, the search finds valleys about this much deeper per root of the components, between sides that are
 # under 4 standard deviations apart. It never parts them by 6.
-DUG_DEPTH, DUG_SEPARATION, CLEAR_SEPARATION = 0.28, 4, 6
+DUG_DEPTH = 0.28
+DUG_SEPARATION = 4
+CLEAR_SEPARATION = 6
 # Axes that correlate this well are one. Two cuts of three groups in a row are less alike.
-SAME_AXIS, ALIKE = 0.7, 0.3
+SAME_AXIS = 0.7
+ALIKE = 0.3
+# On a curve, this share of the central patients' neighbours are central too, and this share lie across
+# the cut. They are at most this much further apart than neighbours elsewhere.
+STRETCH_SHARE = 0.55
+CROSSING_SHARE = 0.05
+WIDEST_SPACING = 1.25
 
 
 @dataclass(frozen=True)
@@ -62,7 +73,7 @@ class Whitened:
 
 @dataclass(frozen=True)
 class Candidate:
-    """A split of the patients. ``promise`` is its valley's depth, less what the search alone could dig."""
+    """A split of the patients. ``promise`` is its valley's depth, less what the search finds in noise."""
 
     side: Mask
     promise: float
@@ -88,7 +99,8 @@ def candidate_splits(
         side = places[best] > find_valley(places[best]).position
         if smallest <= side.sum() <= patients - smallest:
             candidates.append(Candidate(side, float(promise[best]), int(scale_of[best])))
-        promise[np.abs(_correlations(places, places[best])) > SAME_AXIS] = promise[best] = 0
+        promise[np.abs(_correlations(places, places[best])) > SAME_AXIS] = 0
+        promise[best] = 0
     return candidates
 
 
@@ -127,12 +139,14 @@ def is_bend(points: Floats, side: Mask) -> bool:
     leading = (white.scores / np.linalg.norm(white.basis, axis=0))[:, : SCALES[0]]
     count = max(5, min(side.sum(), (~side).sum()) // 8)
     distances, neighbours = KDTree(leading).query(leading, np.arange(2, count + 2))
-    offsets = (places := white.discriminant(side)[1]) - find_valley(places).position
-    central = (nearest := np.argsort(np.abs(offsets)))[:count]
-    is_stretch = np.isin(neighbours[central], nearest[: 2 * count]).mean() > 0.55
-    is_unbroken = np.mean(offsets[neighbours[central]] * offsets[central, None] < 0) > 0.05
+    _, places = white.discriminant(side)
+    offsets = places - find_valley(places).position
+    nearest = np.argsort(np.abs(offsets))
+    central = nearest[:count]
+    is_stretch = np.isin(neighbours[central], nearest[: 2 * count]).mean() > STRETCH_SHARE
+    is_unbroken = np.mean(offsets[neighbours[central]] * offsets[central, None] < 0) > CROSSING_SHARE
     spacing = [np.median(distances[rows, -1]) for rows in (central, side, ~side)]
-    return bool(is_stretch and is_unbroken and spacing[0] < 1.25 * max(spacing[1:]))
+    return bool(is_stretch and is_unbroken and spacing[0] < WIDEST_SPACING * max(spacing[1:]))
 
 
 def _search(scores: Floats, pairs: Integers, smallest: int) -> tuple[Floats, Floats]:
@@ -144,7 +158,8 @@ def _search(scores: Floats, pairs: Integers, smallest: int) -> tuple[Floats, Flo
     sides = np.vstack([(lines < cuts[:, 0])[:scale], lines > cuts[:, 1], lines > cuts[:, 2]])
     places, separation, share = _mixtures(scores, sides.astype(np.float32))
     is_large = np.minimum(share, 1 - share) * patients > smallest - 1
-    places, separation = places[is_large], separation[is_large]
+    places = places[is_large]
+    separation = separation[is_large]
     if scale <= SCALES[-2]:
         places = np.vstack([places, _independent_components(scores, lines)])
         separation = np.pad(separation, (0, len(lines)))
@@ -157,7 +172,9 @@ def _mixtures(scores: Floats, membership: Floats) -> tuple[Floats, Floats, Float
     patients = len(scores)
     mean = np.full((patients, 1), 1 / patients, np.float32)
     leverage = np.minimum(np.square(scores).sum(axis=1), 0.9)
-    pulled, self_pull = scores.T / (1 - leverage), leverage / (1 - leverage)
+    # These two take each patient's own pull out of the axis that places them.
+    pulled = scores.T / (1 - leverage)
+    self_pull = leverage / (1 - leverage)
     for _ in range(ITERATIONS):
         share = (membership @ mean).clip(1 / patients, 1 - 1 / patients)
         membership -= share
@@ -183,6 +200,7 @@ def _independent_components(scores: Floats, lines: Floats) -> Floats:
 
 
 def _correlations(rows: Floats | Mask, values: Floats | Mask) -> Floats:
-    rows, values = rows - rows.mean(axis=1, keepdims=True), values - values.mean()
+    rows = rows - rows.mean(axis=1, keepdims=True)
+    values = values - values.mean()
     lengths = np.linalg.norm(rows, axis=1) * np.linalg.norm(values)
     return rows @ values / np.maximum(lengths, 1e-30)

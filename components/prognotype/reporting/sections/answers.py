@@ -21,7 +21,6 @@ def answer_section(result: StoredResult, figures: Figures) -> Row:
         "figure": figures.draw(
             "survival_curves", survival_figure, panel, plan.endpoint, reported_groups(result)
         ),
-        "groups": curves["subtype"].nunique(),
         "primary": methods[plan.primary],
         "methods": methods,
         "ahead": [row for row in methods.values() if round(row["difference"] or 0, 3) > 0],

@@ -150,7 +150,7 @@ def _name_points(plot: Axes, points: pd.DataFrame, width: float) -> None:
             plot.plot(x, y, "o", ms=3.5 * drawing.zoom(), markerfacecolor="none", color=INK, mew=0.6)
 
 
-@section(81, "Mutations", is_open=True)
+@section(81, "Mutations", is_open=True, only_with="oncoprint")
 def mutations_section(result: StoredResult, figures: Figures) -> Row | None:
     """One oncoprint of all layers of mutations, and each drawn gene with the group that it marks best."""
     if (cells := labelled(result.table("oncoprint"))).empty:

@@ -1,8 +1,6 @@
-"""Joins the replicates, takes the consensus over seeds, and saves each method's fit to the whole cohort."""
+"""Joins the replicates, takes the vote of their seeds, and saves each method's fit to the whole cohort."""
 
 from collections import Counter
-from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,39 +9,36 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from prognotype.artifacts.cohort import CohortArtifact
-from prognotype.artifacts.findings import MOLECULAR
 from prognotype.artifacts.fitted import read_fitted, read_one
 from prognotype.artifacts.folder import ArtifactWriter, Tables, file_digest, read_manifest
 from prognotype.artifacts.other_cohorts import PORTABLE_TABLES
 from prognotype.artifacts.schemas import SUBTYPE_TABLES, conform
 from prognotype.artifacts.subtypes import SubtypeRows, fit_key, of_main_schemes
-from prognotype.core.errors import FitFailure
 from prognotype.core.threads import side_by_side
 from prognotype.evaluation.accuracy import estimable
 from prognotype.evaluation.run import Fit, fits_in, of_method, with_rows
+from prognotype.extras import WholeCohortFit, planned_extras
 from prognotype.methods.base import Method
 from prognotype.methods.ensemble import MEMBERS_FILE, RECIPE_FILE, Ensemble, member_type
-from prognotype.methods.panel import Panel
-from prognotype.methods.partitions import renumbered
 from prognotype.methods.registry import planned_method
 from prognotype.methods.vote import Vote
-from prognotype.prediction.building import TrainingCohort, build_model, build_portable
+from prognotype.prediction.building import TrainingCohort, build_model
 from prognotype.prediction.calibration import FoldCalls
-from prognotype.prediction.portable import SUBTYPE_PANEL, fit_subtype_panel
 from prognotype.prediction.transfer import Transfer
 from prognotype.readers.omics.genes import GeneTable
 
 
 def consensus(cohort: Path, replicates: list[Path], out: Path) -> None:
-    """Write the subtypes artifact: every replicate's tables, with the consensus over seeds (seed null)."""
+    """Write the subtypes artifact: every replicate's tables, with the vote of the seeds (seed null)."""
     source = CohortArtifact(cohort)
     methods = _in_planned_order(source, replicates)
     writer = ArtifactWriter(out, "consensus", [cohort, *methods])
     # Most rows only pass through, which takes far less time in Arrow than in pandas.
     tables = {name: [pq.read_table(path / f"{name}.parquet") for path in methods] for name in SUBTYPE_TABLES}
     frames = {name: _stacked(tables[name]).to_pandas() for name in ("predictions", "fits", "layer_risks")}
-    fits, rows = fits_in(frames["predictions"], source, frames["fits"]), SubtypeRows(source.patients)
-    calls = {m.name: _add_consensus(rows, source, planned_method(m), fits) for m in source.plan.methods}
+    fits = fits_in(frames["predictions"], source, frames["fits"])
+    rows = SubtypeRows(source.patients)
+    calls = {m.name: _add_votes(rows, source, planned_method(m), fits) for m in source.plan.methods}
     shares = frames["layer_risks"].groupby(
         ["method", "scheme", "repeat", "fold", "layer", "patient"], sort=False
     )
@@ -65,23 +60,23 @@ def _in_planned_order(source: CohortArtifact, replicates: list[Path]) -> dict[Pa
     names = [read_manifest(folder).settings["replicate"] for folder in replicates]
     counts = {arrived.id: arrived.part[1] for arrived in map(source.plan.replicate, names)}
     planned = [name for whole in source.plan.replicates for name in whole.parts(counts.get(whole.id, 1))]
-    missing, surplus = Counter(planned) - Counter(names), Counter(names) - Counter(planned)
+    missing = Counter(planned) - Counter(names)
+    surplus = Counter(names) - Counter(planned)
     if missing or surplus:
         raise RuntimeError(f"Each replicate must arrive once. Missing: {[*missing]}. Surplus: {[*surplus]}.")
     return {replicates[names.index(name)]: source.plan.replicate(name).method for name in planned}
 
 
 def _stacked(parts: list[pa.Table]) -> pa.Table:
-    """Without chunks or an empty part's types, so that the file's bytes are the same whatever the parts."""
+    """One table in one chunk, without empty parts, so that how the fits were divided changes no byte."""
     filled = [part for part in parts if len(part)] or parts
     return pa.concat_tables(filled, promote_options="permissive").combine_chunks()
 
 
-def _add_consensus(
-    rows: SubtypeRows, source: CohortArtifact, method: Method[Any], fits: list[Fit]
-) -> FoldCalls:
-    """Add the method's consensus on each split, and return the calls that its saved model stands for."""
-    whole_cohort, saved = None, []
+def _add_votes(rows: SubtypeRows, source: CohortArtifact, method: Method[Any], fits: list[Fit]) -> FoldCalls:
+    """Add the vote of the method's seeds on each split, and return the calls that its saved model stands for."""
+    whole_cohort = None
+    saved = []
     for split in source.splits:
         its_fits = [fit for fit in fits if fit.method == method.name and fit.split is split]
         if not its_fits:
@@ -92,12 +87,14 @@ def _add_consensus(
         calls, _ = vote.apply(list(seeds.values()))
         if split.is_whole_cohort:
             whole_cohort = calls
-        elif method.matches_folds and whole_cohort:
-            calls = seeds[0] = renumbered(calls, whole_cohort, fitting, source.outcome)
+        elif whole_cohort:
+            calls = method.reported_calls(calls, whole_cohort, fitting, source.outcome)
         rows.add_predictions(fit_key(method.name, None, split), split, calls, its_fits[0].flagged)
         is_main = split.is_whole_cohort or split.scheme == source.plan.scheme
-        if is_main and (method.stacks_seeds or 0 in seeds):
-            saved.append((split, calls if method.stacks_seeds else seeds[0]))
+        if is_main and (method.stacks_seeds or not method.is_random):
+            saved.append((split, calls))
+        elif is_main and 0 in seeds:
+            saved.append((split, seeds[0]))
     return saved
 
 
@@ -111,20 +108,20 @@ def _save_models(
     """Write ``models/``, and the tables on the portable models. No external outcome is read."""
     cohort = _training_cohort(source)
     transfer = Transfer(source, cohort)
+    extras = planned_extras(source.plan)
 
     def save(method: Method[Any]) -> Tables:
         model = _ensemble(method, [path for path, name in methods.items() if name == method.name], cohort)
         if model is None:
             return {}
-        folder, ((_, apparent), *folds) = writer.folder / "models" / method.name, calls[method.name]
+        folder = writer.folder / "models" / method.name
+        (_, apparent), *folds = calls[method.name]
         saved = build_model(method, model, cohort, folds, of_method(layer_risks, method.name))
         saved.write(folder)
-        if method.name == MOLECULAR and apparent.k > 1 and Panel.name in calls:
-            panel = planned_method(source.plan.method(Panel.name))
-            fit = partial(fit_subtype_panel, panel.settings, list(saved.card.features))
-            with suppress(FitFailure):
-                subtype_panel = build_portable(method, cohort.profiles, apparent, cohort, folds, fit)
-                subtype_panel.write(folder.with_name(SUBTYPE_PANEL))
+        if method.name in extras:
+            fit = WholeCohortFit(method, saved, apparent, folds, cohort)
+            for name, further in extras[method.name].models(fit).items():
+                further.write(folder.with_name(name))
         return transfer.save(method, saved, apparent, folds, folder)
 
     planned = [planned_method(one) for one in source.plan.methods]

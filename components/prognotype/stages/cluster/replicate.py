@@ -69,7 +69,8 @@ def _cluster_fit(
                 rows.add("k_scan", k=k, silhouette=score, **key)
         across_cohort = shuffles_across_cohort(source.plan, split)
         outcome = source.shuffled_outcome(shuffle, across_cohort=across_cohort).take(fitting)
-        subtyper = method.cluster(training, outcome, fit.seed)
+        find_groups = method.cluster_whole_cohort if split.is_whole_cohort else method.cluster
+        subtyper = find_groups(training, outcome, fit.seed)
     except FitFailure as failure:
         rows.add("fits", shuffle=shuffle, failure=str(failure), device=device, **key)
         return None
