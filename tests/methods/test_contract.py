@@ -16,7 +16,8 @@ from stage_runs import find_subtypes
 
 METHODS = ("compact-rsc", *(name for name in method_types() if name != "compact-rsc"))
 MATCHED = [name for name, kind in method_types().items() if issubclass(kind, MatchesFolds)]
-COHORT = tiny.cohort()
+# With this shift there are molecular subtypes, whose numbers could leak.
+COHORT = tiny.cohort(shift=2.5)
 PATIENTS = COHORT.profiles.patients
 # Two folds keep this quick. Fold 0 is the one that is tampered with.
 FOLDS = assign_folds(PATIENTS, COHORT.outcome.event, 1).assign(fold=lambda table: (table["fold"] > 0) * 1)

@@ -16,5 +16,5 @@ SETTINGS = {
 }
 
 
-def cohort():
-    return simulate(Scenario(patients=96, features=(60, 30, 40))).cohort
+def cohort(**changes):
+    return simulate(Scenario(patients=96, features=(60, 30, 40), **changes)).cohort

@@ -90,7 +90,7 @@ def test_the_saved_model_holds_one_axis_a_layer_and_calls_new_patients_from_one_
 
 def test_sex_is_set_aside_and_a_patient_without_the_telling_layer_gets_no_subtype(tmp_path):
     simulated = simulate(SMALL)
-    cohort, random = simulated.cohort, np.random.default_rng(0)
+    cohort, random = simulated.cohort, np.random.default_rng(1)
     is_male, lacks = random.random(150) < 0.5, np.arange(150) % 5 == 0
     mrna, methylation = (cohort.profiles.layers[name] for name in ("mrna", "methylation"))
     betas = random.uniform(0.2, 0.4, (150, 40)) + 0.4 * np.outer(is_male, np.arange(40) < 10)

@@ -67,7 +67,8 @@ def write_table(writer: ArtifactWriter, name: str, table: pd.DataFrame) -> None:
     writer.table(f"tables/{name}", table)
     if name not in PARQUET_ONLY:
         # Python gives a float the same digits as NumPy, and sooner.
-        text = as_text(table).astype(dict.fromkeys(table.select_dtypes("float64"), object))
+        text = as_text(table)
+        text = text.astype(dict.fromkeys(text.select_dtypes("float64"), object))
         text.to_csv(writer.path(f"tables/{name}.tsv"), sep="\t", index=False, lineterminator="\n")
 
 

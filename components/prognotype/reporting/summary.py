@@ -98,7 +98,7 @@ def headline(result: StoredResult, findings: Findings) -> str:
     predict = f"predict {endpoint} in held-out patients"
     if verdict.verdict == "not_shown":
         claim = f"No {noun}s were shown to {predict}."
-    elif verdict.may_be_technical:
+    elif verdict.p is not None and verdict.adjusted_p is not None:
         claim = (
             f"{noun.capitalize()}s {predict} ({p_is(verdict.p)}), mostly through the "
             f"{listed(verdict.may_be_technical)} (adjusted for it, {p_is(verdict.adjusted_p)}). "

@@ -74,7 +74,7 @@ def _stacked(parts: list[pa.Table]) -> pa.Table:
 
 
 def _add_votes(rows: SubtypeRows, source: CohortArtifact, method: Method[Any], fits: list[Fit]) -> FoldCalls:
-    """Add the vote of the method's seeds on each split, and return the calls that its saved model stands for."""
+    """Add the seeds' vote on each split, and return the calls that the method's saved model stands for."""
     whole_cohort = None
     saved = []
     for split in source.splits:
