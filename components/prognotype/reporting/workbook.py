@@ -3,6 +3,7 @@
 Like the report, it names no patient and no rare clinical value.
 """
 
+import io
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -49,7 +50,10 @@ def write_workbook(result: StoredResult, sections: list[Row], path: Path) -> Non
                 rows = [row | {"group": groups.name(row["subtype"])} for row in rows]
             lines = [(list(rows[0]), True), *((list(row.values()), False) for row in rows)]
             _add_sheet(book, f"{name} (all)", lines, is_worded=False)
-    book.save(path)
+    # Through memory, because a zip file that meets a full disk prints a traceback when it is collected.
+    content = io.BytesIO()
+    book.save(content)
+    path.write_bytes(content.getvalue())
 
 
 def _lines(html: str) -> Iterable[Line]:

@@ -9,6 +9,7 @@ Every template also gets ``plan``, ``findings``, ``summary``, ``endpoint``, ``no
 ``prognotype validate`` has no ``findings`` or ``label_role``.
 """
 
+import io
 import re
 from collections.abc import Callable, Sized
 from dataclasses import dataclass, field
@@ -57,8 +58,10 @@ class Figures:
             self.drawn[name] = figure
         elif self.for_print:
             figure.savefig(self.writer.path(f"figures/{name}.png"), dpi=PRINT_DPI)
-            undated = {"CreationDate": None}
-            figure.savefig(self.writer.path(f"figures/{name}.pdf"), dpi=PRINT_DPI, metadata=undated)
+            # Through memory, because the PDF backend hides a full disk behind an error of its own.
+            pdf = io.BytesIO()
+            figure.savefig(pdf, format="pdf", dpi=PRINT_DPI, metadata={"CreationDate": None})
+            self.writer.path(f"figures/{name}.pdf").write_bytes(pdf.getvalue())
         return self._write(name, to_svg(figure, name))
 
     def draw(self, name: str, plot: Callable[..., Figure], rows: Sized, *rest: object) -> SavedFigure | None:
