@@ -28,15 +28,22 @@ def by_site():
     return Cohort(profiles, Outcome(time, random.random(200) < 0.8), pd.DataFrame({"batch": site}))
 
 
-def test_a_model_of_the_sites_is_an_artefact_and_fails_in_new_sites(by_site, tmp_path):
-    result = run(write_study(by_site, tmp_path), permutations=20, **RIDGE)
-    summary, answer = result.summary, result.page.sections["answer"]
+def test_a_model_does_not_learn_the_declared_sites(by_site, tmp_path):
+    result = run(write_study(by_site, tmp_path), permutations=0, **RIDGE)
+    summary = result.summary
+    unseen = summary["whole_sites"]["batch"]["c_index"]
+    # A model that learnt the sites would reach over 0.7 in random folds.
+    assert max(unseen, summary["methods"]["ridge-cox"]["held_out_c_index"]) < 0.6
+    assert summary["strong_associations"] == []
+    assert f"In a batch that the model never saw, C = {unseen:.2f}" in result.page.sections["answer"]
+
+
+def test_clusters_of_the_declared_sites_are_an_artefact(by_site, tmp_path):
+    result = run(write_study(by_site, tmp_path), methods=("hierarchical",), repeats=1, permutations=20)
+    summary = result.summary
     assert (summary["verdict"], summary["artefact"]) == ("not_shown", ["batch"])
     assert summary["headline"].endswith("explains the groups' difference in overall survival: batch.")
-    assert summary["headline"] in answer
-    unseen = summary["whole_sites"]["batch"]["c_index"]
-    assert unseen < 0.6 < 0.7 < summary["methods"]["ridge-cox"]["held_out_c_index"]
-    assert f"In a batch that the model never saw, C = {unseen:.2f}" in answer
+    assert summary["headline"] in result.page.sections["answer"]
 
 
 def test_a_sites_outcomes_do_not_reach_its_own_risks(by_site, tmp_path):
