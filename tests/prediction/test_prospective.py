@@ -40,7 +40,7 @@ def test_newcomers_are_scored_by_the_first_runs_model_and_reported(result, tmp_p
     train(cohort, features, "ridge-cox", codes)
     cluster(cohort, codes, clusters)
     consensus(cohort, [clusters], subtypes)
-    validate(cohort, features, subtypes, validation)
+    validate(cohort, subtypes, validation)
     robustness(cohort, subtypes, robust)
     report(cohort, subtypes, validation, robust, out, [str(result.folder)])
 

@@ -181,7 +181,7 @@ def test_a_later_run_says_what_changed(tmp_path):
     train(cohort, features, "ridge-cox", codes)
     cluster(cohort, codes, fits)
     consensus(cohort, [fits], subtypes)
-    validate(cohort, features, subtypes, validation)
+    validate(cohort, subtypes, validation)
     robustness(cohort, subtypes, robust)
 
     def reported(name, *earlier):

@@ -100,7 +100,7 @@ def _add_analysis(profile: Profile, cohort: Any, launch: Any, *, with_networks: 
     consensus = task_factory(profile, "cluster", tasks.consensus, "cluster-consensus")
     subtypes = consensus(cohort=cohort, **clusters).output
     validate = task_factory(profile, "validate", tasks.validate)
-    validation = validate(cohort=cohort, features=features, subtypes=subtypes).output
+    validation = validate(cohort=cohort, subtypes=subtypes).output
     robustness = task_factory(profile, "robustness", tasks.robustness)
     robust = robustness(cohort=cohort, subtypes=subtypes).output
     report = task_factory(profile, "report", tasks.report)

@@ -199,11 +199,11 @@ def consensus(
 
 
 @task
-def validate(cohort: InFolder, features: InFolder, subtypes: InFolder, validation: OutFolder) -> None:
+def validate(cohort: InFolder, subtypes: InFolder, validation: OutFolder) -> None:
     """Judge the held-out calls."""
     from prognotype.stages.validate import validate
 
-    validate(_whole(cohort), _whole(features), _whole(subtypes), _empty(validation))
+    validate(_whole(cohort), _whole(subtypes), _empty(validation))
 
 
 @task

@@ -52,11 +52,11 @@ def run_study(
         if layers["features"].sum() * layers["patients"].max() > MOST_CELLS_IN_TWO_PROCESSES:
             steps.go_on_alone()
 
-        features, subtypes = _find_subtypes(steps, plan, cohort, progress)
+        subtypes = _find_subtypes(steps, plan, cohort, progress)
         robustness = steps.start("robustness", cohort, subtypes)
         steps.go_on_alone()
         with _shown("validate", progress):
-            validation = steps.run("validate", cohort, features, subtypes)
+            validation = steps.run("validate", cohort, subtypes)
         with _shown("robustness", progress):
             # Waiting is the time to import what comes next.
             stage_function("report")
@@ -69,8 +69,8 @@ def run_study(
     return out
 
 
-def _find_subtypes(steps: Steps, plan: Plan, cohort: Path, bars: Progress | None) -> tuple[Path, Path]:
-    """Preprocess, train and cluster each replicate, and take the consensus. Gives features and subtypes."""
+def _find_subtypes(steps: Steps, plan: Plan, cohort: Path, bars: Progress | None) -> Path:
+    """Preprocess, train and cluster each replicate, and give the artifact of their consensus."""
     features = steps.start("preprocess", cohort)
     own = [one.id for one in plan.replicates if one.trains_network or one.method == plan.primary]
     others: dict[str, Pending] = {}
@@ -96,7 +96,7 @@ def _find_subtypes(steps: Steps, plan: Plan, cohort: Path, bars: Progress | None
                 show(len(done) - len(own))
                 done[name] = pending()
     with _shown("consensus", bars):
-        return features(), steps.run("consensus", cohort, [done[one.id] for one in plan.replicates])
+        return steps.run("consensus", cohort, [done[one.id] for one in plan.replicates])
 
 
 @contextmanager

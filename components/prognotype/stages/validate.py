@@ -20,9 +20,9 @@ from prognotype.extras import planned_extras
 
 
 @blas_threads(1)
-def validate(cohort: Path, features: Path, subtypes: Path, out: Path) -> None:
+def validate(cohort: Path, subtypes: Path, out: Path) -> None:
     """Write the findings, and a table for everything that the report shows of them."""
-    writer = ArtifactWriter(out, "validate", [cohort, features, subtypes])
+    writer = ArtifactWriter(out, "validate", [cohort, subtypes])
     study = CohortArtifact(cohort)
     run, primary = Run(study, subtypes), study.plan.primary
     verdict, permutations = judge(run)

@@ -1,10 +1,10 @@
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: prognotype-cpu-e5cee810af
+  name: prognotype-cpu-68f7807fd7
 spec:
   description: Find prognostic subtypes, and judge them on held-out patients.
-  displayName: prognotype-cpu-e5cee810af
+  displayName: prognotype-cpu-68f7807fd7
   pipelineName: prognotype
   pipelineSpec:
     components:
@@ -299,15 +299,10 @@ spec:
                 name: comp-validate
               dependentTasks:
               - cluster-consensus
-              - preprocess
               inputs:
                 artifacts:
                   cohort:
                     componentInputArtifact: pipelinechannel--ingest-cohort
-                  features:
-                    taskOutputArtifact:
-                      outputArtifactKey: features
-                      producerTask: preprocess
                   subtypes:
                     taskOutputArtifact:
                       outputArtifactKey: subtypes
@@ -468,15 +463,10 @@ spec:
                 name: comp-validate-2
               dependentTasks:
               - cluster-consensus-2
-              - preprocess-2
               inputs:
                 artifacts:
                   cohort:
                     componentInputArtifact: pipelinechannel--ingest-cohort
-                  features:
-                    taskOutputArtifact:
-                      outputArtifactKey: features
-                      producerTask: preprocess-2
                   subtypes:
                     taskOutputArtifact:
                       outputArtifactKey: subtypes
@@ -1085,10 +1075,6 @@ spec:
               artifactType:
                 schemaTitle: system.Dataset
                 schemaVersion: 0.0.1
-            features:
-              artifactType:
-                schemaTitle: system.Dataset
-                schemaVersion: 0.0.1
             subtypes:
               artifactType:
                 schemaTitle: system.Dataset
@@ -1104,10 +1090,6 @@ spec:
         inputDefinitions:
           artifacts:
             cohort:
-              artifactType:
-                schemaTitle: system.Dataset
-                schemaVersion: 0.0.1
-            features:
               artifactType:
                 schemaTitle: system.Dataset
                 schemaVersion: 0.0.1

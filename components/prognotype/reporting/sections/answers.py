@@ -1,13 +1,12 @@
-"""The first screen: the findings of a run or a validation in plain words, and what changed since the last."""
+"""The first screen: the findings of a run in plain words."""
 
 from prognotype.artifacts.findings import CHANCE_C
-from prognotype.artifacts.publishing import VALIDATION
 from prognotype.artifacts.results import Row, StoredResult
-from prognotype.reporting.curves import logrank_figure, survival_figure
-from prognotype.reporting.groups import cohort_groups, reported_groups
+from prognotype.reporting.curves import survival_figure
+from prognotype.reporting.groups import reported_groups
 from prognotype.reporting.sections import Figures, section
 from prognotype.reporting.sections.accuracy import horizons_without_gain
-from prognotype.reporting.summary import headline, run_record
+from prognotype.reporting.summary import headline
 from prognotype.reporting.wording import estimate, p_is
 
 
@@ -45,24 +44,3 @@ def _curves_title(result: StoredResult) -> str:
         contrast = reported_groups(result).contrast(ratios[-1]["contrast"])
         lines.append(f"HR {estimate(ratios[-1], 'hazard_ratio')}, {contrast}")
     return "\n".join(lines)
-
-
-@section(0, "Findings", shown_in=(VALIDATION,))
-def validation_section(result: StoredResult, figures: Figures) -> Row:
-    """How a saved model did in a new cohort: the curves, who was counted, and the size of each group."""
-    curves, cohort = result.table("external_curves"), result.summary | {"cohort": result.plan.study_name}
-    names = cohort_groups(result, result.plan.study_name)
-    figure = figures.draw("external_curves", logrank_figure, curves, cohort, names)
-    return {
-        "figure": figure,
-        "flow": result.rows("flow"),
-        "sizes": result.rows("external_subtypes"),
-        "names": names,
-    }
-
-
-@section(10, "Since the last run", is_open=True)
-def changes_section(result: StoredResult, figures: Figures) -> Row | None:
-    """The earlier runs that a pipeline published to the same output, and this one. A local run has none."""
-    summary = result.summary
-    return {"earlier": summary["earlier_runs"], "now": run_record(summary)} if summary["run_number"] else None
