@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from lifelines import CoxPHFitter
 
 from prognotype.artifacts.schemas import SUBTYPE_TABLES, conform
 from prognotype.core.cohort import Outcome
 from prognotype.core.plan import Plan, PlannedMethod, Replicate
 from prognotype.core.splits import RANDOM_FOLDS, WHOLE_COHORT, Split
-from prognotype.evaluation.accuracy import calibration_groups, held_out_chances, horizon_accuracy, horizons
+from prognotype.evaluation.accuracy import calibration_groups, horizon_accuracy, horizons, predicted_chances
 from prognotype.evaluation.clinical import confounding
 from prognotype.evaluation.hazards import hazard_ratios
 from prognotype.evaluation.run import with_rows
@@ -48,7 +49,14 @@ def oracle():
 
 
 def calibration(folds, outcome, day):
-    return calibration_groups(held_out_chances(folds, outcome, day), outcome, day)
+    return calibration_groups(chances_of(folds, outcome, day), outcome, day)
+
+
+def chances_of(folds, outcome, day):
+    chances = np.full(N, np.nan)
+    for (split, _), of_fold in zip(folds, predicted_chances(folds, outcome, [day]), strict=True):
+        chances[split.held_out] = of_fold[:, 0]
+    return chances
 
 
 def unshuffled(calls, outcome):
@@ -60,17 +68,34 @@ def test_the_true_model_is_calibrated_and_beats_no_model(oracle):
     groups = calibration(folds, outcome, 0.7)
     assert groups["patients"].to_list() == [N // 5] * 5
     assert (groups["predicted"] - groups["observed"]).abs().max() < 0.06
-    uno_c, auc, brier, brier_without_model = horizon_accuracy(folds, outcome, 0.7)
+    by_fold = [chances_of(folds, outcome, 0.7)[split.held_out] for split, _ in folds]
+    uno_c, auc, brier, brier_without_model = horizon_accuracy(folds, by_fold, outcome, 0.7)
     assert brier < 0.19 < 0.24 < brier_without_model
     assert 0.7 < uno_c < auc
+
+
+def test_the_report_judges_the_probabilities_that_predict_would_give(oracle):
+    _, folds, outcome = oracle
+    # Raw, these risks would be three times too sure of themselves.
+    folds = [(split, 3 * risk) for split, risk in folds]
+    groups = calibration(folds, outcome, 0.7)
+    assert (groups["predicted"] - groups["observed"]).abs().max() < 0.06
+
+    (split, risk), _ = folds
+    training = pd.DataFrame({"risk": risk, "time": outcome.time, "event": outcome.event}).iloc[split.training]
+    cox = CoxPHFitter().fit(training, "time", "event")
+    expected = 1 - cox.predict_survival_function(pd.DataFrame({"risk": risk[split.held_out]}), [0.7]).iloc[0]
+    np.testing.assert_allclose(chances_of(folds, outcome, 0.7)[split.held_out], expected, atol=0.005)
 
 
 def test_predicted_survival_ignores_the_held_out_outcomes(oracle):
     _, folds, outcome = oracle
     changed = Outcome(np.where(np.arange(N) % 2, outcome.time, outcome.time / 2), outcome.event)
-    before, after = (calibration(folds[:1], own, 0.7) for own in (outcome, changed))
-    assert before["predicted"].equals(after["predicted"])
-    assert (after["observed"] < before["observed"]).all()
+    before, after = (predicted_chances(folds, own, [0.7]) for own in (outcome, changed))
+    assert np.isfinite(before[0]).all()
+    np.testing.assert_array_equal(before[0], after[0])
+    # The changed patients train the other fold's model.
+    assert (after[1] > before[1]).mean() > 0.9
 
 
 def test_a_horizon_needs_events_before_it_and_patients_after_it():

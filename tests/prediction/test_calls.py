@@ -40,6 +40,8 @@ def test_training_patients_get_the_runs_own_calls(result, method):
     assert table["subtype"].tolist() == own["subtype"].tolist()
     np.testing.assert_allclose(table["risk"], own["risk"], atol=1e-5)
     assert table.sort_values("risk")["percentile"].is_monotonic_increasing
+    # Without the covariates the held-out C is 0.56 on 71 events, which shows no signal.
+    assert table["confidence"].notna().all() == (method in ("pca-kmeans", "compact-rsc+clinical"))
     np.testing.assert_allclose(table["confidence"], own["confidence"], atol=1e-3)
 
 
@@ -71,11 +73,10 @@ def test_any_subset_of_the_layers_finds_the_subtypes_and_has_its_own_calibration
         ("mrna", np.exp2),
         ("mrna", np.log2),
         ("mrna", lambda values: (values - values.mean()) / values.std()),
-        ("mrna", lambda values: values.mul(np.arange(120) % 2)),
         ("methylation", lambda betas: np.log2(betas / (1 - betas))),
         ("methylation", lambda betas: 100 * betas),
     ],
-    ids=["unlogged", "logged twice", "z-scores", "zeros for gaps", "M-values", "percent"],
+    ids=["unlogged", "logged twice", "z-scores", "M-values", "percent"],
 )
 def test_values_off_the_training_scale_get_no_call(model, layer, change):
     table = model.predict(LAYERS | {layer: change(LAYERS[layer])})
@@ -83,10 +84,11 @@ def test_values_off_the_training_scale_get_no_call(model, layer, change):
 
 
 def test_confidence_is_lower_when_a_layer_is_absent(result):
-    model = prognotype.load_model(result.folder / "models/ridge-cox")
-    whole = model.predict(LAYERS)
+    model = prognotype.load_model(result.folder / "models/compact-rsc+clinical")
+    whole = model.predict(LAYERS, CLINICAL)["confidence"].mean()
+    # The covariates stay, and carry much of this model's risk.
     for name in LAYERS:
-        assert model.predict({name: LAYERS[name]})["confidence"].mean() < whole["confidence"].mean() - 0.02
+        assert model.predict({name: LAYERS[name]}, CLINICAL)["confidence"].mean() < whole - 0.01
 
 
 def test_one_bad_sample_costs_no_other_its_call(model, batch):
@@ -95,16 +97,19 @@ def test_one_bad_sample_costs_no_other_its_call(model, batch):
     mrna.iloc[1, :60] = np.nan
     table = model.predict(LAYERS | {"mrna": mrna}, CLINICAL)
     assert_no_calls(table[:1], "far off")
-    assert_no_calls(table[1:2], r"too few of the model's features \(50%; 80% needed\)")
+    assert_no_calls(table[1:2], r"too few of the model's features \(50%; they explain \d+% of the score")
     pd.testing.assert_frame_equal(table[2:], batch[2:], atol=1e-3, rtol=0)
     assert batch["reason"].isna().all()
 
 
 def test_an_absent_feature_is_a_gap_and_not_a_zero(model):
     mrna = LAYERS["mrna"]
-    absent = model.predict({"mrna": mrna.iloc[:, 12:]})
-    gaps = model.predict({"mrna": mrna.assign(**dict.fromkeys(mrna.columns[:12], np.nan))})
-    pd.testing.assert_frame_equal(absent, gaps)
+    tenth = mrna.columns[::10]
+    absent = model.predict({"mrna": mrna.drop(columns=tenth)})
+    for filler in (np.nan, 0):
+        pd.testing.assert_frame_equal(
+            model.predict({"mrna": mrna.assign(**dict.fromkeys(tenth, filler))}), absent
+        )
     assert (absent["coverage"] == 0.9).all()
     assert abs(absent["risk"].mean() - model.predict({"mrna": mrna})["risk"].mean()) < 0.1
 
@@ -117,7 +122,7 @@ def test_a_protein_that_the_file_lacks_is_not_a_low_abundance(tmp_path):
     run = find_subtypes(as_proteins(range(120)), tmp_path, methods=("ridge-cox",), repeats=0)
     model = prognotype.load_model(run.subtypes / "models/ridge-cox")
     training, new = (frames(as_proteins(rows))["mrna"] for rows in (range(120), range(200, 230)))
-    markers = new.columns[:10]
+    markers = new.columns[:2]
 
     def risk(values):
         return model.predict({"mrna": values})["risk"]
@@ -125,7 +130,10 @@ def test_a_protein_that_the_file_lacks_is_not_a_low_abundance(tmp_path):
     undetected = risk(new.assign(**dict.fromkeys(markers, np.nan)))
     unmeasured = risk(new.drop(columns=markers))
     np.testing.assert_allclose(undetected, risk(new.assign(**training[markers].min())), atol=1e-5)
-    np.testing.assert_allclose(unmeasured, risk(new.assign(**training[markers].median())), atol=1e-5)
+    # The score of the other proteins is stretched to the whole one's spread.
+    stretch = unmeasured / risk(new.assign(**training[markers].median()))
+    np.testing.assert_allclose(stretch, stretch.mean(), rtol=1e-3)
+    assert 1 < stretch.mean() < 1.3
     assert np.abs(undetected - unmeasured).min() > 0.01
 
 

@@ -46,13 +46,12 @@ def test_held_out_and_new_patients_fill_every_risk_group(wide, method):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_confidence_is_how_often_another_repeat_makes_the_same_call(wide, method):
+def test_confidence_claims_less_than_models_that_share_their_patients_agree(wide, method):
     calls = wide[0].table("predictions").query("method == @method and role == 'held_out' and seed.isna()")
     calls = calls.assign(repeated=calls.groupby("patient")["subtype"].transform("nunique") == 1)
-    halves = calls.groupby(calls["confidence"] > calls["confidence"].median())[
-        ["confidence", "repeated"]
-    ].mean()
-    np.testing.assert_allclose(halves["confidence"], halves["repeated"], atol=0.08)
+    is_surer = calls["confidence"] > calls["confidence"].median()
+    halves = calls.groupby(is_surer)[["confidence", "repeated"]].mean()
+    assert (halves["confidence"] < halves["repeated"] - 0.05).all()
     assert halves["repeated"].diff().iloc[1] > 0.15
 
 
@@ -61,4 +60,5 @@ def test_a_saved_model_holds_no_basis_of_its_training_patients(wide, method):
     saved = open_model(f"{wide[0].address}/models/{method}")
     assert saved.model.recipe.steps["mrna"].loadings.shape == (GENES, 1)
     assert saved.training.references["mrna"].limits.typicality.axes.shape == (GENES, 0)
+    assert saved.training.partial_scores["mrna"].shared.shape == (GENES, 0)
     assert len(saved.model.members) == 1

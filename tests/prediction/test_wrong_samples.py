@@ -59,7 +59,7 @@ def test_a_shallow_library_gets_no_call(model, depth):
 
 
 def test_a_high_max_missing_does_not_lower_the_coverage_that_a_sample_needs(model):
-    assert reasons(model, tumours(20, 5).iloc[:, :100]).str.contains("80% needed").all()
+    assert reasons(model, tumours(20, 5).iloc[:, :20]).str.contains("too few of the model's features").all()
 
 
 def test_a_model_that_held_nobody_out_claims_no_confidence(model):

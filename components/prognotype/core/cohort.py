@@ -28,6 +28,8 @@ class CohortSize(NamedTuple):
 # Below these sizes, nothing can be evaluated.
 SMALLEST_COHORT = CohortSize(patients=30, events=10)
 SMALLEST_EXTERNAL_COHORT = CohortSize(patients=10, events=3)
+# A clinical level of fewer patients could identify them, so neither a report nor a saved model names it.
+SMALLEST_SHOWN_LEVEL = 5
 
 
 def burden_name(layer: str) -> str:

@@ -17,7 +17,8 @@ from prognotype.core.arrays import Mask, Names
 from prognotype.core.fitted import Calls
 from prognotype.core.splits import Scheme, Split
 from prognotype.evaluation.shuffle_tests import HeldOut, position
-from prognotype.prediction.calibration import Confidence, FoldCalls
+from prognotype.prediction.calibration import FoldCalls
+from prognotype.prediction.saved import read_confidence
 from prognotype.transforms.technical import Followed, followed_variables
 
 FOLD = ["repeat", "fold"]
@@ -65,6 +66,22 @@ def fits_in(predictions: pd.DataFrame, study: CohortArtifact, fits: pd.DataFrame
         )
         found.append(Fit(fit["method"], fit["seed"], split, calls, flagged[number]))
     return found
+
+
+def _mean_cuts(fits: pd.DataFrame) -> pd.DataFrame:
+    """A row for each consensus of risk groups, whose cuts are the mean of its seeds' with the commonest k."""
+
+    def mean(cuts: pd.Series) -> np.ndarray:
+        lengths = cuts.map(len)
+        return np.mean(list(cuts[lengths == lengths.mode().iloc[0]]), axis=0)
+
+    with_cuts = (
+        fits[(fits["shuffle"] == 0) & fits["cuts"].notna()].assign(seed=pd.NA).astype({"seed": "Int64"})
+    )
+    rows = with_cuts.drop_duplicates(FIT)
+    return rows.assign(
+        cuts=[mean(cuts) for _, cuts in with_cuts.groupby(FIT, dropna=False, sort=False)["cuts"]]
+    )
 
 
 def with_rows(table: pd.DataFrame, patients: Names) -> pd.DataFrame:
@@ -135,7 +152,7 @@ class Run:
     @cached_property
     def _agreed(self) -> list[Fit]:
         table = self.table("predictions")
-        return fits_in(table[table["seed"].isna()], self.study, self.table("fits"))
+        return fits_in(table[table["seed"].isna()], self.study, _mean_cuts(self.table("fits")))
 
     def folds(self, method: str) -> FoldCalls:
         """A method's consensus in each fold that it could fit."""
@@ -146,11 +163,11 @@ class Run:
     def predictions(self) -> pd.DataFrame:
         """The calls of the fits to the observed outcomes, less those that single seeds made in training.
 
-        The consensus gets its confidence here. That compares the folds, so no single fit can supply it.
+        The consensus gets its confidence here, by the calibration of the method's saved model.
         """
         table = self.table("predictions")
         table = table[table["seed"].isna() | (table["role"].to_numpy() != "training")].reset_index(drop=True)
-        models = {m.name: Confidence.between_folds(self.folds(m.name)) for m in self.study.plan.methods}
+        models = {m.name: read_confidence(self.subtypes / "models" / m.name) for m in self.study.plan.methods}
         confidence = np.full((len(self._agreed), len(self.study.patients)), np.nan)
         for row, fit in enumerate(self._agreed):
             if model := models[fit.method]:

@@ -1,16 +1,16 @@
 """The one builder of saved models: a fitted model, plus what scoring must know of its training cohort."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import combinations
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from prognotype.artifacts.cohort import FileLayout
-from prognotype.core.arrays import Floats, Integers, Mask, Names
+from prognotype.core.arrays import Mask, Names
 from prognotype.core.cohort import Outcome, Profiles
 from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Calls, Features
@@ -18,20 +18,27 @@ from prognotype.core.study import OVERALL_SURVIVAL
 from prognotype.methods.base import Method
 from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.fitting import FEWEST_FITTING_PATIENTS
-from prognotype.prediction.calibration import Confidence, FoldCalls, RiskScale, Survival
+from prognotype.prediction.calibration import (
+    FoldCalls,
+    HeldOutRisks,
+    RiskScale,
+    Survival,
+    calibrated_subsets,
+    held_out_from,
+    shows_signal,
+)
+from prognotype.prediction.confidence import STAND_IN, Confidence, RiskConfidence, SeparateHalves, ToWhole
+from prognotype.prediction.partial import Covariation, PartialScore
 from prognotype.prediction.portable import Portable
+from prognotype.prediction.rare_levels import without_rare_names
 from prognotype.prediction.reference import NO_LIMITS, Reference
 from prognotype.prediction.saved import Card, SavedModel, Training
+from prognotype.prediction.typicality import FEWEST_FEATURES
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.transforms.clipped_scores import ClippedScores, panel_step
+from prognotype.transforms.components import Components
+from prognotype.transforms.covariates import CovariateCoding
 from prognotype.transforms.recipe import Recipe
-
-# Subsets double with each layer. Past this, only single layers and the whole are calibrated.
-MOST_LAYERS_TO_COMBINE = 6
-FEWEST_EVENTS_TO_CALIBRATE = 10
-
-HeldOutRisks = Sequence[tuple[Integers, Floats]]
-"""For each fold, its held-out rows and their risks."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,7 @@ class TrainingCohort:
     genes: GeneTable = field(default_factory=GeneTable)
     horizons: dict[str, float] = field(default_factory=dict)
     _references: dict[tuple[str, ...], Reference] = field(default_factory=dict)
+    _covariations: dict[tuple[str, ...], Covariation] = field(default_factory=dict)
     _applied: dict[str, tuple[Recipe[Any], Features, Mask]] = field(default_factory=dict)
 
     def recipe(self, key: str) -> Recipe[Any] | None:
@@ -58,21 +66,61 @@ class TrainingCohort:
 
     def features(self, key: str, recipe: Recipe[Any]) -> tuple[Features, Mask]:
         """``recipe.apply`` of the cohort. Reduced features are kept for other methods with this key."""
-        applied = self._applied.get(key) or (recipe, *recipe.apply(self.profiles))
-        return (self._applied.setdefault(key, applied) if recipe.reduces else applied)[1:]
+        if key in self._applied:
+            return self._applied[key][1:]
+        features, flagged = recipe.apply(self.profiles)
+        if recipe.reduces:
+            self._applied.setdefault(key, (recipe, features, flagged))
+        return features, flagged
 
     def reference(self, layer: str, features: Names, panel: ClippedScores | None) -> Reference:
         """Fitted once for all the models that use these features, unless they are a ``panel`` of counts."""
         if panel and panel.references.size:
-            return Reference.fit(self.profiles.layers[layer].select(features), panel.references)
-        if (key := (layer, *features)) not in self._references:
-            self._references[key] = Reference.fit(self.profiles.layers[layer].select(features))
+            return Reference.fit(self.profiles.layers[layer], features, panel.references)
+        key = (layer, *features)
+        if key not in self._references:
+            self._references[key] = Reference.fit(self.profiles.layers[layer], features)
         return self._references[key]
+
+    def covariation(self, layer: str, reference: Reference) -> Covariation:
+        """How the features of a layer's ``reference`` vary together."""
+        key = (layer, *reference.features)
+        if key not in self._covariations:
+            components, left_out = self._components
+            having = self.having((layer,))
+            values = self.profiles.layers[layer].select(reference.features).values
+            self._covariations[key] = Covariation.fit(
+                values if having.all() else values[having],
+                reference.scoring,
+                components.layers[layer][having],
+                left_out.layers[layer][having],
+            )
+        return self._covariations[key]
+
+    @cached_property
+    def halves(self) -> SeparateHalves:
+        """The models of separate patients that calibrate every risk score's confidence."""
+        return SeparateHalves.fit(*self._components, self.outcome)
+
+    @cached_property
+    def _components(self) -> tuple[Features, Features]:
+        """Everyone's principal components, and their leave-one-out form. A run's own are used if kept."""
+        if STAND_IN.recipe_key in self._applied:
+            recipe, features, flagged = self._applied[STAND_IN.recipe_key]
+        else:
+            recipe = STAND_IN.fit_recipe(self.profiles, {})
+            features, flagged = recipe.apply(self.profiles)
+        return features, recipe.leave_one_out(features, np.flatnonzero(~flagged))
 
     def having(self, layers: tuple[str, ...]) -> Mask:
         """The patients who have all of these layers."""
         present = [self.profiles.layers[name].present for name in layers]
         return np.all([np.ones(len(self.profiles), dtype=bool), *present], axis=0)
+
+    def enough_having(self, layers: tuple[str, ...], or_else: tuple[str, ...]) -> Mask:
+        """The patients who have these layers or, if they are too few to learn from, the other layers."""
+        having = self.having(layers)
+        return having if having.sum() >= FEWEST_FITTING_PATIENTS else self.having(or_else)
 
 
 def build_model(
@@ -90,20 +138,34 @@ def build_model(
     """
     features, flagged = cohort.features(method.recipe_key, model.recipe)
     left_out = model.recipe.leave_one_out(features, np.flatnonzero(~flagged))
-    calls, saved = model.call(left_out)[0], method.for_saving(model)
+    calls, _ = model.call(left_out)
     shrinkage = model.members[0].encoder.encode(left_out.take(np.arange(1))).shrinkage
-    calls, layers = replace(calls, risk=calls.risk * shrinkage), tuple(_used_features(saved))
-    held_out = [(split.held_out, fold.risk[split.held_out]) for split, fold in folds]
-    scales = _risk_scale(layers, calls, held_out, cohort)
-    sizes = range(1, len(layers) if len(layers) <= MOST_LAYERS_TO_COMBINE else 2)
-    subsets = [subset for size in sizes for subset in combinations(layers, size)]
-    for subset in subsets if method.scores_any_layers else ():
+    calls = replace(calls, risk=calls.risk * shrinkage)
+    saved = method.for_saving(model)
+    layers = tuple(_used_features(saved))
+
+    scales = _risk_scale(layers, calls, _held_out(folds), cohort)
+    for subset in calibrated_subsets(layers) if method.scores_any_layers else ():
         # One layer's score spreads wider than the mean of several, so each subset has its own scale.
-        partial = model.call(left_out.only(subset))[0]
-        agreement = Confidence.between_calls(partial, calls, cohort.having(subset))
-        for scale in _risk_scale(subset, partial, _held_out_from(subset, layer_risks), cohort):
-            scales.append(scale.model_copy(update={"agreement": agreement}))
-    return _assemble(method, saved, cohort, scales, folds, calls.k)
+        partial, _ = model.call(left_out.only(subset))
+        for scale in _risk_scale(subset, partial, held_out_from(subset, layer_risks), cohort):
+            if calls.cuts is None:
+                agreement = Confidence.between_calls(partial, calls, cohort.having(subset))
+                scales.append(scale.model_copy(update={"agreement": agreement}))
+            else:
+                compared = cohort.enough_having(layers, or_else=subset)
+                to_whole = ToWhole.fit(partial.risk[compared], calls.risk[compared])
+                scales.append(scale.model_copy(update={"to_whole": to_whole}))
+
+    references = _references(method, saved, cohort)
+    training = Training(
+        references=references,
+        risk_scales=scales,
+        is_calibrated=True,
+        confidence=_confidence(method, calls, layers, folds, cohort, shrinkage),
+        partial_scores=_partial_scores(model, saved, left_out, references, cohort),
+    )
+    return _assemble(method, saved, cohort, training, calls.k)
 
 
 def build_portable(
@@ -120,33 +182,108 @@ def build_portable(
     its agreement with the method on held-out patients.
     """
     portable, left_out = fit(training, apparent)
-    copies, agrees = [], []
-    for split, calls in (fold for fold in folds if fold[0].repeat == 0):
+    copies = []
+    agrees: list[bool] = []
+    for split, calls in folds:
+        if split.repeat != 0:
+            continue
         with suppress(FitFailure):
             copy, _ = fit(training.take(split.training), calls.take(split.training))
+            copied, _ = copy.assign(training)
             # A patient without its layers would get no call from it.
-            called = split.held_out[cohort.having(tuple(_used_features(copy)))[split.held_out]]
-            copies.append((replace(split, held_out=called), copied := copy.assign(training)[0]))
+            has_layers = cohort.having(tuple(_used_features(copy)))
+            called = split.held_out[has_layers[split.held_out]]
+            copies.append((replace(split, held_out=called), copied))
             agrees += list((copied.subtype == calls.subtype)[called])
-    scales = _risk_scale(tuple(_used_features(portable)), left_out, [], cohort)
+
+    layers = tuple(_used_features(portable))
+    known = Training(
+        references=_references(method, portable, cohort),
+        risk_scales=_risk_scale(layers, left_out, [], cohort),
+        is_calibrated=True,
+        confidence=_confidence(method, left_out, layers, copies, cohort),
+    )
     agreement = float(np.mean(agrees)) if agrees else None
-    return _assemble(method, portable, cohort, scales, copies, portable.k, agreement)
+    return _assemble(method, portable, cohort, known, portable.k, agreement)
+
+
+def _references(
+    method: Method[Any], model: Ensemble | Portable, cohort: TrainingCohort
+) -> dict[str, Reference]:
+    panel = panel_step(model.recipe)
+    references = {
+        name: cohort.reference(name, features, panel) for name, features in _used_features(model).items()
+    }
+    if not method.calls_any_tissue:
+        return references
+    # Its values mean the same in any cohort, where an unusual sample is news and no mistake.
+    return {
+        name: reference.model_copy(update={"limits": NO_LIMITS}) for name, reference in references.items()
+    }
+
+
+def _confidence(
+    method: Method[Any],
+    left_out: Calls,
+    layers: tuple[str, ...],
+    folds: FoldCalls,
+    cohort: TrainingCohort,
+    shrinkage: float = 1.0,
+) -> Confidence | RiskConfidence | None:
+    """None without folds, or if groups that are meant to differ in survival do not in held-out patients."""
+    is_risk_groups = left_out.cuts is not None
+    if not folds:
+        return None
+    if (is_risk_groups or method.trains_on_survival) and not shows_signal(_held_out(folds), cohort.outcome):
+        return None
+    if not is_risk_groups:
+        return Confidence.between_folds(folds)
+    patients = cohort.enough_having(layers, or_else=())
+    repeatability = cohort.halves.repeatability(
+        left_out.risk, patients, omics=method.recipe.uses_omics, covariates=method.needs_covariates
+    )
+    # A panel follows its teacher less closely in new patients than in those who chose its features.
+    return RiskConfidence.of(left_out.take(patients), repeatability * shrinkage**2)
+
+
+def _partial_scores(
+    model: Ensemble,
+    saved: Ensemble,
+    left_out: Features,
+    references: dict[str, Reference],
+    cohort: TrainingCohort,
+) -> dict[str, PartialScore]:
+    """For each wide layer in which the ``saved`` form of the model is one weight per feature."""
+    if not isinstance(saved.recipe, Components):
+        return {}
+    without_covariates = left_out.model_copy(update={"covariates": 0 * left_out.covariates})
+    scores = {}
+    for name, reference in references.items():
+        loadings = saved.recipe.steps[name].loadings
+        if loadings.shape[1] != 1 or len(loadings) < FEWEST_FEATURES:
+            continue
+        alone, _ = model.call(without_covariates.only((name,)))
+        if alone.cuts is None:
+            continue
+        scores[name] = PartialScore.of(
+            loadings[:, 0],
+            cohort.covariation(name, reference),
+            variance=float(alone.risk[cohort.having((name,))].var()),
+            training_coverage=reference.lowest_called_coverage(cohort.profiles.layers[name]),
+        )
+    return scores
 
 
 def _assemble(
     method: Method[Any],
     model: Ensemble | Portable,
     cohort: TrainingCohort,
-    scales: list[RiskScale],
-    folds: FoldCalls,
+    training: Training,
     subtypes: int,
     agreement: float | None = None,
 ) -> SavedModel:
-    used, panel, is_portable = _used_features(model), panel_step(model.recipe), isinstance(model, Portable)
-    references = {name: cohort.reference(name, features, panel) for name, features in used.items()}
-    if method.calls_any_tissue:
-        # Its values mean the same in any cohort, where an unusual sample is news and no mistake.
-        references = {name: old.model_copy(update={"limits": NO_LIMITS}) for name, old in references.items()}
+    used = _used_features(model)
+    is_portable = isinstance(model, Portable)
     card = Card(
         method=method.name,
         portable=is_portable,
@@ -163,36 +300,34 @@ def _assemble(
         needs_every_layer=is_portable or not method.scores_any_layers,
         agreement=agreement,
     )
-    confidence = Confidence.between_folds(folds)
-    training = Training(references=references, risk_scales=scales, is_calibrated=True, confidence=confidence)
     keys = {key for name, features in used.items() for key in cohort.profiles.layers[name].genes(features)}
+    model = _fit_to_share(model, cohort.profiles.covariates[list(card.covariates)])
     return SavedModel(method.name, card, model, training, cohort.genes.only(keys))
+
+
+def _fit_to_share(model: Ensemble | Portable, covariates: pd.DataFrame) -> Ensemble | Portable:
+    """The model without any covariate but those that it reads, and without the names of their rare levels."""
+    coding = CovariateCoding.fit(covariates) if covariates.columns.empty else model.recipe.covariates
+    recipe = model.recipe.model_copy(update={"covariates": without_rare_names(coding, covariates)})
+    if isinstance(model, Portable):
+        return model.model_copy(update={"recipe": recipe})
+    return replace(model, recipe=recipe)
 
 
 def _used_features(model: Ensemble | Portable) -> dict[str, Names]:
     return {name: kept.features for name, kept in model.recipe.filters.items() if len(kept.features)}
 
 
-def _held_out_from(layers: tuple[str, ...], layer_risks: pd.DataFrame | None) -> HeldOutRisks:
-    if layer_risks is None:
-        return []
-    shares = layer_risks[layer_risks["layer"].isin(layers)].groupby(["repeat", "fold", "row"])["risk"]
-    means = shares.mean().reset_index()
-    rows, risk = means["row"].to_numpy(), means["risk"].to_numpy()
-    return [(rows[fold], risk[fold]) for fold in means.groupby(["repeat", "fold"]).indices.values()]
+def _held_out(folds: FoldCalls) -> HeldOutRisks:
+    return [(split.held_out, calls.risk[split.held_out]) for split, calls in folds]
 
 
 def _risk_scale(
     layers: tuple[str, ...], left_out: Calls, held_out: HeldOutRisks, cohort: TrainingCohort
 ) -> list[RiskScale]:
     """The scale of scores made from these layers, unless too few training patients have them."""
-    having, survival = cohort.having(layers), None
+    having = cohort.having(layers)
     if having.sum() < FEWEST_FITTING_PATIENTS:
         return []
-    held_out = [(rows[having[rows]], risk[having[rows]]) for rows, risk in held_out if having[rows].any()]
-    scored = np.concatenate([np.arange(0), *(rows for rows, _ in held_out)])
-    if cohort.outcome.event[np.unique(scored)].sum() >= FEWEST_EVENTS_TO_CALIBRATE:
-        # A Cox loss leaves each fit's zero open, so every fold is centred.
-        centred = np.concatenate([risk - risk.mean() for _, risk in held_out])
-        survival = Survival.fit(centred, cohort.outcome.take(scored), list(cohort.horizons.values()))
+    survival = Survival.of_held_out(held_out, having, cohort.outcome, list(cohort.horizons.values()))
     return [RiskScale.fit(layers, left_out.risk[having], survival)]

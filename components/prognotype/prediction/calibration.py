@@ -1,95 +1,75 @@
-"""What a call means: its confidence, its risk's place among training patients, and the chance of no event.
-
-Confidence is the probability that the same method, trained on another draw of patients, makes the same call.
-It is a logistic regression on a call's margin, fitted to how often the folds' models agree about patients
-whom they did not train on. It sees no outcome, and changes no call.
-"""
+"""What a risk means: its place among the training patients', and the chance of no event."""
 
 from collections.abc import Sequence
-from itertools import permutations
+from itertools import combinations
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from prognotype.core.arrays import Floats, Integers, Mask
 from prognotype.core.cohort import Outcome
 from prognotype.core.fitted import Calls, Fitted
 from prognotype.core.splits import Split
-from prognotype.methods.vote import match_labels
+from prognotype.prediction.confidence import Confidence, ToWhole
 from prognotype.statistics.horizons import event_probability
 from prognotype.statistics.ridge import ridge_cox
 
 PERCENTILES = np.linspace(0, 100, 201)
 SLOPE_PENALTY = 1e-3
-CONFIDENCE_PENALTY = 0.1
 # Scores this close are the same score, computed in another batch.
 TIE = 1e-6
+FEWEST_EVENTS_TO_CALIBRATE = 10
+# Subsets double with each layer. Past this, only single layers and the whole are calibrated.
+MOST_LAYERS_TO_COMBINE = 6
+# The score test's z from which held-out risks show a signal, at the usual two-sided 5% level. In
+# cross-validation each pair of patients counts twice, once as each trains the other's model, which doubles
+# the variance of z. Over 200 shuffles of half of TCGA-LUSC its standard deviation was 1.42.
+LEAST_SIGNAL = 1.96 * 2**0.5
 
 FoldCalls = Sequence[tuple[Split, Calls]]
 """For each fold, its model's calls of the whole cohort."""
+HeldOutRisks = Sequence[tuple[Integers, Floats]]
+"""For each fold, its held-out rows and their risks."""
 
 
-class Confidence(Fitted):
-    """The log odds of a repeated call: ``weights``, (3,), of a constant, the margin, and lying between two
-    other groups, which gives a call two ways to change.
-    """
-
-    weights: Floats
-
-    @classmethod
-    def between_folds(cls, folds: FoldCalls) -> Self | None:
-        """From each fold's held-out patients, and the other folds' calls of them. None without two folds.
-
-        Those are other repeats' held-out calls or, with one repeat, the calls of training patients.
-        """
-        is_repeated, comparisons = len({split.repeat for split, _ in folds}) > 1, []
-        for (split, calls), (other_split, other) in permutations(folds, 2):
-            rows = np.intersect1d(split.held_out, other_split.held_out) if is_repeated else split.held_out
-            if len(rows):
-                comparisons.append(_compare(calls, other, rows))
-        return cls._fit(comparisons)
-
-    @classmethod
-    def between_calls(cls, partial: Calls, whole: Calls, patients: Mask) -> Self | None:
-        """From one model's calls of ``patients`` on some of its layers, and on all of them."""
-        return cls._fit([_compare(partial, whole, patients)] if patients.any() else [])
-
-    def apply(self, calls: Calls) -> Floats:
-        """Each call's probability of being repeated, (patients,)."""
-        return _probability(_terms(calls) @ self.weights)
-
-    @classmethod
-    def _fit(cls, comparisons: list[tuple[Floats, Mask]]) -> Self | None:
-        from scipy.optimize import minimize
-
-        if not comparisons:
-            return None
-        # A call on a boundary is a toss-up. Saying so keeps the odds finite when no call ever changed.
-        x, repeated = map(np.concatenate, zip(*comparisons, ([[1, 0, 0]] * 2, [True, False]), strict=True))
-        x /= (scale := np.array([1, x[:, 1].mean() or 1, 1]))
-
-        def loss(weights: Floats) -> tuple[float, Floats]:
-            odds, shrinkage = x @ weights, CONFIDENCE_PENALTY * weights / len(x)
-            value = np.mean(np.logaddexp(0, odds) - repeated * odds) + shrinkage @ weights / 2
-            return value, (_probability(odds) - repeated) @ x / len(x) + shrinkage
-
-        fit = minimize(loss, np.zeros(3), jac=True, method="L-BFGS-B", options={"gtol": 1e-4, "ftol": 0})
-        return cls(weights=fit.x / scale)
+def calibrated_subsets(layers: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """The parts of a model's layers that get a scale of risk of their own, beside the whole."""
+    largest = len(layers) - 1 if len(layers) <= MOST_LAYERS_TO_COMBINE else 1
+    return [subset for size in range(1, largest + 1) for subset in combinations(layers, size)]
 
 
-def _compare(calls: Calls, other: Calls, rows: Integers | Mask) -> tuple[Floats, Mask]:
-    """The terms of these patients' calls, and whether the ``other`` model repeated them."""
-    renumbered = match_labels(other.subtype, calls.subtype, max(calls.k, other.k))[other.subtype]
-    return _terms(calls)[rows], (renumbered == calls.subtype)[rows]
+def held_out_from(layers: tuple[str, ...], layer_risks: pd.DataFrame | None) -> HeldOutRisks:
+    """The risks that these layers alone give, from a method's ``risk`` by repeat, fold, row and layer."""
+    if layer_risks is None:
+        return []
+    chosen = layer_risks[layer_risks["layer"].isin(layers)]
+    means = chosen.groupby(["repeat", "fold", "row"])["risk"].mean().reset_index()
+    rows = means["row"].to_numpy()
+    risk = means["risk"].to_numpy()
+    return [(rows[fold], risk[fold]) for fold in means.groupby(["repeat", "fold"]).indices.values()]
 
 
-def _terms(calls: Calls) -> Floats:
-    is_inner = (calls.subtype > 0) & (calls.subtype < calls.k - 1)
-    return np.column_stack([np.ones(len(is_inner)), calls.clearance, is_inner])
+def shows_signal(held_out: HeldOutRisks, outcome: Outcome) -> bool:
+    """Whether patients' held-out risks, averaged over the repeats, go with earlier events."""
+    from prognotype.statistics.cox import score_z
+
+    rows, scores = _centred(held_out, np.ones(len(outcome), dtype=bool))
+    means = pd.Series(scores).groupby(rows).mean()
+    scored = outcome.take(means.index.to_numpy())
+    return bool(scored.event.any() and score_z(means.to_numpy()[:, None], scored)[0] >= LEAST_SIGNAL)
 
 
-def _probability(log_odds: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(log_odds / 2)
+def _centred(held_out: HeldOutRisks, patients: Mask) -> tuple[Integers, Floats]:
+    """The rows and risks of ``patients`` in all folds. A Cox loss leaves each fit's zero open."""
+    all_rows: list[Integers] = [np.arange(0)]
+    scores = [np.zeros(0)]
+    for rows, risk in held_out:
+        kept = patients[rows]
+        if kept.any():
+            all_rows.append(rows[kept])
+            scores.append(risk[kept] - risk[kept].mean())
+    return np.concatenate(all_rows), np.concatenate(scores)
 
 
 class Survival(Fitted):
@@ -105,11 +85,27 @@ class Survival(Fitted):
         chances = np.array([event_probability(np.zeros(1), slope * scores, outcome, day)[0] for day in days])
         return cls(slope=slope, hazards=-np.log1p(-chances))
 
+    @classmethod
+    def of_held_out(
+        cls, held_out: HeldOutRisks, patients: Mask, outcome: Outcome, days: list[float]
+    ) -> Self | None:
+        """From the held-out risks of these ``patients`` alone. None if too few of them had an event."""
+        rows, scores = _centred(held_out, patients)
+        if outcome.event[np.unique(rows)].sum() < FEWEST_EVENTS_TO_CALIBRATE:
+            return None
+        return cls.fit(scores, outcome.take(rows), days)
+
+    def event_free(self, scores: Floats) -> Floats:
+        """Patients by horizons, for ``scores`` that are centred on the training patients'."""
+        relative_hazards = np.exp(np.minimum(self.slope * scores, 50))
+        return np.exp(-np.outer(relative_hazards, self.hazards))
+
 
 class RiskScale(Fitted):
     """For scores made from ``layers``. ``quantiles`` and ``mean`` are those of the training patients' scores.
 
-    ``agreement`` is, for a subset of the model's layers, the probability of the call that all would give.
+    For a subset of the model's layers, ``to_whole`` gives the risk that all would give. Where the groups are
+    not cut from a risk, ``agreement`` is the probability of the call that all would give.
     """
 
     layers: tuple[str, ...]
@@ -117,6 +113,7 @@ class RiskScale(Fitted):
     mean: float
     survival: Survival | None
     agreement: Confidence | None = None
+    to_whole: ToWhole = ToWhole()
 
     @classmethod
     def fit(cls, layers: tuple[str, ...], training: Floats, survival: Survival | None) -> Self:
@@ -131,7 +128,4 @@ class RiskScale(Fitted):
 
     def event_free(self, risk: Floats) -> Floats | None:
         """Patients by horizons. None if no held-out patient was scored from these layers."""
-        if self.survival is None:
-            return None
-        relative = np.exp(np.minimum(self.survival.slope * (risk - self.mean), 50))
-        return np.exp(-np.outer(relative, self.survival.hazards))
+        return None if self.survival is None else self.survival.event_free(risk - self.mean)

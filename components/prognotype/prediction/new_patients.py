@@ -17,6 +17,7 @@ from prognotype.core.errors import InputError
 from prognotype.core.study import LayerSpec, TableSpec
 from prognotype.prediction.saved import SavedModel, has_model, open_model
 from prognotype.prediction.scorer import require_layers, score_samples, ways_forward
+from prognotype.prediction.units import can_convert
 from prognotype.readers.clinical.covariates import per_patient, stage_of
 from prognotype.readers.ids import KnownIds, parse_barcode, patient_id
 from prognotype.readers.omics.new_samples import NewSamples, read_new_samples
@@ -32,8 +33,6 @@ from prognotype.transforms.covariates import Covariate
 Options = Mapping[str, Any]
 TCGA_TUMOUR = "01"
 TCGA_NORMALS = range(10, 20)
-# Each may stand for the other: log2p1 is undone on reading.
-ABUNDANCES = ("counts", "linear", "log2p1")
 ID_COLUMNS = ("sample", "patient", "sample_id", "patient_id", "id", ROW_NAMES)
 
 
@@ -69,10 +68,12 @@ def predict_files(
     against = read_references(saved, specs, references or {}, Sources("."))
     read = {name: _read(saved, name, spec) for name, spec in specs.items()}
     for name, spec in specs.items():
-        if name not in against and not scale_within_cohort:
-            _require_training_scale(saved, name, spec, read[name])
+        if name in against:
+            continue
+        if not scale_within_cohort:
+            notes += _conversion_notes(saved, name, spec, read[name])
         # Ranks do not depend on the scale, except that counts are first brought to one depth.
-        elif name not in against and ("scale" in layers[name] or spec.scale in ("counts", "log2p1")):
+        elif "scale" in layers[name] or spec.scale in ("counts", "log2p1"):
             check_scale(spec.path, read[name].evidence, spec.kind, spec.scale)
     notes += [f"Layer {name}: {note}" for name, new in read.items() for note in new.notes]
     samples, joined = _join(read)
@@ -85,15 +86,29 @@ def predict_files(
     refused = np.array([_tissue_reason(sample) for sample in samples], dtype=object)
     profiles = Profiles(samples, joined, covariates)
     table = score_samples(
-        saved, profiles, scale_within_cohort=scale_within_cohort, against=against, refused=refused
+        saved,
+        profiles,
+        scale_within_cohort=scale_within_cohort,
+        against=against,
+        refused=refused,
+        notes=notes,
     )
     notes += ways_forward(table["reason"])
-    called = table[table["reason"].isna()]
-    if clinical is not None and (gaps := int((called["missing_covariates"] != "").sum())):
-        notes.append(f"For {counted(gaps, 'sample')}, a missing covariate took the training mean.")
-    if len(called) and called.filter(like="event_free").dropna(axis=1).columns.empty:
-        notes.append("There are no event-free probabilities without held-out scores of this model.")
+    notes += _what_calls_lack(table[table["reason"].isna()])
     return Prediction(saved, table, tuple(notes))
+
+
+def _what_calls_lack(called: pd.DataFrame) -> list[str]:
+    if called.empty:
+        return []
+    notes = []
+    if "missing_covariates" in called and (gaps := int((called["missing_covariates"] != "").sum())):
+        notes.append(f"For {counted(gaps, 'sample')}, a missing covariate took the training mean.")
+    if called.filter(like="event_free").dropna(axis=1).columns.empty:
+        notes.append("There are no event-free probabilities without held-out scores of this model.")
+    if called["confidence"].isna().all():
+        notes.append("There is no confidence, since the model has shown no signal in held-out patients.")
+    return notes
 
 
 def _for_request(saved: SavedModel, *, with_covariates: bool) -> SavedModel:
@@ -130,8 +145,12 @@ def read_references(
 
 
 def _spec(saved: SavedModel, name: str, options: Options) -> LayerSpec:
-    reference, usual = saved.training.references[name], saved.card.layout.scales[name]
-    defaults = {"kind": reference.kind, "scale": usual, "impute": reference.impute}
+    reference = saved.training.references[name]
+    trained_scale = saved.card.layout.scales[name]
+    defaults = {"kind": reference.kind, "scale": trained_scale}
+    # A gap among cycles has a meaning of its own, whatever one had in training.
+    if (options.get("scale", trained_scale) == "ct") == (trained_scale == "ct"):
+        defaults["impute"] = reference.impute
     return load_section(LayerSpec, defaults | dict(options), f"Layer {name}")
 
 
@@ -141,14 +160,23 @@ def _read(saved: SavedModel, name: str, spec: LayerSpec, sources: Sources | None
         return read_new_samples(spec, saved.training.references[name].features, saved.genes, sources)
 
 
-def _require_training_scale(saved: SavedModel, name: str, spec: LayerSpec, read: NewSamples) -> None:
-    reference, usual = saved.training.references[name], saved.card.layout.scales[name]
-    if spec.scale != usual and not (spec.scale in ABUNDANCES and read.layer.scale == reference.scale):
+def _conversion_notes(saved: SavedModel, name: str, spec: LayerSpec, read: NewSamples) -> list[str]:
+    """Say if a layer's values will be converted to the training scale, and refuse them if they cannot be."""
+    reference = saved.training.references[name]
+    if read.layer.scale == reference.scale:
+        return []
+    trained_on = f"the model's layer {quoted(name)} was trained on {reference.scale} values"
+    if not can_convert(reference.kind, read.layer.scale, reference.scale):
         raise InputError(
-            f"{spec.path}: its values are {read.layer.scale}, and the model's layer {quoted(name)} was "
-            f"trained on {reference.scale} values. Convert them, give a reference set, or scale within "
-            "the cohort."
+            f"{spec.path}: its values are {read.layer.scale}, and {trained_on}. There is no exact "
+            "conversion, so give a reference set, or scale within the cohort."
         )
+    if spec.scale != saved.card.layout.scales[name]:
+        try:
+            check_scale(spec.path, read.evidence, spec.kind, spec.scale)
+        except InputError as error:
+            raise InputError(f"{error} Note that {trained_on}.") from None
+    return [f"Layer {name}: its {read.layer.scale} values were converted, since {trained_on}."]
 
 
 def _join(read: Mapping[str, NewSamples]) -> tuple[Names, dict[str, Layer]]:

@@ -9,98 +9,55 @@ from prognotype.core.arrays import Floats, Integers, Mask, Names
 from prognotype.core.cohort import Imputation, Layer, has_layer
 from prognotype.core.fitted import Fitted
 from prognotype.core.kinds import SCALES, Kind, Scale
-from prognotype.transforms.components import left_out_scores, principal_axes
-from prognotype.transforms.feature_scores import FEWEST_TO_SCALE, FeatureScores
+from prognotype.prediction.typicality import FEWEST_FEATURES, Typicality, observed_count
+from prognotype.prediction.units import Unit
+from prognotype.transforms.feature_scores import FeatureScores
 from prognotype.transforms.filters import ROUNDING
 from prognotype.transforms.imputation import observed_mean
 
-# The risk shrinks with the coverage. At this one, nine in ten patients keep their risk group.
+# For a model that cannot make up for absent features. Measured by benchmarks/no_calls.py: at this coverage
+# nine in ten patients keep their risk group.
 LEAST_COVERAGE = 0.8
-MOST_OUTSIDE = 0.75
-LEAST_LOPSIDED = 0.8
-LEVEL_MARGIN = 3.0
-# Where training patients had gaps too, a sample still needs this share of their usual coverage.
+# Where training patients had gaps too, a sample still needs this share of their usual coverage. A judgement.
 LEAST_RELATIVE_COVERAGE = 0.6
-# In a shallow library, rare features read as zero, which moves the risk. At a quarter of the usual depth, up
-# to one call in six changes. A depth that one training sample in a hundred fell below is still taken.
+# In a shallow library, rare features read as zero, which moves the risk. Measured by thinning TCGA-LIHC's
+# miRNA (benchmarks/new_patients.py): at a quarter of the usual depth, up to one call in six changes.
 LEAST_RELATIVE_DEPTH = 0.25
-LEAST_FEATURES_TO_JUDGE_TISSUE = 50
-SLACK = 1e-4
-OFF_SCALE = "values are far off the training scale"
-TOO_FEW, TOO_SHALLOW = "too few of the model's features", "too few reads"
+# The depth and the coverage that this share of the training samples fell below are still taken. A judgement.
+POOREST_SHARE = 0.01
 
-MOST_AXES = 5
-# An axis must hold this many times an average one's variance. A weaker one would only single out the
-# training patients.
-LEAST_STRENGTH = 5
-# At most this share of tumours like the training ones gets no call, however many layers are judged.
-TAIL = 0.03
-MOST_LAYERS = 6
-# No sample is atypical below this multiple of the usual residual, so a uniform cohort has no tail to lose.
-# Among few features the residual varies by chance too, and so many of those deviations are added.
-LEAST_RATIO = 1.5
-CHANCE_DEVIATIONS = 4
-# Z-scores against a narrow reference reach the thousands.
-LARGEST_Z = 5
+# The limits on the scale are judgements, set wide of the most unusual training patient. With them
+# benchmarks/no_calls.py refuses every profile that was wrongly logged, unlogged or turned into M-values.
+# A sample may have this share more of its features outside their usual range, plus what chance adds,
+OUTSIDE_MARGIN = 0.2
+# but never more than this in all.
+MOST_OUTSIDE = 0.75
+# Nine in ten of its features may always lie on one side of their median.
+LEAST_LOPSIDED = 0.8
+# Its mean abundance may be this many times beyond the training patients' range.
+LEVEL_MARGIN = 3.0
+# Rounding in a file may take a value this far past its scale's bounds.
+SLACK = 1e-4
+
+OFF_SCALE = "values are far off the training scale"
+TOO_FEW = "too few of the model's features"
+TOO_SHALLOW = "too few reads"
 
 
 @dataclass(frozen=True)
 class Checked:
-    """A layer with the model's features, and per sample its coverage and why it is unfit, or None.
+    """A layer with the model's features, and per sample its coverage and why its values are unfit, or None.
 
-    Coverage is NaN for a sample that lacks the layer. ``strangeness`` is NaN where it is not judged.
+    ``measured``, (samples, features), marks the values that the coverage counts. Coverage is NaN for a
+    sample that lacks the layer. ``strangeness`` is NaN where it is not judged.
     """
 
     layer: Layer
+    measured: Mask
+    is_mostly_undetected: Mask
     coverage: Floats
     reasons: Names
     strangeness: Floats
-
-
-class Typicality(Fitted):
-    """Whether a profile is like the training tumours: the Q statistic, or squared residual, of a small PCA.
-
-    Tumours of one tissue differ mostly along a few shared ``axes``, (features, axes). Another tissue or unit
-    differs in ways that those do not span, although each of its values may lie within the usual range.
-    ``limits`` has the largest typical mean squared residual, where one layer is judged, two, and so on.
-    Abundances are logged after adding ``offset``, and values beyond ``bound`` are clipped.
-    """
-
-    offset: float | None
-    bound: float | None
-    centre: Floats
-    axes: Floats
-    limits: Floats
-
-    @classmethod
-    def fit(cls, values: Floats, layer: Layer) -> Self:
-        """``values``, (patients, features), are ``layer``'s, with any counts at one depth and logged."""
-        traits, bound = layer.scale_traits, LARGEST_Z if layer.scale == "zscore" else None
-        offset = None
-        if traits.is_unlogged and not traits.varies_with_depth:
-            offset = min(1.0, float(np.nanmean(values))) or 1.0
-        values = _on_log_scale(values, offset, bound)
-        centre = np.nan_to_num(observed_mean(values, axis=0))
-        centred = values - centre
-        centred[np.isnan(centred)] = 0
-        lengths = np.einsum("ij,ij->i", centred, centred, dtype=np.float64)
-        axes = principal_axes(centred, MOST_AXES)
-        scores = centred @ axes
-        strong = np.square(scores).sum(axis=0) * min(centred.shape) > LEAST_STRENGTH * lengths.sum()
-        explained = np.square(left_out_scores(scores[:, strong], lengths.sum())).sum(axis=1)
-        # A new patient lies further from the centre than those who made it.
-        residuals = (lengths * (len(values) / max(len(values) - 1, 1)) ** 2 - explained) / _observed(values)
-        tails = np.quantile(residuals, 1 - TAIL / np.arange(1, MOST_LAYERS + 1), method="weibull")
-        ratio = LEAST_RATIO + CHANCE_DEVIATIONS * np.sqrt(2 / values.shape[1])
-        limits = np.maximum(tails, ratio * np.median(residuals))
-        return cls(offset=offset, bound=bound, centre=centre, axes=axes[:, strong], limits=limits)
-
-    def strangeness(self, values: Floats) -> Floats:
-        """How many of the ``limits`` each sample's residual exceeds, (samples,)."""
-        values = _on_log_scale(values, self.offset, self.bound)
-        centred = np.nan_to_num(values - self.centre, posinf=0, neginf=0).astype(np.float64)
-        residuals = np.where(np.isnan(values), 0, centred - centred @ self.axes @ self.axes.T)
-        return 1.0 * np.searchsorted(self.limits, np.square(residuals).sum(axis=1) / _observed(values))
 
 
 class Limits(Fitted):
@@ -116,6 +73,32 @@ class Limits(Fitted):
     level: tuple[float, float] | None
     depth: float = 0.0
     typicality: Typicality | None = None
+
+    @classmethod
+    def fit(cls, layer: Layer, scoring: FeatureScores) -> Self:
+        """``layer`` has the training patients who have it, and ``scoring`` was fitted to them."""
+        features = len(layer.features)
+        outside, lopsided, level = _oddities(scoring, layer.values)
+        most_outside = float(outside.max())
+        margin = OUTSIDE_MARGIN + 1 / np.sqrt(features)
+
+        depth = 0.0
+        if scoring.library_size:
+            depths = scoring.library_size.depth(layer.values)
+            usual_depth, shallow_depth = np.quantile(depths, [0.5, POOREST_SHARE])
+            depth = min(LEAST_RELATIVE_DEPTH * usual_depth, shallow_depth)
+        typicality = None
+        # A rearranged or hypermutated genome is no sign of another tissue, and a few features cannot tell.
+        if not layer.has_ties and features >= FEWEST_FEATURES:
+            typicality = Typicality.fit(_detected(scoring, layer.values), layer)
+        level_range = (level.min() / LEVEL_MARGIN, level.max() * LEVEL_MARGIN)
+        return cls(
+            outside=min(most_outside + (1 - most_outside) * margin, MOST_OUTSIDE),
+            lopsided=max((1 + float(lopsided.max())) / 2, LEAST_LOPSIDED),
+            level=level_range if layer.scale == "linear" else None,
+            depth=depth,
+            typicality=typicality,
+        )
 
 
 NO_LIMITS = Limits(outside=1, lopsided=1, level=None)
@@ -133,106 +116,143 @@ class Reference(Fitted):
     limits: Limits
     # The share of the features that training patients have: the median, and the first percentile.
     training_coverage: tuple[float, float] | None = None
+    # Models of the first releases did not record it.
+    unit: Unit | None = None
 
     @classmethod
-    def fit(cls, training: Layer, references: Integers | None = None) -> Self:
-        """``training`` has the model's features only. ``references`` are a panel's reference genes."""
-        layer = training if training.present.all() else training.take(training.present)
-        values, features = layer.values, layer.features
+    def fit(cls, training: Layer, features: Names, references: Integers | None = None) -> Self:
+        """``training`` is the whole layer. ``references`` are the places of a panel's reference genes."""
+        layer = training.select(features)
+        if not layer.present.all():
+            layer = layer.take(layer.present)
         scoring = FeatureScores.fit_with_references(layer, references)
-        outside, lopsided, level = _oddities(scoring, values)
-        worst, is_linear, depth, typicality = float(outside.max()), layer.scale == "linear", 0.0, None
-        if scoring.library_size:
-            usual, shallow = np.quantile(scoring.library_size.depth(values), [0.5, 0.01])
-            depth = min(LEAST_RELATIVE_DEPTH * usual, shallow)
-        # A rearranged or hypermutated genome is no sign of another tissue, and a few features cannot tell.
-        if not layer.has_ties and len(features) >= LEAST_FEATURES_TO_JUDGE_TISSUE:
-            typicality = Typicality.fit(_detected(scoring, values), layer)
-        limits = Limits(
-            outside=min(worst + (1 - worst) * (0.2 + len(features) ** -0.5), MOST_OUTSIDE),
-            lopsided=max((1 + float(lopsided.max())) / 2, LEAST_LOPSIDED),
-            level=(level.min() / LEVEL_MARGIN, level.max() * LEVEL_MARGIN) if is_linear else None,
-            depth=depth,
-            typicality=typicality,
+        coverage = np.mean(~np.isnan(layer.values), axis=1)
+        return cls(
+            kind=layer.kind,
+            scale=layer.scale,
+            max_missing=layer.max_missing,
+            impute=layer.impute,
+            features=features,
+            scoring=scoring,
+            limits=NO_LIMITS if layer.scale_traits.is_binary else Limits.fit(layer, scoring),
+            training_coverage=np.quantile(coverage, [0.5, POOREST_SHARE]).tolist(),
+            unit=Unit.of(training),
         )
-        about = {key: getattr(layer, key) for key in ("kind", "scale", "max_missing", "impute", "features")}
-        about["training_coverage"] = np.quantile(np.mean(~np.isnan(values), axis=1), [0.5, 0.01]).tolist()
-        return cls(**about, scoring=scoring, limits=NO_LIMITS if layer.scale_traits.is_binary else limits)
+
+    @property
+    def medians(self) -> Floats:
+        """Each feature's usual value, (features,). Counts are at the usual depth."""
+        return np.asarray(self.scoring.invert(np.zeros((1, len(self.features))))[0])
+
+    @property
+    def known_unit(self) -> Unit:
+        """The recorded unit, or what the quantiles show of it."""
+        return self.unit or Unit.from_quantiles(self.scoring.normal_scores.knots, self.scale)
 
     @property
     def least_coverage(self) -> float:
-        """A model that was trained on patients with more gaps takes such patients too."""
+        """What a sample needs to be scored as it is. It is less where training patients had gaps too."""
         if self.impute == "minimum":
             return LEAST_COVERAGE
         usual, lowest = self.training_coverage or (0, 0)
-        return min(LEAST_COVERAGE, max(1 - self.max_missing, lowest, LEAST_RELATIVE_COVERAGE * usual))
+        as_in_training = max(1 - self.max_missing, lowest, LEAST_RELATIVE_COVERAGE * usual)
+        return min(LEAST_COVERAGE, as_in_training)
+
+    def lowest_called_coverage(self, training: Layer) -> float:
+        """The lowest coverage among the ``training`` patients who have enough."""
+        if self.impute == "minimum":
+            return 1.0
+        coverage = np.mean(~np.isnan(training.select(self.features).values), axis=1)
+        return float(coverage.min(initial=1, where=coverage >= self.least_coverage - ROUNDING))
+
+    def for_ranked_values(self) -> Self:
+        """Values that were given the training distribution no longer show their depth or their tissue."""
+        limits = self.limits.model_copy(update={"depth": 0, "typicality": None})
+        return self.model_copy(update={"limits": limits})
 
     def check(self, values: Floats, offered: Mask) -> Checked:
-        """``values`` has the model's features in order. Those not ``offered`` were not measured at all."""
-        present, coverage, limits = has_layer(values), self._coverage(values, offered), self.limits
-        reasons, strangeness = np.full(len(values), None, dtype=object), np.full(len(values), np.nan)
+        """``values`` has the model's features in order. Those not ``offered`` were not measured at all.
+
+        ``offered`` is (features,) or (samples, features). Whether the coverage will do is left to the caller.
+        """
+        offered = np.broadcast_to(offered, values.shape)
+        present = has_layer(values)
+        is_mostly_undetected = self._is_mostly_undetected(values, offered)
+        measured = ~np.isnan(values)
+        if self.impute == "minimum":
+            # A gap is a measurement here, of too little to detect, unless the sample is nearly all gaps.
+            measured[~is_mostly_undetected] = offered[~is_mostly_undetected]
+        coverage = np.where(present, measured.mean(axis=1), np.nan)
+        is_partial = coverage < self.least_coverage - ROUNDING
         with np.errstate(over="ignore", invalid="ignore"):
-            outside, lopsided, level = _oddities(self.scoring, values)
-            if limits.typicality:
-                strangeness[present] = limits.typicality.strangeness(_detected(self.scoring, values[present]))
-        low, high = limits.level or (-np.inf, np.inf)
-        reasons[(level < low) | (level > high)] = f"{OFF_SCALE} (their mean is unlike any training patient's)"
+            reasons = self._off_scale(values, is_partial)
+            strangeness = self._strangeness(values, present, is_partial)
+        layer = Layer(self.kind, self.scale, self.features, values, self.max_missing, self.impute)
+        layer = self._with_neutral(layer, offered)
+        return Checked(layer, measured, is_mostly_undetected, coverage, reasons, strangeness)
+
+    def _off_scale(self, values: Floats, is_partial: Mask) -> Names:
+        """Each sample's reason, or None. A later check names the cause better, and replaces an earlier."""
+        limits = self.limits
+        reasons = np.full(len(values), None, dtype=object)
+        outside, lopsided, level = _oddities(self.scoring, values)
+        if limits.level:
+            level[is_partial] /= self._relative_level(values[is_partial])
+            lowest, highest = limits.level
+            is_off = (level < lowest) | (level > highest)
+            reasons[is_off] = f"{OFF_SCALE} (their mean is unlike any training patient's)"
         reasons[lopsided > limits.lopsided] = f"{OFF_SCALE} (nearly all lie on one side of the usual value)"
         for row in np.flatnonzero(outside > limits.outside):
             reasons[row] = f"{OFF_SCALE} ({outside[row]:.0%} lie outside the usual range)"
         if self.scoring.library_size and limits.depth:
             depth = self.scoring.library_size.depth(values)
-            for row in np.flatnonzero(present & (depth < limits.depth)):
+            for row in np.flatnonzero(has_layer(values) & (depth < limits.depth)):
                 reasons[row] = f"{TOO_SHALLOW} ({depth[row]:,.0f}; {limits.depth:,.0f} needed)"
+
         lowest, highest = SCALES[self.scale].bounds
         impossible = (values < lowest - SLACK) | (values > highest + SLACK)
         if SCALES[self.scale].is_binary:
             impossible |= (values > 0) & (values < 1)
         reasons[impossible.any(axis=1)] = f"{OFF_SCALE} (some cannot be {self.scale} values)"
         reasons[np.isinf(values).any(axis=1)] = f"{OFF_SCALE} (some are too large to be logarithms)"
-        for row in np.flatnonzero(present & (coverage < self.least_coverage - ROUNDING)):
-            share = np.floor(100 * coverage[row]) / 100
-            reasons[row] = f"{TOO_FEW} ({share:.0%}; {self.least_coverage:.0%} needed)"
-        layer = Layer(self.kind, self.scale, self.features, values, self.max_missing, self.impute)
-        coverage = np.where(present, coverage, np.nan)
-        return Checked(self._with_neutral(layer, offered), coverage, reasons, strangeness)
+        return reasons
 
-    def rescale(self, values: Floats, peers: Layer) -> tuple[Floats, Mask]:
-        """Give each value the training quantile that it has among ``peers``, which have the same features.
+    def _relative_level(self, values: Floats) -> Floats:
+        """How abundant the features that each sample has usually are, beside all of the model's."""
+        medians = self.medians
+        usual = observed_mean(np.where(np.isnan(values), np.nan, medians), axis=1)
+        return np.where(usual > 0, usual / medians.mean(), 1)
 
-        Also returns the features that can be ranked: those that vary, among enough peers.
-        """
-        ranked = np.count_nonzero(~np.isnan(peers.values), axis=0) >= FEWEST_TO_SCALE // 2
-        ranked &= np.fmax.reduce(peers.values, axis=0) > np.fmin.reduce(peers.values, axis=0)
-        depth = self.scoring.library_size
-        references = depth.references if depth else None
-        measured = references if references is not None and ranked[references].any() else None
-        scaled = self.scoring.invert(FeatureScores.fit_with_references(peers, measured).apply(values))
-        if peers.impute != "minimum":
-            scaled[np.isnan(values)] = np.nan
-        if depth and references is not None:
-            # The values are at the usual depth now, so the platform need not have the reference genes.
-            scaled[:, references], ranked[references] = depth.typical[references], True
-        return np.where(has_layer(values)[:, None] & ranked, scaled, np.float32(np.nan)), ranked
+    def _strangeness(self, values: Floats, present: Mask, is_partial: Mask) -> Floats:
+        strangeness = np.full(len(values), np.nan)
+        typicality = self.limits.typicality
+        if typicality is None:
+            return strangeness
+        detected = _detected(self.scoring, values)
+        is_whole = present & ~is_partial
+        strangeness[is_whole] = typicality.strangeness(detected[is_whole])
+        # The knots that lie about two standard deviations from the median.
+        usual_range = self.scoring.normal_scores.knots[[2, -3]]
+        strangeness[is_partial] = typicality.partial_strangeness(detected[is_partial], usual_range)
+        return strangeness
 
-    def _coverage(self, values: Floats, offered: Mask) -> Floats:
-        observed = np.asarray((~np.isnan(values)).mean(axis=1))
+    def _is_mostly_undetected(self, values: Floats, offered: Mask) -> Mask:
+        """Where a gap means low abundance, the samples that detect under half as much as is usual."""
         if self.impute != "minimum":
-            return observed
-        # A gap is a measurement here, of too little to detect, unless the sample is nearly all gaps.
+            return np.zeros(len(values), dtype=bool)
         usual = self.training_coverage[0] if self.training_coverage else 1 - self.max_missing
-        plausible = observed >= offered.mean() * usual / 2
-        return np.where(plausible, offered.mean(), observed)
+        return np.asarray(np.mean(~np.isnan(values), axis=1) < offered.mean(axis=1) * usual / 2)
 
     def _with_neutral(self, layer: Layer, offered: Mask) -> Layer:
         """A recipe reads a gap as low abundance where the layer says so, which an unmeasured one is not."""
         if self.impute != "minimum" or offered.all():
             return layer
-        usual = self.scoring.invert(np.zeros((1, len(self.features))))
-        if depth := self.scoring.library_size:
-            seen = ~np.isnan(layer.values)
-            expected = np.maximum((seen * depth.typical).sum(axis=1), 1)
-            usual = usual * (np.nansum(layer.values, axis=1) / expected)[:, None]
+        usual = self.medians[None]
+        library_size = self.scoring.library_size
+        if library_size:
+            expected_reads = (~np.isnan(layer.values) * library_size.typical).sum(axis=1)
+            relative_depth = np.nansum(layer.values, axis=1) / np.maximum(expected_reads, 1)
+            usual = usual * relative_depth[:, None]
         values = np.where(layer.present[:, None] & ~offered, usual, layer.values)
         return replace(layer, values=values.astype(np.float32))
 
@@ -245,18 +265,11 @@ def _detected(scoring: FeatureScores, values: Floats) -> Floats:
 
 def _oddities(scoring: FeatureScores, values: Floats) -> tuple[Floats, Floats, Floats]:
     """Per sample, the three measures of ``Limits``, over the features that it has."""
-    knots, values = scoring.normal_scores.knots, scoring.comparable(values)
-    observed, middle = _observed(values), knots[len(knots) // 2]
+    knots = scoring.normal_scores.knots
+    medians = knots[len(knots) // 2]
+    values = scoring.comparable(values)
+    count = observed_count(values)
     outside = np.count_nonzero((values < knots[0]) | (values > knots[-1]), axis=1)
-    excess = np.count_nonzero(values > middle, axis=1) - np.count_nonzero(values < middle, axis=1)
-    return outside / observed, np.abs(excess) / observed, observed_mean(values, axis=1)
-
-
-def _on_log_scale(values: Floats, offset: float | None, bound: float | None) -> Floats:
-    if offset is not None:
-        return np.log(np.maximum(values, 0) + offset)
-    return values if bound is None else np.clip(values, -bound, bound)
-
-
-def _observed(values: Floats) -> Integers:
-    return np.asarray(np.maximum(np.count_nonzero(~np.isnan(values), axis=1), 1))
+    above = np.count_nonzero(values > medians, axis=1)
+    below = np.count_nonzero(values < medians, axis=1)
+    return outside / count, np.abs(above - below) / count, observed_mean(values, axis=1)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from prognotype import __version__
 from prognotype.artifacts.cohort import FileLayout
@@ -24,7 +24,9 @@ from prognotype.core.kinds import LAST_CYCLE
 from prognotype.core.plan import Record
 from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.registry import method_types
-from prognotype.prediction.calibration import Confidence, RiskScale
+from prognotype.prediction.calibration import RiskScale
+from prognotype.prediction.confidence import Confidence, RiskConfidence
+from prognotype.prediction.partial import PartialScore
 from prognotype.prediction.portable import Portable
 from prognotype.prediction.reference import Reference
 from prognotype.readers.omics.genes import GeneTable
@@ -68,13 +70,14 @@ class Training(Fitted):
     """What is kept of the training patients: summaries, and nobody's id, profile or outcome.
 
     A model of release 0.1 is not ``is_calibrated``: its confidence stays the share of its seeds, or its
-    classifier's probability.
+    classifier's probability. Only the layers in ``partial_scores`` can be scored from part of their features.
     """
 
     references: dict[str, Reference]
     risk_scales: tuple[RiskScale, ...]
     is_calibrated: bool = False
-    confidence: Confidence | None = None
+    confidence: Confidence | RiskConfidence | None = None
+    partial_scores: dict[str, PartialScore] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,12 @@ def has_model(address: str) -> bool:
 def read_card(address: str) -> Card:
     """A model's description, without reading its weights."""
     return Card.model_validate(_checked_card(address)["model"])
+
+
+def read_confidence(folder: Path) -> Confidence | RiskConfidence | None:
+    """What gives the calls of a run's own model their confidence. None too if no model was saved."""
+    file = folder / TRAINING_FILE
+    return read_one(file, Training).confidence if file.is_file() else None
 
 
 def open_model(address: str) -> SavedModel:

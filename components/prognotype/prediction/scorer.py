@@ -5,31 +5,47 @@ gets a call.
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from prognotype.core.arrays import Floats, Mask, Names
-from prognotype.core.cohort import Layer, Profiles
+from prognotype.core.cohort import Layer, Profiles, has_layer
 from prognotype.core.errors import InputError
+from prognotype.core.fitted import Calls, Features
 from prognotype.core.kinds import SCALES
-from prognotype.prediction.reference import MOST_LAYERS, OFF_SCALE, TOO_FEW, TOO_SHALLOW, Checked
+from prognotype.methods.ensemble import Ensemble
+from prognotype.prediction.alignment import line_up, measured_features
+from prognotype.prediction.calibration import RiskScale
+from prognotype.prediction.confidence import Confidence, RiskConfidence
+from prognotype.prediction.partial import FEWEST_MEASURED, LEAST_EXPLAINED, Fidelity
+from prognotype.prediction.rare_levels import unnamed_as_missing
+from prognotype.prediction.reference import OFF_SCALE, TOO_FEW, TOO_SHALLOW, Checked
 from prognotype.prediction.saved import SavedModel, has_model
-from prognotype.readers.omics.genes import GeneTable, match_features
-from prognotype.readers.omics.mutations import with_wild_type
-from prognotype.readers.problems import listing, quoted
+from prognotype.prediction.typicality import MOST_LAYERS
+from prognotype.prediction.units import can_convert
+from prognotype.readers.problems import counted, listing
 from prognotype.transforms.covariates import LIMIT, CovariateCoding
 from prognotype.transforms.feature_scores import FEWEST_TO_SCALE
-from prognotype.transforms.normal_scores import LibrarySize
+from prognotype.transforms.filters import ROUNDING
+from prognotype.transforms.imputation import observed_mean
 
 ATYPICAL = "the profile is unlike the training tumours (another tissue, platform or unit?)"
 POSITIVE_MEAN_SDS = 3
 NO_FEATURES = "the model found no feature to tell patients apart"
 FAR_OFF = "the value is far off the training scale (a code, or another unit?)"
 FOREIGN = (ATYPICAL, OFF_SCALE, TOO_SHALLOW)
-# A file with this many times a panel's features shows a sample's depth better than the panel does.
-WHOLE_PROFILE = 10
+# Enough for every absent gene of the largest panel that still gets a call.
+MOST_NAMED = 40
+
+
+@dataclass(frozen=True)
+class JudgedLayer:
+    """A checked layer, with the ``fidelity`` of each sample's score where the model can make up for gaps."""
+
+    checked: Checked
+    fidelity: Fidelity | None
 
 
 def require_layers(saved: SavedModel, given: list[str]) -> None:
@@ -53,28 +69,37 @@ def score_samples(
     scale_within_cohort: bool = False,
     against: Mapping[str, Layer] | None = None,
     refused: Names | None = None,
+    notes: list[str] | None = None,
 ) -> pd.DataFrame:
     """A row per sample. One with a ``reason`` has no call; ``refused`` holds reasons known beforehand.
 
     ``against`` has, for any layer, a reference set from the samples' own platform. Unless values are scaled
-    within the cohort, no sample has any effect on another's result.
+    within the cohort, no sample has any effect on another's result, except to show that a file is padded.
+    ``notes`` gains a line on each layer that lacks some of the model's features.
     """
     reasons = np.full(len(profiles), None, dtype=object) if refused is None else refused.copy()
-    peers = (profiles.take(pd.isna(reasons)).layers if scale_within_cohort else {}) | dict(against or {})
-    checked = {
-        name: _check(saved, name, profiles.layers[name], peers.get(name))
-        for name in saved.training.references
-        if name in profiles.layers
-    }
+    peers = dict(profiles.take(pd.isna(reasons)).layers) if scale_within_cohort else {}
+    peers |= against or {}
+    if saved.card.covariates:
+        covariates = unnamed_as_missing(saved.model.recipe.covariates, profiles.covariates)
+        profiles = replace(profiles, covariates=covariates)
+    given = [name for name in saved.training.references if name in profiles.layers]
+    judged = {name: _judge(saved, name, profiles.layers[name], peers.get(name)) for name in given}
+    checked = {name: layer.checked for name, layer in judged.items()}
     for failed in (*_layer_reasons(saved, checked), _covariate_reasons(saved, profiles.covariates)):
         reasons = np.where(pd.isna(reasons), failed, reasons)
+    if notes is not None:
+        for name, layer in judged.items():
+            notes += _absence_notes(saved, name, layer, profiles.layers[name])
+
     coverage = pd.DataFrame({name: check.coverage for name, check in checked.items()}, range(len(profiles)))
     used = np.array([", ".join(coverage.columns[row]) for row in coverage.notna().to_numpy(bool)], object)
-
     called = np.flatnonzero(pd.isna(reasons))
-    usable = {name: check.layer for name, check in checked.items()}
-    fit = Profiles(profiles.patients, usable, profiles.covariates)
-    table = _calls(saved, fit.take(called), used[called]).set_axis(called)
+    layers = {name: check.layer for name, check in checked.items()}
+    usable = Profiles(profiles.patients, layers, profiles.covariates).take(called)
+    fidelities = {name: layer.fidelity.take(called) for name, layer in judged.items() if layer.fidelity}
+
+    table = _calls(saved, usable, used[called], fidelities).set_axis(called)
     table = table.reindex(range(len(profiles))).astype({"subtype": "Int64"})
     table.insert(0, "sample", profiles.patients)
     table.insert(4, "coverage", coverage.min(axis=1).fillna(0) if saved.card.features else np.nan)
@@ -86,10 +111,12 @@ def score_samples(
 
 
 def has_model_scale(saved: SavedModel, profiles: Profiles) -> bool:
-    """Whether every layer that the model uses is declared on a scale that it can take as measured."""
-    references = saved.training.references
-    used = [name for name in references if name in profiles.layers]
-    return all(profiles.layers[name].scale == references[name].scale for name in used)
+    """Whether every layer that the model uses is declared on its scale, or on one that converts to it."""
+    return all(
+        can_convert(reference.kind, profiles.layers[name].scale, reference.scale)
+        for name, reference in saved.training.references.items()
+        if name in profiles.layers
+    )
 
 
 def ways_forward(reasons: pd.Series) -> list[str]:
@@ -101,7 +128,10 @@ def ways_forward(reasons: pd.Series) -> list[str]:
             "features or is its matrix, and use that run's models/panel."
         ]
     if _mostly(reasons, *FOREIGN):
-        return [f"For another platform, give --reference: a set of {FEWEST_TO_SCALE} or more of its tumours."]
+        return [
+            "For another unit of the same measurement, declare its scale, as in --set NAME.scale=linear for "
+            f"CPM. For another platform, give --reference: a set of {FEWEST_TO_SCALE} or more of its tumours."
+        ]
     return []
 
 
@@ -117,8 +147,8 @@ def _mostly(reasons: pd.Series, *causes: str) -> bool:
 def describe_use(saved: SavedModel, profiles: Profiles) -> dict[str, object]:
     """The model's layers that a cohort has, how many of their features it has, and the share that makes."""
     by_layer = {
-        name: _model_features(profiles.layers[name], reference.features, saved.genes)[1]
-        for name, reference in saved.training.references.items()
+        name: measured_features(saved, name, profiles.layers[name])
+        for name in saved.training.references
         if name in profiles.layers
     }
     matched = np.concatenate([np.zeros(0, dtype=bool), *by_layer.values()])
@@ -132,45 +162,69 @@ def horizon_column(name: str) -> str:
     return f"event_free_{name.replace(' ', '_')}"
 
 
-def _check(saved: SavedModel, name: str, layer: Layer, peers: Layer | None) -> Checked:
+def _judge(saved: SavedModel, name: str, layer: Layer, peers: Layer | None) -> JudgedLayer:
     """``peers`` are the samples among which to rank each value, if any."""
     reference = saved.training.references[name]
-    if peers is None or SCALES[reference.scale].is_binary:
-        values, offered = _model_features(layer, reference.features, saved.genes)
-    else:
-        peers = peers.take(peers.present)
-        if len(peers.values) < FEWEST_TO_SCALE:
-            raise InputError(
-                f"Scaling within the cohort, or against a reference set, needs at least {FEWEST_TO_SCALE} "
-                f"samples, and layer {quoted(name)} has {len(peers.values)}."
-            )
-        is_whole = min(len(layer.features), len(peers.features)) > WHOLE_PROFILE * len(reference.features)
-        if saved.panel and peers.scale_traits.varies_with_depth and is_whole:
-            depth = LibrarySize.fit(peers.values)
-            counts, _ = _model_features(layer, peers.features, saved.genes)
-            peers = replace(peers, scale="linear", values=depth.apply(peers.values))
-            layer = replace(peers, values=depth.apply(counts))
-        values, given = _model_features(layer, reference.features, saved.genes)
-        theirs, _ = _model_features(peers, reference.features, saved.genes)
-        theirs[:, ~given] = np.nan
-        peers = replace(peers, features=reference.features, values=theirs)
-        values, offered = reference.rescale(values, peers)
-        # Values that were given the training distribution no longer show their depth or their tissue.
-        limits = reference.limits.model_copy(update={"depth": 0, "typicality": None})
-        reference = reference.model_copy(update={"limits": limits})
-    checked = reference.check(values, offered)
-    blank = layer.present & np.isnan(checked.coverage)
-    checked.coverage[blank], checked.reasons[blank] = 0, f"{TOO_FEW} (none)"
-    return checked
+    if SCALES[reference.scale].is_binary:
+        peers = None
+    aligned = line_up(saved, name, layer, peers)
+    if peers is not None:
+        reference = reference.for_ranked_values()
+    checked = reference.check(aligned.values, aligned.offered)
+
+    # Too little is the first thing wrong with a sample, so it replaces any other reason.
+    is_short = checked.coverage < reference.least_coverage - ROUNDING
+    shortfalls = np.where(is_short, f"{reference.least_coverage:.0%} needed", np.array(None))
+    fidelity = None
+    if name in saved.training.partial_scores:
+        fidelity = saved.training.partial_scores[name].fidelity(checked.measured)
+        shortfalls = _partial_shortfalls(checked, fidelity, is_short, shortfalls)
+    for row in np.flatnonzero(pd.notna(shortfalls) & ~np.isnan(checked.coverage)):
+        checked.reasons[row] = f"{TOO_FEW} ({_rounded_down(checked.coverage[row]):.0%}; {shortfalls[row]})"
+    has_other_features = layer.present & np.isnan(checked.coverage)
+    checked.coverage[has_other_features] = 0
+    checked.reasons[has_other_features] = f"{TOO_FEW} (none)"
+    return JudgedLayer(checked, fidelity)
 
 
-def _model_features(layer: Layer, features: Names, genes: GeneTable) -> tuple[Floats, Mask]:
-    """The layer's values of these features, with gaps for those that it lacks, and which ones it has."""
-    layer = with_wild_type(layer, features, genes)
-    places = match_features(features, layer.features, genes)
-    values = np.full((len(layer.values), len(places)), np.nan, dtype=np.float32)
-    values[:, places >= 0] = layer.values[:, places[places >= 0]]
-    return values, places >= 0
+def _partial_shortfalls(checked: Checked, fidelity: Fidelity, is_short: Mask, by_coverage: Names) -> Names:
+    """What each sample lacks for a partial score, or None. This replaces the rule ``by_coverage``."""
+    shortfalls = np.full(len(is_short), None, dtype=object)
+    for row in np.flatnonzero(~fidelity.is_enough):
+        explained = _rounded_down(fidelity.correlation[row] ** 2)
+        shortfalls[row] = f"they explain {explained:.0%} of the score, and {LEAST_EXPLAINED:.0%} is needed"
+    is_handful = is_short & (checked.measured.sum(axis=1) < FEWEST_MEASURED)
+    shortfalls[is_handful] = f"at least {FEWEST_MEASURED} features are needed"
+    # Where a gap reads as low abundance, a sample that is nearly all gaps cannot be made up for.
+    return np.where(checked.is_mostly_undetected & is_short, by_coverage, shortfalls)
+
+
+def _rounded_down(share: float) -> float:
+    """So that a share just under a limit is not shown as the limit."""
+    return float(np.floor(100 * share + ROUNDING) / 100)
+
+
+def _absence_notes(saved: SavedModel, name: str, judged: JudgedLayer, given: Layer) -> list[str]:
+    """Name the model's features that no sample has, and say what the rest are worth."""
+    checked = judged.checked
+    present = checked.coverage > 0
+    absent = checked.layer.features[~checked.measured[present].any(axis=0)]
+    if not present.any() or not absent.size:
+        return []
+    most = MOST_NAMED if absent.size <= MOST_NAMED else 3
+    note = (
+        f"Layer {name}: of the model's {counted(len(checked.layer.features), 'feature')}, the file lacks "
+        f"{absent.size:,}, or holds only zeros where those cannot be measurements: {listing(absent, most)}."
+    )
+    if judged.fidelity:
+        correlation = _rounded_down(float(np.median(judged.fidelity.correlation[present])))
+        note += f" The score from the rest is expected to correlate {correlation:.2f} with the whole one."
+    absent_genes = set(saved.genes.match(absent).keys)
+    for feature in given.features if saved.genes.ambiguous else ():
+        owners = saved.genes.ambiguous.get(feature.upper(), ())
+        if absent.size <= MOST_NAMED and not absent_genes.isdisjoint(owners):
+            note += f" {feature} is ambiguous, being an alias of {' and '.join(owners)}: rename it."
+    return [note]
 
 
 def _layer_reasons(saved: SavedModel, checked: Mapping[str, Checked]) -> list[Names]:
@@ -213,28 +267,74 @@ def _covariate_reasons(saved: SavedModel, table: pd.DataFrame) -> Names:
     return reasons
 
 
-def _calls(saved: SavedModel, profiles: Profiles, used: Names) -> pd.DataFrame:
+def _calls(
+    saved: SavedModel, profiles: Profiles, used: Names, fidelities: Mapping[str, Fidelity]
+) -> pd.DataFrame:
     """``used`` lists each sample's layers. Every set of layers has its own scale of risk."""
-    horizons, training = [horizon_column(name) for name in saved.card.horizons], saved.training
+    training = saved.training
+    horizons = [horizon_column(name) for name in saved.card.horizons]
     columns = ["subtype", "risk", "confidence", "percentile", *horizons]
     table = pd.DataFrame(np.nan, range(len(profiles)), columns)
     if not len(profiles):
         return table
-    calls, seeds_behind = saved.model.assign(profiles)
+    if fidelities:
+        assert isinstance(saved.model, Ensemble)
+        calls, expected_risk, correlation = _partial_calls(saved.model, profiles, fidelities)
+    else:
+        calls, seeds_behind = saved.model.assign(profiles)
+        expected_risk = calls.risk
+        correlation = np.ones(len(profiles))
+        if not training.is_calibrated:
+            table["confidence"] = seeds_behind
     table = table.assign(subtype=calls.subtype, risk=calls.risk)
-    if not training.is_calibrated:
-        table["confidence"] = seeds_behind
     if calls.probabilities is not None:
         table[[f"probability_{subtype}" for subtype in range(calls.k)]] = calls.probabilities
+
     for scale in training.risk_scales:
         rows = used == ", ".join(scale.layers)
         table.loc[rows, "percentile"] = scale.percentile(calls.risk[rows])
-        if (chances := scale.event_free(calls.risk[rows])) is not None and horizons:
+        chances = scale.event_free(expected_risk[rows])
+        if chances is not None and horizons:
             table.loc[rows, horizons] = chances
         if training.confidence is not None:
-            # A call from some of the layers is repeated if neither the other layers nor other training
-            # patients change it, or if the second change undoes the first.
-            same = training.confidence.apply(calls.take(rows))
-            kept = scale.agreement.apply(calls.take(rows)) if scale.agreement else 1
-            table.loc[rows, "confidence"] = same * kept + (1 - same) * (1 - kept) / max(calls.k - 1, 1)
+            expected = replace(calls, risk=expected_risk).take(rows)
+            table.loc[rows, "confidence"] = _repeated(training.confidence, scale, expected, correlation[rows])
     return table
+
+
+def _repeated(
+    confidence: Confidence | RiskConfidence, scale: RiskScale, calls: Calls, fidelity: Floats
+) -> Floats:
+    """The chance that another cohort's model, given every layer and feature, would repeat these calls."""
+    if isinstance(confidence, RiskConfidence):
+        whole = replace(calls, risk=scale.to_whole.expected(calls.risk))
+        return confidence.apply(whole, fidelity * scale.to_whole.correlation)
+    # A call from some of the layers is repeated if neither the other layers nor other training patients
+    # change it, or if the second change undoes the first.
+    same = confidence.apply(calls)
+    kept = scale.agreement.apply(calls) if scale.agreement else 1
+    return same * kept + (1 - same) * (1 - kept) / max(calls.k - 1, 1)
+
+
+def _partial_calls(
+    model: Ensemble, profiles: Profiles, fidelities: Mapping[str, Fidelity]
+) -> tuple[Calls, Floats, Floats]:
+    """The calls, the risk that the whole profile is expected to have, and the mean fidelity of its layers.
+
+    A call is made from scores at their full spread, so that the groups keep their sizes. A probability needs
+    the expected risk, which regresses to the mean.
+    """
+    features, _ = model.recipe.apply(profiles)
+    stretched = _scaled(features, {name: fidelity.stretch for name, fidelity in fidelities.items()})
+    correlations = {name: fidelity.correlation for name, fidelity in fidelities.items()}
+    expected, _ = model.call(_scaled(stretched, correlations))
+    by_layer = [
+        np.where(has_layer(values), correlations.get(name, 1), np.nan)
+        for name, values in features.layers.items()
+    ]
+    return model.call(stretched)[0], expected.risk, observed_mean(np.column_stack(by_layer), axis=1)
+
+
+def _scaled(features: Features, factors: Mapping[str, Floats]) -> Features:
+    layers = {name: features.layers[name] * factor[:, None] for name, factor in factors.items()}
+    return features.model_copy(update={"layers": features.layers | layers})

@@ -7,8 +7,8 @@ from functools import cached_property
 import pandas as pd
 
 from prognotype.artifacts.results import StoredResult
+from prognotype.core.cohort import SMALLEST_SHOWN_LEVEL as SMALLEST_SHOWN_LEVEL
 
-SMALLEST_SHOWN_LEVEL = 5
 ID_TABLES = ("outcomes", "removed", "external_calls", "external_shared")
 # A note counts patients, samples or clinical values, and then lists some after a colon.
 EXAMPLES = re.compile(r"(\b(?:patients?|samples?|ids?|missing)\b.*?): .*", re.DOTALL)

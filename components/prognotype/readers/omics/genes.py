@@ -215,7 +215,7 @@ def read_gene_table(file: File) -> GeneTable:
         return owners
 
     aliases = {name: owners for name, owners in owners_in(ALIASES).items() if not name.isdigit()}
-    by_name = {}
+    by_name: dict[str, str] = {}
     for names in (aliases, owners_in(ACCESSIONS), owners_in(ENTREZ)):
         by_name |= {name: owners[0] for name, owners in names.items() if len(owners) == 1}
     by_name |= {symbol.upper(): symbol for symbol in sorted(symbols, reverse=True) if symbol}
