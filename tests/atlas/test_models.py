@@ -1,5 +1,6 @@
 """Models that start from an atlas."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -7,12 +8,14 @@ import pandas as pd
 import pytest
 from lifelines import CoxPHFitter
 
+import prognotype
 from atlas.cohorts import EARLIER, part, written
 from prognotype.methods.atlas_prior import PRIOR_MEAN, PRIOR_SD, atlas_coefficients
 from prognotype.methods.base import Job
 from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.linear_cox import RidgeCox, RidgeSettings
 from prognotype.methods.registry import method_types
+from prognotype.prediction.saved import read_card
 from prognotype.readers.atlas.tables import feature_weights, with_weights
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.simulation import write_study
@@ -138,3 +141,18 @@ def test_z_is_the_signed_score_test():
     z = score_z(x, COHORT.outcome)
     assert np.sign(z).tolist() == [-1, 1, 0]
     np.testing.assert_allclose(2 * norm.sf(np.abs(z)), score_test(x, COHORT.outcome))
+
+
+def test_a_saved_model_is_not_evaluated_in_a_cohort_of_its_atlas_under_any_name(result, tmp_path):
+    model = shutil.copytree(result.folder / "models/panel", tmp_path / "model")
+    studies = [
+        write_study(part(500, 800), tmp_path / "renamed", "Renamed"),
+        write_study(part(800, 840), tmp_path / "named", "Second"),
+        write_study(part(70, 200), tmp_path / "new", "New"),
+    ]
+    cohorts = prognotype.validate(model, studies, tmp_path / "out").summary["cohorts"]
+    assert "atlas whose 'first' follows these patients' outcomes" in cohorts["Renamed"]["reason"]
+    assert "atlas that holds its outcomes, as 'second'" in cohorts["Second"]["reason"]
+    assert [cohort["c_index"] is None for cohort in cohorts.values()] == [True, True, False]
+    assert read_card(str(model)).atlas_cohorts == ("first", "second")
+    assert read_card(str(result.folder / "models/compact-rsc-no-atlas")).atlas_cohorts == ()

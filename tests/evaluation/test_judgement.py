@@ -61,3 +61,14 @@ def test_probabilities_are_called_poorly_calibrated_only_if_they_are(shift, stre
     random = np.random.default_rng(0)
     truth = random.normal(0, 0.5, 400)
     assert miscalibration(chances(stretch * truth + shift), survival(truth, random), THREE_YEARS) == fault
+
+
+@pytest.mark.parametrize("closed_at", [THREE_YEARS, 1095, 1080])
+def test_follow_up_that_was_closed_at_three_years_gives_three_year_estimates(closed_at):
+    has_event = np.arange(60) < 30
+    outcome = Outcome(np.where(has_event, np.linspace(30, closed_at, 60), closed_at), has_event)
+    risk = 1.0 * has_event + np.linspace(0, 0.5, 60)
+    horizons = judged(risk, outcome, event_free_3_years=0.4).tables["external_horizons"].set_index("horizon")
+    figures = horizons.loc["3 years", ["observed", "auc", "brier"]].tolist()
+    assert figures == pytest.approx([0.5, 1, (0.4**2 + 0.6**2) / 2])
+    assert "followed for longer" in horizons.loc["5 years", "reason"]

@@ -23,6 +23,7 @@ from prognotype.statistics.horizons import (
     brier_score,
     dynamic_auc,
     event_probability,
+    followed_past,
     net_benefit,
     roc_curve,
     uno_c,
@@ -51,7 +52,7 @@ def horizon_tables(run: Run) -> Tables:
     Decision curves are of the first method of each kind, in the first repeat's patients whom all scored.
     """
     plan = run.study.plan
-    outcome = run.study.outcome
+    outcome = with_closed_follow_up(run.study.outcome)
     days = estimable(outcome)
     accuracy = []
     roc = []
@@ -164,11 +165,26 @@ def horizons(outcome: Outcome) -> pd.DataFrame:
 
     Where the follow-up supports none of them, the median time of the events is tried as well.
     """
+    outcome = with_closed_follow_up(outcome)
     rows = [_horizon(f"{n} year{'s' * (n > 1)}", n * DAYS_IN["years"], outcome) for n in YEARS]
     if all(row["reason"] for row in rows):
         day = float(np.ceil(np.median(outcome.time[outcome.event])))
         rows.append(_horizon(f"{day:.0f} days", day, outcome))
     return pd.DataFrame(rows).sort_values("day", ignore_index=True)
+
+
+def with_closed_follow_up(outcome: Outcome) -> Outcome:
+    """The outcome for estimates at the horizons.
+
+    Registries often close follow-up at one of them. Those who were censored there are known to have reached
+    it without an event, so they count as followed past it if too few others are.
+    """
+    for years in YEARS:
+        day = years * DAYS_IN["years"]
+        closed = followed_past(outcome, day)
+        if np.sum(outcome.time > day) < PATIENTS_PAST_HORIZON <= np.sum(closed.time > day):
+            return closed
+    return outcome
 
 
 def estimable(outcome: Outcome) -> dict[str, float]:

@@ -9,6 +9,7 @@ from prognotype.artifacts.schemas import conform, schema
 from prognotype.core.cohort import Outcome
 from prognotype.evaluation.run import Run
 from prognotype.statistics.association import categorical_association, numeric_association
+from prognotype.statistics.horizons import LEAST_OF_HORIZON
 from prognotype.statistics.kaplan_meier import kaplan_meier, median_time, survival_at
 from prognotype.statistics.multiplicity import q_values
 from prognotype.transforms.technical import technical_variables
@@ -110,7 +111,12 @@ def survival_tables(tables: Tables, outcome: Outcome, primary: str) -> Tables:
             follow_up = median_time(kaplan_meier(Outcome(group.time, ~group.event)))
             summary.append((*key, len(group), group.event.sum(), *median_time(curve), *follow_up))
             for horizon, day in tables["horizons"][["horizon", "day"]].to_numpy():
-                rates.append((*key, horizon, day, np.sum(group.time >= day), *survival_at(curve, day)))
+                # Follow-up that was closed at day 1,095 has reached three years.
+                last_day = group.time.max()
+                read_at = min(day, last_day) if last_day >= LEAST_OF_HORIZON * day else day
+                rates.append(
+                    (*key, horizon, day, np.sum(group.time >= read_at), *survival_at(curve, read_at))
+                )
     return {
         "survival_summary": pd.DataFrame(summary, columns=list(SUMMARY)).astype(SUMMARY),
         "survival_rates": pd.DataFrame(rates, columns=list(RATES)).astype(RATES),

@@ -63,6 +63,7 @@ def in_depth_tables(calls: pd.DataFrame, covariates: pd.DataFrame, outcome: Outc
 
 
 def _horizon_tables(calls: pd.DataFrame, outcome: Outcome, strategies: Strategies) -> Tables:
+    outcome = accuracy.with_closed_follow_up(outcome)
     horizons = accuracy.horizons(outcome).to_dict("records")
     calibration = []
     decisions = []

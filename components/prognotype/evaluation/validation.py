@@ -64,6 +64,7 @@ def validate_saved_model(request: ValidationRequest) -> Validation:
         references = read_references(model, specs, request.references, reading.sources)
         new, readings[study.name] = evidence.admit(study, reading, model)
         try:
+            evidence.require_outside_atlas(new, model.genes)
             judgement = judge_model(model, new, ScalingChoice(request.scale_within_cohort, references))
         except CannotScore as obstacle:
             obstacles.append(f"{study.address}: this cohort cannot be evaluated: {obstacle}.")

@@ -16,8 +16,10 @@ from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Calls, Features
 from prognotype.core.study import OVERALL_SURVIVAL
 from prognotype.methods.base import Method
+from prognotype.methods.compact import CompactWithoutAtlas
 from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.fitting import FEWEST_FITTING_PATIENTS
+from prognotype.methods.linear_cox import RiskModel
 from prognotype.prediction.calibration import (
     FoldCalls,
     HeldOutRisks,
@@ -34,6 +36,7 @@ from prognotype.prediction.rare_levels import without_rare_names
 from prognotype.prediction.reference import NO_LIMITS, Reference
 from prognotype.prediction.saved import Card, SavedModel, Training
 from prognotype.prediction.typicality import FEWEST_FEATURES
+from prognotype.readers.atlas.record import AtlasRecord
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.transforms.clipped_scores import ClippedScores, panel_step
 from prognotype.transforms.components import Components
@@ -56,6 +59,7 @@ class TrainingCohort:
     digest: str = ""
     genes: GeneTable = field(default_factory=GeneTable)
     horizons: dict[str, float] = field(default_factory=dict)
+    atlas: AtlasRecord | None = None
     _references: dict[tuple[str, ...], Reference] = field(default_factory=dict)
     _covariations: dict[tuple[str, ...], Covariation] = field(default_factory=dict)
     _applied: dict[str, tuple[Recipe[Any], Features, Mask]] = field(default_factory=dict)
@@ -284,6 +288,7 @@ def _assemble(
 ) -> SavedModel:
     used = _used_features(model)
     is_portable = isinstance(model, Portable)
+    atlas = cohort.atlas if _starts_from_atlas(method) else None
     card = Card(
         method=method.name,
         portable=is_portable,
@@ -299,10 +304,17 @@ def _assemble(
         horizons={} if is_portable else cohort.horizons,
         needs_every_layer=is_portable or not method.scores_any_layers,
         agreement=agreement,
+        atlas_cohorts=atlas.cohorts if atlas else (),
     )
+    training = training.model_copy(update={"atlas": atlas})
     keys = {key for name, features in used.items() for key in cohort.profiles.layers[name].genes(features)}
     model = _fit_to_share(model, cohort.profiles.covariates[list(card.covariates)])
     return SavedModel(method.name, card, model, training, cohort.genes.only(keys))
+
+
+def _starts_from_atlas(method: Method[Any]) -> bool:
+    is_risk_of_omics = isinstance(method, RiskModel) and method.recipe.uses_omics
+    return is_risk_of_omics and not isinstance(method, CompactWithoutAtlas)
 
 
 def _fit_to_share(model: Ensemble | Portable, covariates: pd.DataFrame) -> Ensemble | Portable:

@@ -29,6 +29,7 @@ from prognotype.prediction.confidence import Confidence, RiskConfidence
 from prognotype.prediction.partial import PartialScore
 from prognotype.prediction.portable import Portable
 from prognotype.prediction.reference import Reference
+from prognotype.readers.atlas.record import AtlasRecord
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.storage.addresses import is_remote, local_copy, store_of, with_home
 from prognotype.transforms.clipped_scores import PER_FEATURE, ClippedScores, panel_step
@@ -48,6 +49,7 @@ class Card(Record):
 
     ``horizons`` are days by name. ``cohort`` is a checksum that the models of one run share.
     ``agreement`` is the share of held-out patients to whom a portable model gave its parent's call.
+    ``atlas_cohorts`` are those whose outcomes the model started from.
     """
 
     method: str
@@ -64,6 +66,7 @@ class Card(Record):
     horizons: dict[str, float]
     layout: FileLayout
     agreement: float | None = None
+    atlas_cohorts: tuple[str, ...] = ()
 
 
 class Training(Fitted):
@@ -78,6 +81,7 @@ class Training(Fitted):
     is_calibrated: bool = False
     confidence: Confidence | RiskConfidence | None = None
     partial_scores: dict[str, PartialScore] = Field(default_factory=dict)
+    atlas: AtlasRecord | None = None
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,9 @@ def run_validation(request: ValidationRequest, out: str, *, replace: bool = Fals
 def _is_repeated(earlier: StoredResult, later: StoredResult) -> bool:
     """The same model, cohort and endpoint. Patients may have joined, or proved to be training patients."""
     try:
-        same = all(earlier.summary[key] == later.summary[key] for key in ("model", "study", "endpoint"))
+        same = all(earlier.summary[key] == later.summary[key] for key in ("study", "endpoint"))
+        # A later release may say more of the same model.
+        same &= earlier.summary["model"].items() <= later.summary["model"].items()
         before = earlier.table("outcomes")["patient"]
     except (InputError, ValueError, KeyError):
         return False

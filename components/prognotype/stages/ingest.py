@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from prognotype.artifacts.cohort import FileLayout, write_cohort, write_patients
+from prognotype.artifacts.fitted import write_fitted
 from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.artifacts.schemas import conform
 from prognotype.core.cohort import BATCH
@@ -15,6 +16,7 @@ from prognotype.core.splits import cohort_numbers, first_rows, make_splits
 from prognotype.core.study import AnyStudy, PooledStudy
 from prognotype.methods.planning import check_request, plan_cohort
 from prognotype.prediction.prospective import freeze_first_run
+from prognotype.readers.atlas.record import RECORD_FILE, AtlasRecord
 from prognotype.readers.cohort.assembly import Reading
 from prognotype.readers.cohort.external import check_external_layers, read_externals
 from prognotype.readers.cohort.understood import understood_table
@@ -54,6 +56,9 @@ def ingest(
         freeze_first_run(writer, first_run)
     _layout(spec).save(writer.path("layout.json"))
     _write_genes(writer, reading)
+    if spec.atlas and reading.atlas is not None:
+        record = AtlasRecord.of(reading.atlas, spec.atlas.leave_out, cohort, reading.genes)
+        write_fitted(writer.path(RECORD_FILE), [record])
     inputs = reading.inputs | _write_externals(writer, spec, reading)
     writer.table("inputs", pd.DataFrame(inputs.items(), columns=["address", "sha256"]))
     excluded = pd.DataFrame({"feature": sorted(reading.excluded_features)}, dtype=object)

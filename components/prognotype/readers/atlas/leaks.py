@@ -1,7 +1,7 @@
 """Keeps a study's own patients out of its atlas: by name first, and then by the trace that they leave."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -36,8 +36,8 @@ def without_cohorts(atlas: Atlas, leave_out: Sequence[str]) -> Atlas:
     """The atlas without these columns. A TCGA cancer may be named that the atlas does not have."""
     dropped = []
     for name in leave_out:
-        named = [c for c in atlas.columns if _bare(c) == _bare(name) or _cancers(c) & _cancers(name)]
-        if not named and not _cancers(name):
+        named = [c for c in atlas.columns if _bare(c) == _bare(name) or tcga_cancers(c) & tcga_cancers(name)]
+        if not named and not tcga_cancers(name):
             raise InputError(f"leave_out: there is no cohort {quoted(name)}. It has {listing(atlas, 25)}.")
         dropped += named
     if set(dropped) == set(atlas.columns):
@@ -47,20 +47,38 @@ def without_cohorts(atlas: Atlas, leave_out: Sequence[str]) -> Atlas:
 
 def refuse_leaks(atlas: Atlas, leave_out: Sequence[str], cohort: Cohort, genes: GeneTable) -> None:
     """Stop if the cohort's outcomes may have gone into the atlas, as none of it would then be held out."""
-    from_tcga = [name for name in atlas.columns if _cancers(name) or "TCGA" in name.upper()]
+    from_tcga = tcga_cohorts(atlas.columns)
     if from_tcga and not leave_out and has_tcga_patients(cohort):
         raise InputError(
             f"the patients are TCGA's, and so are the atlas's {listing(from_tcga, 25)}. Name the patients' "
             "own cancer under leave_out, such as [LIHC], even if the atlas lacks it."
         )
+    for name, errors in traces(atlas, cohort, genes):
+        raise InputError(
+            f"{listing(errors.index)} seems to hold these same patients: its z in layer {name} follows "
+            f"their outcomes {errors.max():.1f} standard errors more closely than an unrelated cohort's "
+            "would, which would flatter every held-out figure. Add it to atlas.leave_out."
+        )
+
+
+def traces(atlas: Atlas, cohort: Cohort, genes: GeneTable) -> Iterator[tuple[str, pd.Series]]:
+    """Each layer in which any of the atlas's cohorts agrees too closely with this one, and how closely."""
     for name, layer in cohort.profiles.layers.items():
         errors = agreement(known_z(atlas, layer, genes), layer, cohort.outcome)
-        if len(leaking := errors[errors > MOST_AGREEMENT]):
-            raise InputError(
-                f"{listing(leaking.index)} seems to hold these same patients: its z in layer {name} follows "
-                f"their outcomes {leaking.max():.1f} standard errors more closely than an unrelated cohort's "
-                "would, which would flatter every held-out figure. Add it to atlas.leave_out."
-            )
+        if (errors > MOST_AGREEMENT).any():
+            yield name, errors[errors > MOST_AGREEMENT]
+
+
+def tcga_cohorts(names: Iterable[str]) -> list[str]:
+    """Those of an atlas's cohorts that are TCGA's."""
+    return [name for name in names if tcga_cancers(name) or "TCGA" in name.upper()]
+
+
+def named_alike(names: Iterable[str], name: str, cohort: Cohort) -> list[str]:
+    """Those of an atlas's cohorts that are this one by ``name``. A bare LUAD needs TCGA's barcodes too."""
+    is_tcga = has_tcga_patients(cohort) or "TCGA" in name.upper()
+    alike = [one for one in names if _bare(one) == _bare(name) or tcga_cancers(one) & tcga_cancers(name)]
+    return [one for one in alike if is_tcga or not tcga_cohorts([one])]
 
 
 def agreement(z: pd.DataFrame, layer: Layer, outcome: Outcome) -> pd.Series:
@@ -90,7 +108,7 @@ def _bare(name: str) -> str:
     return name.strip().upper().removeprefix("TCGA-")
 
 
-def _cancers(name: str) -> set[str]:
+def tcga_cancers(name: str) -> set[str]:
     """The TCGA cancers that a name stands for, as LIHC, COADREAD and "TCGA-OV, arrays" do."""
     words = re.findall(r"[A-Z]+", name.upper()) if "TCGA" in name.upper() else [_bare(name)]
     return {cancer for word in words for cancer in TCGA_COHORTS.get(word, "").split()}

@@ -21,7 +21,7 @@ from prognotype.core.cohort import (
 )
 from prognotype.core.errors import InputError
 from prognotype.core.study import AnyStudy, CohortSpec, Study, StudySettings
-from prognotype.readers.atlas.leaks import refuse_leaks, without_cohorts
+from prognotype.readers.atlas.leaks import named_alike, refuse_leaks, without_cohorts
 from prognotype.readers.atlas.tables import Atlas, read_atlas, with_weights
 from prognotype.readers.clinical.covariates import Variables
 from prognotype.readers.clinical.events import outcome_columns
@@ -218,6 +218,8 @@ def survey_external(study: AnyStudy, name: str, genes: GeneTable, atlas: Atlas |
     if study.atlas and atlas is not None and not reading.problems:
         with reading.problems.caught("Atlas: "):
             refuse_leaks(atlas, study.atlas.leave_out, reading.cohort, genes)
+            for column in named_alike(atlas.columns, name, reading.cohort):
+                raise InputError(f"{quoted(column)} is this cohort, by its name. Add it to atlas.leave_out.")
     reading.problems = Problems(f"External cohort {name}: {problem}" for problem in reading.problems)
     return reading
 

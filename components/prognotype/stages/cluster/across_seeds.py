@@ -25,6 +25,7 @@ from prognotype.methods.vote import Vote
 from prognotype.prediction.building import TrainingCohort, build_model
 from prognotype.prediction.calibration import FoldCalls
 from prognotype.prediction.transfer import Transfer
+from prognotype.readers.atlas.record import RECORD_FILE, AtlasRecord
 from prognotype.readers.omics.genes import GeneTable
 
 
@@ -146,6 +147,7 @@ def _ensemble(method: Method[Any], replicates: list[Path], cohort: TrainingCohor
 
 def _training_cohort(source: CohortArtifact) -> TrainingCohort:
     names = source.table("gene_names")
+    atlas = source.folder / RECORD_FILE
     return TrainingCohort(
         source.profiles,
         source.outcome,
@@ -155,4 +157,5 @@ def _training_cohort(source: CohortArtifact) -> TrainingCohort:
         digest=file_digest(source.folder / "patients.parquet"),
         genes=GeneTable(dict(zip(names["name"], names["symbol"], strict=True))),
         horizons=estimable(source.outcome),
+        atlas=read_one(atlas, AtlasRecord) if atlas.exists() else None,
     )
