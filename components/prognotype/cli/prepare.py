@@ -137,7 +137,8 @@ def init(
         raise InputError("Give --clinical and --layer or, for a study of several cohorts, --cohort.")
     write_new(path, render({"name": name} | draft, [*notes, ATLAS]).encode())
     typer.echo("\n".join([*notes, ATLAS, f"Wrote {path}."]))
-    if left := unfilled(draft):
+    left = unfilled(draft)
+    if left:
         typer.echo(f"Replace FILL_IN at: {', '.join(left)}.")
     typer.echo(f"Check it, then run: prognotype inspect {shlex.quote(str(path))}")
 
@@ -170,9 +171,11 @@ def atlas(
     from prognotype.storage.addresses import local_output
     from prognotype.storage.disk import write_new
 
-    path, specs = local_output(out), [load_study(study) for study in studies]
+    path = local_output(out)
+    specs = [load_study(study) for study in studies]
     require_unused(path)
-    if (suffix := path.suffix.lower()) not in ("", ".tsv", ".txt", ".csv", ".parquet"):
+    suffix = path.suffix.lower()
+    if suffix not in ("", ".tsv", ".txt", ".csv", ".parquet"):
         raise InputError(f"{path}: an atlas is written as .tsv, .csv or .parquet.")
     names = [*KEYS, *(spec.name for spec in specs)]
     if len(set(map(str.casefold, names))) < len(names):

@@ -194,10 +194,13 @@ def same_variants(known: Layer, other: Layer) -> list[tuple[int, int, float]]:
 
 def same_ids(known: Iterable[str], patients: Names, same_as: Mapping[str, str]) -> pd.DataFrame:
     """Each pair of a patient and a ``known`` id that is their own, or one of theirs in ``same_as``."""
-    ids, matches = list(dict.fromkeys([*patients, *same_as])), defaultdict(list)
+    ids = list(dict.fromkeys([*patients, *same_as]))
+    matches_of_person = defaultdict(list)
     for name, match in zip(ids, KnownIds(known).match(ids), strict=True):
-        matches[same_as.get(name, name)].append(match)
-    rows = [(name, match, "id", np.nan) for name in patients for match in matches[same_as.get(name, name)]]
+        matches_of_person[same_as.get(name, name)].append(match)
+    rows = []
+    for name in patients:
+        rows += [(name, match, "id", np.nan) for match in matches_of_person[same_as.get(name, name)]]
     return pd.DataFrame(rows, columns=list(OVERLAP)).astype(OVERLAP).dropna(subset="same_as")
 
 
@@ -209,8 +212,10 @@ def near_identical(known: Profiles, other: Profiles) -> pd.DataFrame:
             for row, twin, share in same_variants(known.layers[name], other.layers[name]):
                 rows.append((other.patients[twin], known.patients[row], f"{name} profile", share))
             continue
-        ours, theirs = (_has_informative_profile(cohort.layers[name]) for cohort in (known, other))
-        originals, candidates = known.patients[ours], other.patients[theirs]
+        ours = _has_informative_profile(known.layers[name])
+        theirs = _has_informative_profile(other.layers[name])
+        originals = known.patients[ours]
+        candidates = other.patients[theirs]
         for reference, scores in _views(known.layers[name].take(ours), other.layers[name].take(theirs)):
             twins, nearest, correlation = _twins(reference, scores)
             evidence = [f"{name} profile"] * len(twins)
@@ -235,7 +240,8 @@ def _views(known: Layer, other: Layer) -> list[tuple[Floats, Floats]]:
     if len(features) < FEWEST_FEATURES:
         return []
     kept = kept.model_copy(update={"features": features[:: -(-len(features) // MOST_COMPARED)]})
-    first, second = kept.select(known), kept.select(other)
+    first = kept.select(known)
+    second = kept.select(other)
     if known.scale == "counts":
         depth = LibrarySize.fit(first)
         first = depth.apply(first)

@@ -75,7 +75,8 @@ def draft_study(
     outcome = draft_outcome(table, ask, endpoint)
     ids = table.ids(id_column.known or table.names[0]).map(patient_id)
     fates = fates_of(table, ids, plain(outcome).get("event", ""))
-    if not samples and id_column.known and (patient := patient_column(table, ids, fates)):
+    patient = patient_column(table, ids, fates) if id_column.known and not samples else None
+    if patient:
         links = {"sample": id_column, "patient": Noted(patient, "Some patients have several samples.")}
         study["samples"] = clinical_block | links | _draft_tissue(table, patient, ask)
         id_column = Noted(patient, "")
@@ -152,7 +153,8 @@ def _draft_tissue(sheet: Table, patient: str | None, ask: Ask | None) -> Block:
     """The sample sheet's keys for tissue and batch."""
     block: Block = {}
     columns = sheet.distinct_names()
-    if tissues := tissue_columns(sheet) or [name for name in columns if words(name) & {"tissue", "type"}]:
+    tissues = tissue_columns(sheet) or [name for name in columns if words(name) & {"tissue", "type"}]
+    if tissues:
         block["tissue"] = only_or_decide(ask, "Which column holds the tissue?", tissues, "It names tissues.")
     if tissues and block["tissue"].known:
         values = sheet.values(block["tissue"].known)

@@ -51,8 +51,9 @@ BLOCK_SAMPLES = 32
 def read_gene_coordinates(file: File) -> pd.DataFrame:
     """``gene``, ``start``, ``end`` and ``strand`` (empty if not given), a row for each locus."""
     table = read_table(file, (*LOCUS_GENE, *CHROMOSOME, *START, *END, "strand"), annotation=True)
-    gene, strand = table.values(table.need(LOCUS_GENE)), table.text("strand") if table.find("strand") else ""
-    loci = _spans(table).assign(gene=gene, strand=strand)
+    loci = _spans(table).assign(
+        gene=table.values(table.need(LOCUS_GENE)), strand=table.values_if_any("strand")
+    )
     loci = loci[(loci["gene"] != "") & (loci["start"] >= 0) & (loci["end"] >= loci["start"])]
     if loci.empty:
         raise table.error("places no gene on the chromosomes 1 to 22, X or Y.")
@@ -175,8 +176,10 @@ def _genes_in(cell: str) -> list[str]:
 def _read_annotation(file: File, genes: tuple[str, ...]) -> pd.DataFrame:
     """Every pair of a probe and a gene. A table of two columns needs no usual names."""
     table = read_table(file, PROBE + genes, annotation=True)
-    if table.find(*genes) is None and len((whole := read_table(file)).names) == 2:
-        return _all_genes(whole.text(whole.names[0]), whole.values(whole.names[1]))
+    if table.find(*genes) is None:
+        whole = read_table(file)
+        if len(whole.names) == 2:
+            return _all_genes(whole.text(whole.names[0]), whole.values(whole.names[1]))
     return _all_genes(table.text(table.need(PROBE)), table.values(table.need(genes)))
 
 

@@ -90,19 +90,36 @@ def read_layer(
     layer, evidence, feature_notes = build_layer(sources, spec, matrix, columns, genes)
     notes += feature_notes
 
-    strangers = {label for label, link in zip(matrix.columns, links, strict=True) if label and not link}
-    if unmatched := sorted(strangers | (tumours.keys() - (linker.patients or tumours.keys()))):
+    unmatched = {label for label, link in zip(matrix.columns, links, strict=True) if label and not link}
+    if linker.patients:
+        # A barcode or a sample sheet can name a patient whom the clinical table lacks.
+        unmatched |= tumours.keys() - linker.patients
+    if unmatched:
         count = counted(len(unmatched), "id")
-        notes.append(f"Left out {count} of no patient in the clinical table: {listing(unmatched, 3)}.")
-    missing, mapped = float(np.mean([np.isnan(row).mean() for row in layer.values[: len(tumours)]])), None
+        notes.append(
+            f"Left out {count} of no patient in the clinical table: {listing(sorted(unmatched), 3)}."
+        )
+    mapped_share = None
     if genes.symbols and layer.kind_traits.names_genes and not are_probes(layer.features):
-        mapped = float(genes.match(layer.features).mapped.mean())
-        notes.append(f"The gene table knows {mapped:.0%} of the features.")
-    burden = np.nansum(matrix.values, axis=0)[columns[: len(tumours)]] if spec.kind == "mutation" else None
-    linked = {patient: link for patient, column in tumours.items() if (link := links[column])}
-    in_file = matrix.address, matrix.orientation, len(matrix.columns)
+        mapped_share = float(genes.match(layer.features).mapped.mean())
+        notes.append(f"The gene table knows {mapped_share:.0%} of the features.")
+    burden = None
+    if spec.kind == "mutation":
+        burden = np.nansum(matrix.values, axis=0)[list(tumours.values())]
+    tumour_links = filter(None, (links[column] for column in tumours.values()))
     return LayerReading(
-        *in_file, layer, linked, [*normals], unmatched, missing, mapped, evidence, notes, burden
+        address=matrix.address,
+        orientation=matrix.orientation,
+        samples=len(matrix.columns),
+        layer=layer,
+        tumours={link.patient: link for link in tumour_links},
+        normals=list(normals),
+        unmatched=sorted(unmatched),
+        missing_share=float(np.mean([np.isnan(row).mean() for row in layer.values[: len(tumours)]])),
+        mapped_share=mapped_share,
+        evidence=evidence,
+        notes=notes,
+        burden=burden,
     )
 
 
@@ -171,7 +188,8 @@ def build_layer(
         scale = "binary"
         notes.append("Its values are all 0 or 1, so it is read as binary.")
     if spec.to_genes and not spec.holds_segments:
-        pairs, probes = gene_level.read_probe_genes(sources, spec.to_genes), counted(len(features), "probe")
+        pairs = gene_level.read_probe_genes(sources, spec.to_genes)
+        probes = counted(len(features), "probe")
         if pairs["gene"].str.isdigit().all():
             pairs = pairs.assign(gene=genes.match(pairs["gene"]).keys).drop_duplicates()
         features, values, used = average_probes(matrix.address, values, features, pairs)
@@ -183,7 +201,8 @@ def build_layer(
 
 
 def _columns_are_known(matrix: Matrix, recognise: Recognise, known_from: str) -> bool:
-    in_rows, in_columns = recognise(matrix.rows), recognise(matrix.columns)
+    in_rows = recognise(matrix.rows)
+    in_columns = recognise(matrix.columns)
     if not in_rows and not in_columns:
         raise NeedsKey(
             f"{matrix.address}: neither its columns, such as {listing(matrix.columns[:3])}, nor its rows, "
@@ -203,8 +222,8 @@ def _choose_samples(
 ) -> tuple[dict[str, int], dict[str, int], list[str]]:
     """The column of each patient's tumour, that of their normal tissue, and notes on the other samples.
 
-    Of several, the first id in alphabetical order counts. Of equal ids, the one with the fewest gaps, and
-    then the one with the largest sum.
+    Of several, the first id in alphabetical order counts. Of equal ids, the one with the fewest missing
+    values, and then the one with the largest sum.
     """
     empty = np.isnan(np.fmax.reduce(matrix.values, axis=0))
     groups: dict[Tissue, dict[str, list[int]]] = {"tumour": {}, "normal": {}, "other": {}}
@@ -223,11 +242,14 @@ def _choose_samples(
         }
 
     notes = []
-    if blank := sorted(matrix.columns[n] for n in np.flatnonzero(empty) if links[n]):
+    blank = sorted(matrix.columns[column] for column in np.flatnonzero(empty) if links[column])
+    if blank:
         notes.append(f"Left out {counted(len(blank), 'sample')} without any value: {listing(blank, 3)}.")
-    if other := sum(map(len, groups["other"].values())):
+    other = sum(map(len, groups["other"].values()))
+    if other:
         notes.append(f"Left out {counted(other, 'sample')} of neither primary tumour nor normal tissue.")
-    if several := sorted(patient for patient, columns in groups["tumour"].items() if len(columns) > 1):
+    several = sorted(patient for patient, columns in groups["tumour"].items() if len(columns) > 1)
+    if several:
         notes.append(
             f"Took the first sample by id for {counted(len(several), 'patient')} with several: "
             f"{listing(several, 3, quote=False)}."

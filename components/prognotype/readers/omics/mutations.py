@@ -1,6 +1,5 @@
 """Mutations by gene from a MAF or another list of variants, and what such a list leaves unsaid."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -17,7 +16,7 @@ from prognotype.readers.omics.genes import GeneTable, match_features
 from prognotype.readers.omics.matrices import Matrix
 from prognotype.readers.omics.variant_classes import is_familiar, is_silent
 from prognotype.readers.problems import listing, quoted
-from prognotype.readers.tabular.cells import tidy
+from prognotype.readers.tabular.cells import name_key
 from prognotype.readers.tabular.files import PARQUET, File, check_shape
 from prognotype.readers.tabular.sheets import Row, open_sheet
 from prognotype.readers.tabular.tables import Table, read_table
@@ -36,7 +35,7 @@ START = ("Start_Position", "start", "chromosome_start", "pos", "position", "star
 STATUS = "Mutation_Status"
 NOT_SOMATIC = ("germline", "loh", "wildtype")
 # ANNOVAR names its columns after the table of genes that it was given, as in ExonicFunc.refGene.
-ANNOVAR_CLASS = re.compile(r"ExonicFunc([._ ]\w+)?", re.IGNORECASE)
+ANNOVAR_CLASS = "exonicfunc"
 NEEDED_COLUMNS = f"If it lists variants, name its columns of gene and class {GENE[0]} and {CLASS[0]}."
 NO_GENE = ("", "Unknown", "NONE", "-")
 # One or two exomes may be as quiet as a panel. Under the second number, only a short list is taken for one.
@@ -160,13 +159,14 @@ def _variant_columns(file: File, spec: FileSpec) -> VariantColumns | None:
     else:
         headers = [] if file.is_frame else open_sheet(file, spec).head
     for header in headers:
-        genes = [name for name in GENE if header.has([name])] if header.has(GENE, CLASS) else []
-        if genes:
-            return VariantColumns(genes[0], next(name for name in CLASS if header.has([name])))
-        for match in filter(None, map(ANNOVAR_CLASS.fullmatch, map(tidy, header.cells))):
-            suffix = match[1] or ""
-            if header.has([f"Gene{suffix}"]):
-                return VariantColumns(f"Gene{suffix}", match[0], f"Func{suffix}")
+        if header.has(GENE, CLASS):
+            gene = next(name for name in GENE if header.has([name]))
+            variant_class = next(name for name in CLASS if header.has([name]))
+            return VariantColumns(gene, variant_class)
+        for key in map(name_key, header.cells):
+            gene_table = key.removeprefix(ANNOVAR_CLASS)
+            if key.startswith(ANNOVAR_CLASS) and header.has([f"Gene.{gene_table}"]):
+                return VariantColumns(f"Gene.{gene_table}", key, f"Func.{gene_table}")
     return None
 
 
