@@ -117,6 +117,16 @@ def test_init_proposes_a_batch_column(small, tmp_path, columns, batch):
     assert yaml.safe_load((tmp_path / "drafts/study.yaml").read_text())["clinical"].get("batch") == batch
 
 
+def test_init_describes_sex_so_that_it_is_not_taken_for_a_subtype(small, tmp_path):
+    small.clinical = small.clinical.assign(Gender=["F", "M"] * 20)
+    small.write()
+    assert prognotype(*INIT) == 0
+    draft = tmp_path / "drafts/study.yaml"
+    assert yaml.safe_load(draft.read_text())["clinical"]["describe"] == ["Gender"]
+    draft.write_text(draft.read_text().replace("FILL_IN", "overall survival"))
+    assert prognotype("inspect", draft) == 0
+
+
 def test_a_tilde_that_no_shell_expanded_is_the_home_folder(tcga, tmp_path, monkeypatch):
     tcga.write()
     monkeypatch.setenv("HOME", str(tmp_path))

@@ -10,6 +10,8 @@ from sklearn.metrics import adjusted_rand_score
 from prognotype.core.cohort import Outcome
 from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.molecular_subtypes import MolecularSubtypes
+from prognotype.prediction.saved import open_model
+from prognotype.prediction.scorer import NO_SUBTYPE, score_samples
 from prognotype.simulation import Scenario, simulate, write_study
 from reports import run, without_counts
 from runs import prognotype
@@ -113,6 +115,16 @@ def test_sex_is_set_aside_and_a_patient_without_the_telling_layer_gets_no_subtyp
     assert labels["patient"].tolist() == cohort.profiles.patients[~lacks].tolist()
     assert adjusted_rand_score(labels["subtype"], simulated.signal[~lacks]) == 1
     assert result.summary["panels"]["subtype-panel"]["agreement"] > 0.95
+
+
+def test_the_scorer_says_why_a_sample_whose_layers_show_no_subtype_gets_none(crossed):
+    saved = open_model(str(crossed[0].folder / "models/molecular-subtypes"))
+    strict = replace(saved, model=saved.model.narrowed(saved.model.recipe, least_distance=1e3))
+    profiles = without_counts(SMALL).profiles.take(np.arange(4))
+    profiles.layers["methylation"].values[:2] = np.nan
+    calls = score_samples(strict, profiles)
+    assert calls["reason"].tolist() == [NO_SUBTYPE] * 2 + [None] * 2
+    assert calls[["subtype", "risk", "probability_0"]].isna().sum().tolist() == [2, 2, 2]
 
 
 def test_a_gradient_has_no_gap_and_its_clusters_are_never_risk_groups(tmp_path):

@@ -34,6 +34,7 @@ from prognotype.transforms.imputation import observed_mean
 ATYPICAL = "the profile is unlike the training tumours (another tissue, platform or unit?)"
 POSITIVE_MEAN_SDS = 3
 NO_FEATURES = "the model found no feature to tell patients apart"
+NO_SUBTYPE = "its layers show none of the subtypes (one is missing, or it is normal tissue)"
 FAR_OFF = "the value is far off the training scale (a code, or another unit?)"
 FOREIGN = (ATYPICAL, OFF_SCALE, TOO_SHALLOW)
 # Enough for every absent gene of the largest panel that still gets a call.
@@ -100,6 +101,7 @@ def score_samples(
     fidelities = {name: layer.fidelity.take(called) for name, layer in judged.items() if layer.fidelity}
 
     table = _calls(saved, usable, used[called], fidelities).set_axis(called)
+    reasons[called[table["subtype"].isna()]] = NO_SUBTYPE
     table = table.reindex(range(len(profiles))).astype({"subtype": "Int64"})
     table.insert(0, "sample", profiles.patients)
     table.insert(4, "coverage", coverage.min(axis=1).fillna(0) if saved.card.features else np.nan)
@@ -299,7 +301,7 @@ def _calls(
         if training.confidence is not None:
             expected = replace(calls, risk=expected_risk).take(rows)
             table.loc[rows, "confidence"] = _repeated(training.confidence, scale, expected, correlation[rows])
-    return table
+    return table[calls.is_called].reindex(table.index)
 
 
 def _repeated(

@@ -94,7 +94,7 @@ def variables_in_rows(table: Table) -> list[str]:
 
 
 def draft_covariates(table: Table) -> Block:
-    """Age and stage, where one column plainly is each, and the rows that GDC says are the primary disease."""
+    """Age, stage and sex, where one column plainly is each, and GDC's rows of the primary disease."""
     covariates = {}
     for name, usual in (("age", AGE_COLUMNS), ("stage", STAGE_COLUMNS)):
         columns = [column for column in map(table.find, usual) if column and _is_filled(table, column)][:1]
@@ -102,6 +102,11 @@ def draft_covariates(table: Table) -> Block:
         if len(columns) == 1:
             covariates[name] = columns[0]
     block = {"covariates": Noted(covariates, "Name: column, for each covariate of the adjusted models.")}
+    sex = [
+        name for name in table.distinct_names() if words(name) & {"sex", "gender"} and _is_filled(table, name)
+    ]
+    if sex:
+        block["describe"] = Noted(sex[:1], "Enters no model. With it, sex is not mistaken for a subtype.")
     if table.find(GDC_PRIMARY):
         block["keep"] = Noted({GDC_PRIMARY: ["true"]}, "GDC also lists a patient's other diagnoses.")
     return block
