@@ -179,7 +179,7 @@ def test_cycles_are_refused_until_declared(models):
     model = models["log CPM"]["panel"]
     logged = UNITS["log CPM"][1](NEW[:40])
     for options in ({}, {"scale_within_cohort": True}):
-        with pytest.raises(InputError, match=r"look like qPCR cycles.*mrna\.scale=ct"):
+        with pytest.raises(InputError, match=r"look like qPCR cycles.*`scale: ct`"):
             predict(model, 36 - logged, **options)
     with pytest.raises(InputError, match="no exact conversion"):
         predict(model, 36 - logged, "ct")

@@ -56,6 +56,7 @@ class Judgement:
     """One model in one cohort: its ``row`` of the table ``external``, and its parts of the other ``TABLES``.
 
     ``poolable`` has the estimates of those patients who are in no earlier cohort, if they are enough.
+    ``notes`` name the model's features that the cohort lacks.
     """
 
     cohort: NewCohort
@@ -63,6 +64,7 @@ class Judgement:
     row: Row
     tables: Tables = field(default_factory=dict)
     poolable: Estimates | None = None
+    notes: tuple[str, ...] = ()
 
     def noting(self, **columns: object) -> "Judgement":
         """The same, with these values in its row."""
@@ -92,7 +94,7 @@ def judge_model(
     judgement = judge_calls(usable, new, saved.card.method, in_depth=in_depth)
     normals = _normal_tissue(saved, new.cohort) if scored.scaling == "as_measured" else []
     tables = judgement.tables | {"external_calls": conform(CALLS, [calls, *normals])}
-    return replace(judgement.noting(**row), tables=tables)
+    return replace(judgement.noting(**row), tables=tables, notes=scored.notes)
 
 
 def judge_calls(calls: pd.DataFrame, new: NewCohort, method: str, *, in_depth: bool = True) -> Judgement:

@@ -84,7 +84,7 @@ def validate_saved_model(request: ValidationRequest) -> Validation:
     about = {
         "overlap_check": evidence.overlap_check,
         "tissue_checked": any(layer.limits.typicality for layer in saved.training.references.values()),
-        "notes": {name: reading.notes for name, reading in readings.items()},
+        "notes": {one.cohort.name: [*one.notes, *readings[one.cohort.name].notes] for one in judgements},
     }
     inputs = {file: digest for reading in readings.values() for file, digest in reading.inputs.items()}
     return Validation(saved, list(readings), endpoint, tables, about, inputs)

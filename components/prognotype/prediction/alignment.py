@@ -164,12 +164,11 @@ def _refuse_reversed(name: str, reference: Reference, layer: Layer, values: Floa
     if layer.scale == "ct":
         raise ReversedValues(
             f"Layer {name}: the values are declared as qPCR cycles, but seem to rise with abundance: read as "
-            "cycles, the genes that were highest in training are lowest. Declare the scale as log."
+            "cycles, the genes that were highest in training are lowest. Give the layer `scale: log`."
         )
     raise ReversedValues(
         f"Layer {name}: the values look like qPCR cycles (Ct), in which more means less: {sign}. Read as "
-        f"{layer.scale}, they would reverse every call. Declare them with `scale: ct` in the study file, or "
-        f"with --set {name}.scale=ct."
+        f"{layer.scale}, they would reverse every call. Give the layer `scale: ct`."
     )
 
 

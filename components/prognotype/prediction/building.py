@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from prognotype.artifacts.cohort import FileLayout
-from prognotype.core.arrays import Mask, Names
+from prognotype.core.arrays import Integers, Mask, Names
 from prognotype.core.cohort import Outcome, Profiles
 from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Calls, Features
@@ -35,7 +35,6 @@ from prognotype.prediction.portable import Portable
 from prognotype.prediction.rare_levels import without_rare_names
 from prognotype.prediction.reference import NO_LIMITS, Reference
 from prognotype.prediction.saved import Card, SavedModel, Training
-from prognotype.prediction.typicality import FEWEST_FEATURES
 from prognotype.readers.atlas.record import AtlasRecord
 from prognotype.readers.omics.genes import GeneTable
 from prognotype.transforms.clipped_scores import ClippedScores, panel_step
@@ -49,6 +48,7 @@ class TrainingCohort:
     """The patients whom a run's models were fitted to, and what a model's card says of them.
 
     ``digest`` identifies the cohort. ``horizons`` are those that its follow-up supports: days by name.
+    ``strata`` are the batches or cohorts within which the models were fitted.
     """
 
     profiles: Profiles
@@ -60,6 +60,7 @@ class TrainingCohort:
     genes: GeneTable = field(default_factory=GeneTable)
     horizons: dict[str, float] = field(default_factory=dict)
     atlas: AtlasRecord | None = None
+    strata: Integers | None = None
     _references: dict[tuple[str, ...], Reference] = field(default_factory=dict)
     _covariations: dict[tuple[str, ...], Covariation] = field(default_factory=dict)
     _applied: dict[str, tuple[Recipe[Any], Features, Mask]] = field(default_factory=dict)
@@ -101,10 +102,15 @@ class TrainingCohort:
             )
         return self._covariations[key]
 
+    @property
+    def stratified_outcome(self) -> Outcome:
+        """The outcomes as the models were fitted to them."""
+        return replace(self.outcome, strata=self.strata)
+
     @cached_property
     def halves(self) -> SeparateHalves:
         """The models of separate patients that calibrate every risk score's confidence."""
-        return SeparateHalves.fit(*self._components, self.outcome)
+        return SeparateHalves.fit(*self._components, self.stratified_outcome)
 
     @cached_property
     def _components(self) -> tuple[Features, Features]:
@@ -238,7 +244,9 @@ def _confidence(
     is_risk_groups = left_out.cuts is not None
     if not folds:
         return None
-    if (is_risk_groups or method.trains_on_survival) and not shows_signal(_held_out(folds), cohort.outcome):
+    if (is_risk_groups or method.trains_on_survival) and not shows_signal(
+        _held_out(folds), cohort.stratified_outcome
+    ):
         return None
     if not is_risk_groups:
         return Confidence.between_folds(folds)
@@ -257,14 +265,14 @@ def _partial_scores(
     references: dict[str, Reference],
     cohort: TrainingCohort,
 ) -> dict[str, PartialScore]:
-    """For each wide layer in which the ``saved`` form of the model is one weight per feature."""
+    """For each layer in which the ``saved`` form of the model is one weight per feature."""
     if not isinstance(saved.recipe, Components):
         return {}
     without_covariates = left_out.model_copy(update={"covariates": 0 * left_out.covariates})
     scores = {}
     for name, reference in references.items():
         loadings = saved.recipe.steps[name].loadings
-        if loadings.shape[1] != 1 or len(loadings) < FEWEST_FEATURES:
+        if loadings.shape[1] != 1:
             continue
         alone, _ = model.call(without_covariates.only((name,)))
         if alone.cuts is None:

@@ -14,6 +14,7 @@ from prognotype.core.splits import Split
 from prognotype.prediction.confidence import Confidence, ToWhole
 from prognotype.statistics.horizons import event_probability
 from prognotype.statistics.ridge import ridge_cox
+from prognotype.statistics.strata import centred_within
 
 PERCENTILES = np.linspace(0, 100, 201)
 SLOPE_PENALTY = 1e-3
@@ -57,7 +58,9 @@ def shows_signal(held_out: HeldOutRisks, outcome: Outcome) -> bool:
     rows, scores = _centred(held_out, np.ones(len(outcome), dtype=bool))
     means = pd.Series(scores).groupby(rows).mean()
     scored = outcome.take(means.index.to_numpy())
-    return bool(scored.event.any() and score_z(means.to_numpy()[:, None], scored)[0] >= LEAST_SIGNAL)
+    # A risk that only tells batches apart is no signal.
+    risks = centred_within(means.to_numpy()[:, None], scored.strata)
+    return bool(scored.event.any() and score_z(risks, scored)[0] >= LEAST_SIGNAL)
 
 
 def _centred(held_out: HeldOutRisks, patients: Mask) -> tuple[Integers, Floats]:

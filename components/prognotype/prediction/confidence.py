@@ -197,6 +197,7 @@ class Confidence(Fitted):
         comparisons = []
         for (split, calls), (other_split, other) in permutations(folds, 2):
             rows = np.intersect1d(split.held_out, other_split.held_out) if is_repeated else split.held_out
+            rows = rows[calls.is_called[rows] & other.is_called[rows]]
             unshared = np.setdiff1d(split.training, other_split.training).size / split.training.size
             if len(rows) and unshared:
                 terms, repeated = _compare(calls, other, rows)

@@ -1,7 +1,7 @@
 """The one policy on how a whole cohort's values reach a model's scale. It reads no outcome."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import pandas as pd
@@ -38,12 +38,13 @@ class ScoredCohort:
     """``calls`` is the table of ``score_samples``.
 
     ``unlike_training`` is set only where the policy itself chose to rank. It counts the samples that could
-    not be called as measured.
+    not be called as measured. ``notes`` name the model's features that the cohort lacks.
     """
 
     calls: pd.DataFrame
     scaling: Scaling
     unlike_training: int | None = None
+    notes: tuple[str, ...] = ()
 
     @property
     def ranks_only(self) -> bool:
@@ -61,22 +62,20 @@ def score_cohort(saved: SavedModel, profiles: Profiles, choice: ScalingChoice) -
         raise CannotScore(f"the cohort lacks the layer {', '.join(layers)}")
 
     if choice.references:
-        ranks_the_rest = bool(choice.within_cohort)
-        calls = score_samples(saved, profiles, scale_within_cohort=ranks_the_rest, against=choice.references)
-        return ScoredCohort(calls, "reference")
+        return _scored(saved, profiles, "reference", choice)
     if choice.within_cohort:
-        return ScoredCohort(score_samples(saved, profiles, scale_within_cohort=True), "within_cohort")
+        return _scored(saved, profiles, "within_cohort", choice)
     if choice.within_cohort is False:
         return _as_measured(saved, profiles)
     if _ranks_by_design(saved):
-        return ScoredCohort(_ranked(saved, profiles), "within_cohort")
+        return _ranked(saved, profiles)
     if not has_model_scale(saved, profiles):
-        return ScoredCohort(_ranked(saved, profiles), "within_cohort", unlike_training=len(profiles))
+        return replace(_ranked(saved, profiles), unlike_training=len(profiles))
     measured = _as_measured(saved, profiles)
     unlike = int(refused_for(measured.calls["reason"], *FOREIGN).sum())
     if unlike <= len(profiles) / 2 or len(profiles) < FEWEST_TO_SCALE:
         return measured
-    return ScoredCohort(_ranked(saved, profiles), "within_cohort", unlike_training=unlike)
+    return replace(_ranked(saved, profiles), unlike_training=unlike)
 
 
 def lacking_covariates(saved: SavedModel, profiles: Profiles) -> list[str]:
@@ -97,14 +96,21 @@ def _ranks_by_design(saved: SavedModel) -> bool:
 def _as_measured(saved: SavedModel, profiles: Profiles) -> ScoredCohort:
     if not has_model_scale(saved, profiles):
         raise CannotScore("its values are not on the model's scale, so they cannot be used as measured")
-    return ScoredCohort(score_samples(saved, profiles), "as_measured")
+    return _scored(saved, profiles, "as_measured", ScalingChoice())
 
 
-def _ranked(saved: SavedModel, profiles: Profiles) -> pd.DataFrame:
+def _ranked(saved: SavedModel, profiles: Profiles) -> ScoredCohort:
     for name in saved.training.references:
         layer = profiles.layers.get(name)
         if layer is None or layer.scale_traits.is_binary:
             continue
         if layer.present.sum() < FEWEST_TO_SCALE:
             raise CannotScore(f"it has fewer than the {FEWEST_TO_SCALE} patients needed to scale its values")
-    return score_samples(saved, profiles, scale_within_cohort=True)
+    return _scored(saved, profiles, "within_cohort", ScalingChoice(within_cohort=True))
+
+
+def _scored(saved: SavedModel, profiles: Profiles, scaling: Scaling, choice: ScalingChoice) -> ScoredCohort:
+    notes: list[str] = []
+    ranks = bool(choice.within_cohort)
+    calls = score_samples(saved, profiles, scale_within_cohort=ranks, against=choice.references, notes=notes)
+    return ScoredCohort(calls, scaling, notes=tuple(notes))

@@ -39,6 +39,7 @@ FAR_OFF = "the value is far off the training scale (a code, or another unit?)"
 FOREIGN = (ATYPICAL, OFF_SCALE, TOO_SHALLOW)
 # Enough for every absent gene of the largest panel that still gets a call.
 MOST_NAMED = 40
+SCORE_PART_OF_A_LAYER = ("compact-rsc", "compact-rsc+clinical", "ridge-cox")
 
 
 @dataclass(frozen=True)
@@ -221,6 +222,8 @@ def _absence_notes(saved: SavedModel, name: str, judged: JudgedLayer, given: Lay
     if judged.fidelity:
         correlation = _rounded_down(float(np.median(judged.fidelity.correlation[present])))
         note += f" The score from the rest is expected to correlate {correlation:.2f} with the whole one."
+    elif saved.training.references[name].unit is None and saved.card.method in SCORE_PART_OF_A_LAYER:
+        note += " If trained again with this release, the model can make up for absent features."
     absent_genes = set(saved.genes.match(absent).keys)
     for feature in given.features if saved.genes.ambiguous else ():
         owners = saved.genes.ambiguous.get(feature.upper(), ())

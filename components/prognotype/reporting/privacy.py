@@ -7,7 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from prognotype.artifacts.results import StoredResult
-from prognotype.core.cohort import SMALLEST_SHOWN_LEVEL as SMALLEST_SHOWN_LEVEL
+from prognotype.core.cohort import SMALLEST_SHOWN_LEVEL
 
 ID_TABLES = ("outcomes", "removed", "external_calls", "external_shared")
 # A note counts patients, samples or clinical values, and then lists some after a colon.

@@ -9,7 +9,7 @@ from prognotype.artifacts.cohort import FileLayout, write_cohort, write_patients
 from prognotype.artifacts.fitted import write_fitted
 from prognotype.artifacts.folder import ArtifactWriter
 from prognotype.artifacts.schemas import conform
-from prognotype.core.cohort import BATCH
+from prognotype.core.cohort import BATCH, SMALLEST_SHOWN_LEVEL
 from prognotype.core.plan import Plan, RunOptions
 from prognotype.core.shuffles import draw_shuffles, make_strata
 from prognotype.core.splits import cohort_numbers, first_rows, make_splits
@@ -22,7 +22,6 @@ from prognotype.readers.cohort.external import check_external_layers, read_exter
 from prognotype.readers.cohort.understood import understood_table
 from prognotype.readers.pooled.study import load_any_study
 from prognotype.readers.pooled.survey import survey_any_study
-from prognotype.reporting.privacy import SMALLEST_SHOWN_LEVEL
 
 
 def ingest(
@@ -98,8 +97,7 @@ def _write_genes(writer: ArtifactWriter, reading: Reading) -> None:
         writer.table(f"layers/{number}/genes", table)
     annotated = [pairs.assign(layer=name) for name, pairs in reading.feature_genes.items()]
     writer.table("feature_genes", conform(dict.fromkeys(["layer", "feature", "gene"], "object"), annotated))
-    names = sorted(pair for pair in reading.genes.symbols.items() if pair[1] in measured)
-    writer.table("gene_names", pd.DataFrame(names, columns=["name", "symbol"]))
+    writer.table("gene_names", reading.genes.only(measured).to_frame())
     sets = [
         (collection, name, sorted(genes))
         for collection, members in reading.gene_sets.items()

@@ -5,6 +5,7 @@ import pandas as pd
 from prognotype.artifacts.findings import MOLECULAR
 from prognotype.artifacts.other_cohorts import MODEL_GROUPS
 from prognotype.artifacts.results import Row, StoredResult, records
+from prognotype.core.cohort import SMALLEST_SHOWN_LEVEL
 from prognotype.core.study import DAYS_IN, TimeUnit
 from prognotype.reporting.curves import time_unit
 from prognotype.reporting.drawing import INK, label
@@ -17,7 +18,7 @@ from prognotype.reporting.groups import (
     reported_groups,
     saved_k,
 )
-from prognotype.reporting.privacy import SMALLEST_SHOWN_LEVEL, rare_levels
+from prognotype.reporting.privacy import rare_levels
 from prognotype.reporting.sections import Figures, section
 from prognotype.reporting.wording import ABSENT, counted, number, percent, significant, upper_first
 

@@ -6,9 +6,9 @@ from matplotlib.ticker import MaxNLocator
 
 from prognotype.artifacts.findings import ReleasedSeparation
 from prognotype.artifacts.results import Row, StoredResult
+from prognotype.core.cohort import SMALLEST_SHOWN_LEVEL
 from prognotype.reporting.drawing import INK, MOST_VECTOR_MARKS, panels, with_legend, zoom
 from prognotype.reporting.groups import Groups, method_groups, reported_groups
-from prognotype.reporting.privacy import SMALLEST_SHOWN_LEVEL
 from prognotype.reporting.sections import Figures, section
 
 ROUNDING = 1e-5

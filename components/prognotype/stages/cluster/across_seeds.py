@@ -146,7 +146,6 @@ def _ensemble(method: Method[Any], replicates: list[Path], cohort: TrainingCohor
 
 
 def _training_cohort(source: CohortArtifact) -> TrainingCohort:
-    names = source.table("gene_names")
     atlas = source.folder / RECORD_FILE
     return TrainingCohort(
         source.profiles,
@@ -155,7 +154,8 @@ def _training_cohort(source: CohortArtifact) -> TrainingCohort:
         study=source.plan.study_name,
         endpoint=source.plan.endpoint,
         digest=file_digest(source.folder / "patients.parquet"),
-        genes=GeneTable(dict(zip(names["name"], names["symbol"], strict=True))),
+        genes=GeneTable.from_frame(source.table("gene_names")),
         horizons=estimable(source.outcome),
         atlas=read_one(atlas, AtlasRecord) if atlas.exists() else None,
+        strata=source.fitting_strata,
     )
