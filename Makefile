@@ -48,13 +48,15 @@ test-image: install ## Build the CPU image and run each task in it (needs root, 
 benchmark: install $(PEER)/installed ## Time the product beside its baselines (all, or just PARTS="peer small")
 	$(BIN)/python benchmarks/speed.py $(PARTS) --data "$(DATA)" --peer $(PEER)/bin/python
 
-$(PEER)/installed: requirements.lock
+# The peers are for benchmarks only, and have a venv of their own.
+$(PEER)/installed: requirements.lock Makefile
 	$(PYTHON) -m venv $(PEER)
-	$(PEER)/bin/python -m pip install --quiet --constraint requirements.lock mofapy2==0.7.5 lifelines
+	$(PEER)/bin/python -m pip install --quiet --constraint requirements.lock mofapy2==0.7.5 scikit-survival lifelines
 	touch $@
 
-accuracy: install ## Give the held-out C on every study under DATA that has fixed folds
+accuracy: install $(PEER)/installed ## Give the held-out C of every study under DATA with fixed folds or several cohorts
 	$(BIN)/python benchmarks/accuracy.py "$(DATA)"
+	$(BIN)/python benchmarks/cohorts.py accuracy "$(DATA)" $(PEER)/bin/python
 
 lint: install ## Check style, types and import rules
 	$(BIN)/ruff check .

@@ -16,7 +16,9 @@ from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.folder import read_table
 from prognotype.artifacts.subtypes import of_schemes
 from prognotype.core.plan import RunOptions
-from prognotype.readers.study import load_study
+from prognotype.core.study import Study
+from prognotype.readers.pooled.study import load_any_study
+from prognotype.readers.study import top_level_keys
 from prognotype.stages.cluster import cluster
 from prognotype.stages.ingest import ingest
 from prognotype.stages.preprocess import preprocess
@@ -27,12 +29,13 @@ METHODS = ("compact-rsc", "ridge-cox", "clinical-cox", "compact-rsc+clinical")
 
 def suite(folder: Path) -> dict[str, Path]:
     studies = sorted(folder.rglob("study.yaml"))
-    return {study.parent.name: study for study in studies if load_study(str(study)).folds}
+    return {study.parent.name: study for study in studies if "folds" in top_level_keys(str(study))}
 
 
 def held_out_calls(study: Path, methods: tuple[str, ...]) -> pd.DataFrame:
     """Each held-out patient's risk, as the mean over seeds, beside their outcome."""
-    has_covariates = bool(load_study(str(study)).clinical.covariates)
+    spec = load_any_study(str(study))
+    has_covariates = isinstance(spec, Study) and bool(spec.clinical.covariates)
     methods = tuple(method for method in methods if has_covariates or "clinical" not in method)
     with tempfile.TemporaryDirectory() as scratch:
         cohort, features, parts = Path(scratch, "cohort"), Path(scratch, "features"), []

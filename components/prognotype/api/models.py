@@ -50,6 +50,7 @@ class Model:
         scales: Mapping[str, DeclaredScale] | None = None,
         scale_within_cohort: bool = False,
         reference: Mapping[str, pd.DataFrame | Address] | None = None,
+        platform: str | None = None,
     ) -> pd.DataFrame:
         """The table that ``prognotype predict`` writes: a row per sample, with a call or a ``reason``.
 
@@ -66,6 +67,8 @@ class Model:
             For another platform: rank each feature among these samples, of which there must be 20.
         reference
             For another platform, by layer: 20 or more of its tumours, against which each sample is scaled.
+        platform
+            For a model of several cohorts, the one that was measured as these samples were.
         """
         if unknown := set(scales or ()) - {*layers, *self.features}:
             raise InputError(f"scales: no layer {min(unknown)!r}. The layers given are {', '.join(layers)}.")
@@ -82,7 +85,12 @@ class Model:
             elif clinical is not None:
                 table = {"path": os.fspath(clinical)}
             prediction = predict_files(
-                self._saved, files, table, scale_within_cohort=scale_within_cohort, references=references
+                self._saved,
+                files,
+                table,
+                scale_within_cohort=scale_within_cohort,
+                references=references,
+                platform=platform,
             )
         for note in prediction.notes:
             logger.info(note)

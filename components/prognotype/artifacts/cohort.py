@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from prognotype.artifacts.folder import ArtifactWriter, read_matrix, read_table
@@ -196,6 +197,12 @@ class CohortArtifact(StoredPatients):
         return [split for split in self.splits if split.scheme == self.plan.scheme]
 
     @cached_property
+    def outcome(self) -> Outcome:
+        """Each patient's follow-up and event. Several cohorts are its strata, in every test and fit."""
+        outcome = super().outcome
+        return replace(outcome, strata=self.cohort_numbers) if self.plan.cohorts else outcome
+
+    @cached_property
     def cohort_numbers(self) -> Integers:
         """Each patient's place among the plan's ``cohorts``. It is 0 in a study of one."""
         return cohort_numbers(self.descriptors, self.plan.cohorts)
@@ -247,6 +254,13 @@ class CohortArtifact(StoredPatients):
             collection: dict(zip(sets["set"], map(frozenset, sets["genes"]), strict=True))
             for collection, sets in self.table("gene_sets").groupby("collection", sort=False)
         }
+
+    def with_cohorts(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table of patients with the ``cohort`` of each, in a study of several."""
+        if not self.plan.cohorts:
+            return table
+        cohorts = pd.Series(np.array(self.plan.cohorts, dtype=object)[self.cohort_numbers], self.patients)
+        return table.assign(cohort=table["patient"].map(cohorts))
 
     def genes(self, layer: str) -> pd.DataFrame:
         """A row per feature, in the layer's order: the ``key`` that gene sets use, and ``symbol`` or null."""

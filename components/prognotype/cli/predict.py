@@ -43,6 +43,10 @@ def predict(
             "case mix like the training cohort's.",
         ),
     ] = False,
+    platform: Annotated[
+        str | None,
+        option("COHORT", "For a model of several cohorts: the one measured as these samples were."),
+    ] = None,
     settings: Annotated[
         list[str] | None, option("NAME.KEY=VALUE", "A study-file key of a layer, or of clinical.", "--set")
     ] = None,
@@ -68,7 +72,12 @@ def predict(
 
     try:
         prediction = predict_files(
-            open_model(model), layers, table, scale_within_cohort=scale_within_cohort, references=references
+            open_model(model),
+            layers,
+            table,
+            scale_within_cohort=scale_within_cohort,
+            references=references,
+            platform=platform,
         )
     except InputError as error:
         # The readers name the remedy as a key of the study file, in backticks.

@@ -39,7 +39,7 @@ def label_tables(run: Run) -> Tables:
     technical = technical_variables(study.profiles, subtype.fillna(subtype.mean()).fillna(0).to_numpy())
     return {
         "clinical": clinical.set_axis(pd.Index(study.patients, name="patient")).reset_index(),
-        "patient_subtypes": patients.assign(day=outcome.time, event=outcome.event),
+        "patient_subtypes": study.with_cohorts(patients.assign(day=outcome.time, event=outcome.event)),
         "survival_curves": survival_curves(labels, study.outcome),
         "characteristics": characteristics(labels, variables),
         "confounding": confounding(labels, variables.join(technical, lsuffix=" (clinical)")),

@@ -13,7 +13,7 @@ from scipy.special import stdtrit
 
 from prognotype.artifacts.schemas import conform, schema
 from prognotype.core.arrays import Floats, Integers
-from prognotype.core.cohort import BATCH, SITE, Outcome
+from prognotype.core.cohort import BATCH, COHORT, SITE, Outcome
 from prognotype.evaluation.shuffle_tests import WIDEST_NULL, HeldOut
 from prognotype.statistics.kaplan_meier import Z
 from prognotype.statistics.regression import fit_cox, proportional_hazards_p
@@ -127,11 +127,12 @@ def _widening(calls: HeldOut, variables: pd.DataFrame, subtypes: list[int]) -> F
 
 
 def univariable(covariates: pd.DataFrame, descriptors: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
-    """A Cox model of each clinical variable alone, in all the patients who have it, and without strata.
+    """A Cox model of each clinical variable alone, in all the patients who have it, within their cohorts.
 
     Batch, site and other described columns of many levels, such as an id, are left out.
     """
-    described = descriptors.drop(columns=[BATCH, SITE, *covariates], errors="ignore")
+    strata = [] if outcome.strata is None else [COHORT]
+    described = descriptors.drop(columns=[*strata, BATCH, SITE, *covariates], errors="ignore")
     many = [name for name in described.select_dtypes("category") if described[name].nunique() > MOST_LEVELS]
     parts = []
     for name, values in covariates.join(described.drop(columns=many)).items():
@@ -143,7 +144,7 @@ def univariable(covariates: pd.DataFrame, descriptors: pd.DataFrame, outcome: Ou
             is_free = name not in covariates and values.dtype != "category"
             if is_free and (unit := 10 ** np.floor(np.log10(3 * values.std()))) != 1:
                 columns = [_Column(columns[0].values / unit, f"per {unit:g}", name)]
-            parts.append(_fit(columns, covariates[[]], outcome, rows, 0 * rows))
+            parts.append(_fit(columns, covariates[[]], outcome, rows, outcome.stratum_codes[rows]))
     return conform(UNIVARIABLE, parts)
 
 

@@ -17,6 +17,7 @@ from prognotype.core.arrays import Mask, Names
 from prognotype.core.fitted import Calls
 from prognotype.core.splits import Scheme, Split
 from prognotype.evaluation.shuffle_tests import HeldOut, position
+from prognotype.methods.registry import method_types
 from prognotype.prediction.calibration import FoldCalls
 from prognotype.prediction.saved import read_confidence
 from prognotype.transforms.technical import Followed, followed_variables
@@ -178,8 +179,17 @@ class Run:
 
     @cached_property
     def held_out(self) -> pd.DataFrame:
-        """Every method's consensus calls of held-out patients."""
-        return self.predictions[self.predictions["seed"].isna() & self.predictions["role"].isin(["held_out"])]
+        """Every method's voted calls of held-out patients.
+
+        A method that needs covariates is not judged in a cohort that has none.
+        """
+        calls = self.predictions[
+            self.predictions["seed"].isna() & self.predictions["role"].isin(["held_out"])
+        ]
+        cohorts = self.study.cohort_numbers
+        with_covariates = np.unique(cohorts[self.study.covariates.notna().any(axis=1)])
+        needing = [name for name, kind in method_types().items() if kind.needs_covariates]
+        return calls[~calls["method"].isin(needing) | np.isin(cohorts[calls["row"]], with_covariates)]
 
     @cached_property
     def apparent(self) -> pd.DataFrame:

@@ -32,6 +32,8 @@ from prognotype.statistics.logrank import crossing_logrank_p, logrank_p
 
 # Held-out calls must recover the whole cohort's groups at this ARI: halfway from chance to full agreement.
 LEAST_RECOVERY = 0.5
+# In a held-out cohort, fewer patients than this could be outliers. A judgement.
+FEWEST_TO_RECUR = 3
 # Hazards are said to cross where the test that sees this has a p this much smaller than the log-rank p.
 CROSSING = 0.02
 # Cramér's V. Three equal risk groups reach it if the highest holds all of a side of a ninth of the patients.
@@ -125,10 +127,21 @@ def _finding(run: Run, labels: pd.DataFrame) -> MolecularSubtypes:
         finding["reason"] = f"The study fixed k, and only {len(proved)} of the {k - 1} cuts lie in a gap."
     elif recovery < LEAST_RECOVERY:
         finding["reason"] = "A gap was found, but fits to other patients did not find the same groups."
+    elif study.plan.cohorts and not _each_recurs(
+        whole[rows].to_numpy(), subtypes, study.cohort_numbers[rows]
+    ):
+        finding["reason"] = "A gap was found, but not every group recurred in two cohorts that were held out."
     else:
         finding["structure"] = "distinct"
         finding |= _beside_risk(run, rows, subtypes)
     return MolecularSubtypes.model_validate(finding)
+
+
+def _each_recurs(whole: Integers, held_out: Integers, cohorts: Integers) -> bool:
+    """Whether each of the ``whole`` study's subtypes recurs in two cohorts that were held out."""
+    agreeing = pd.Series(whole == held_out).groupby([whole, cohorts]).agg(["sum", "mean"])
+    recurs = (agreeing["sum"] >= FEWEST_TO_RECUR) & (agreeing["mean"] >= LEAST_RECOVERY)
+    return bool((recurs.groupby(level=0).sum() >= 2).all())
 
 
 def _followed_by_primary(run: Run, artefacts: pd.DataFrame) -> list[str]:

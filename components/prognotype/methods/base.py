@@ -11,11 +11,12 @@ import pandas as pd
 
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.folder import Tables
-from prognotype.core.arrays import Floats, Integers
+from prognotype.core.arrays import Floats, Integers, Names
 from prognotype.core.cohort import Layer, Outcome, Profiles
 from prognotype.core.errors import FitFailure
 from prognotype.core.fitted import Calls, Embedding, Encoder, Features, Subtyper
 from prognotype.core.plan import Record
+from prognotype.core.platforms import LEAST_SHARE_OF_COHORTS
 from prognotype.core.splits import Split
 from prognotype.methods.ensemble import Ensemble, ModelTypes
 from prognotype.transforms.recipe import Recipe
@@ -140,6 +141,19 @@ class Method(ModelTypes, ABC, Generic[Settings]):
     def technical_variables(self, study: CohortArtifact, rows: Integers) -> pd.DataFrame | None:
         """What a fit to the patients in ``rows`` must know besides their features, such as the batch."""
         return None
+
+    def features_read(self, profiles: Profiles, split: Split, tables: Tables) -> dict[str, Names]:
+        """By layer of a study of several cohorts, the features of the fit that held one of them out.
+
+        ``tables`` are those of this method's fits. Override this if a fit reads fewer than its cohorts share.
+        """
+        layers = profiles.layers if self.recipe.uses_omics else {}
+        shared = {}
+        for name, layer in layers.items():
+            assert layer.platforms is not None
+            share = layer.platforms.take(split.training).share_measuring(layer.features)
+            shared[name] = layer.features[share >= LEAST_SHARE_OF_COHORTS]
+        return shared
 
     def for_saving(self, model: Ensemble) -> Ensemble:
         """A model that makes the same calls. Override this to drop what new patients will not need."""

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from prognotype.core.arrays import Floats, Integers, Mask, Names
-from prognotype.core.cohort import BATCH, SITE, Layer, Profiles, has_layer
+from prognotype.core.cohort import BATCH, COHORT, SITE, Layer, Profiles, has_layer
 from prognotype.transforms.imputation import observed_mean
 from prognotype.transforms.technical import logged, measurements, sampled_features
 
 SEX = "sex"
 NORMAL_TISSUE = "normal tissue"
 # A split that equals one of these is set aside, however plain it is.
-NEVER_SUBTYPES = (BATCH, SEX, NORMAL_TISSUE)
+NEVER_SUBTYPES = (COHORT, BATCH, SEX, NORMAL_TISSUE)
 
 SEX_COLUMN = re.compile(r"(?<![a-z])(sex|gender|(fe)?male)(?![a-z])", re.IGNORECASE)
 SEX_LEVELS = ({"m", "f"}, {"male", "female"}, {"man", "woman"}, {"men", "women"})
@@ -47,14 +47,16 @@ def lookalikes(
 ) -> pd.DataFrame:
     """A row for each patient of ``rows``, which no other patient has any effect on.
 
-    Batch, sex, normal tissue and source site are categories, where known. The other columns are positive
-    quantities of the assay, such as the sequencing depth.
+    Cohort, batch, sex, normal tissue and source site are categories, where known. The other columns are
+    positive quantities of the assay, such as the sequencing depth.
     """
     clinical = profiles.covariates.join(descriptors, rsuffix=" (described)").iloc[rows].reset_index(drop=True)
     others = np.delete(profiles.patients, rows)
     their_normals = {name: layer.take(~np.isin(donors, others)) for name, (donors, layer) in normals.items()}
     sex = _declared_sex(clinical)
+    is_pooled = any(layer.platforms for layer in profiles.layers.values())
     categories = {
+        COHORT: clinical.get(COHORT) if is_pooled else None,
         BATCH: clinical.get(BATCH),
         SEX: _expresses_y(profiles, rows) if sex is None else sex,
         NORMAL_TISSUE: _declared_normal(clinical) | _resembles_normals(profiles, their_normals, rows),

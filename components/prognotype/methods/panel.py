@@ -16,6 +16,7 @@ from prognotype.core.arrays import Floats, Integers, Mask, Names
 from prognotype.core.cohort import Layer, Outcome, Profiles
 from prognotype.core.errors import FitFailure, InputError
 from prognotype.core.fitted import Calls, Embedding, Features
+from prognotype.core.platforms import Platforms
 from prognotype.core.splits import FOLDS, Split
 from prognotype.methods.base import Encoder, Job, Method, Trained
 from prognotype.methods.ensemble import Ensemble
@@ -133,6 +134,11 @@ class Candidates:
         return panels
 
 
+def _on_every_platform(features: Names, platforms: Platforms) -> Names:
+    """A panel cannot spare a gene, so it takes only those that every training cohort measures."""
+    return features[platforms.share_measuring(features) == 1]
+
+
 class Panel(RiskModel[PanelSettings]):
     """Forward selection of the features that reproduce the teacher's risk among the training patients."""
 
@@ -152,6 +158,8 @@ class Panel(RiskModel[PanelSettings]):
         name, layer = self._layer(profiles)
         if self.settings.allowed is not None and len(PanelScaling.filter(layer).features) < 2:
             raise InputError(f"fewer than two of the allowed features are usable ones of the layer {name}")
+        if layer.platforms and len(_on_every_platform(layer.features, layer.platforms)) < 2:
+            raise InputError(f"fewer than two features of the layer {name} are in every cohort")
         if layer.scale_traits.varies_with_depth and self.settings.size <= REFERENCE_GENES:
             raise InputError(f"counts need {REFERENCE_GENES} reference genes, so its size must be larger")
 
@@ -161,6 +169,8 @@ class Panel(RiskModel[PanelSettings]):
 
     def fit_recipe(self, training: Profiles, normals: dict[str, Layer]) -> PanelScaling:
         name, layer = self._layer(training)
+        if layer.platforms:
+            layer = layer.select(_on_every_platform(layer.features, layer.platforms))
         return PanelScaling.fit(Profiles(training.patients, {name: layer}, training.covariates[[]]))
 
     def fit(self, job: Job) -> Trained:
@@ -175,6 +185,13 @@ class Panel(RiskModel[PanelSettings]):
                     yield self._fit(job, candidates)
                 except FitFailure as failure:
                     yield failure
+
+    def features_read(self, profiles: Profiles, split: Split, tables: Tables) -> dict[str, Names]:
+        if "panel_choices" not in tables:
+            return {}
+        choices = tables["panel_choices"]
+        is_its_panel = choices["fold"].isin([split.fold]) & (choices["size"] == self.settings.size)
+        return {self._layer(profiles)[0]: choices.loc[is_its_panel, "feature"].to_numpy(object)}
 
     def for_saving(self, model: Ensemble) -> Ensemble:
         """The panel's features and reference genes, and nothing of the other candidates."""

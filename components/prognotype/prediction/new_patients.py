@@ -15,6 +15,7 @@ from prognotype.core.arrays import Names
 from prognotype.core.cohort import Layer, Profiles
 from prognotype.core.errors import InputError
 from prognotype.core.study import LayerSpec, TableSpec
+from prognotype.prediction.platforms import on_platform, ranked_on_platform, require_a_scale
 from prognotype.prediction.saved import SavedModel, has_model, open_model
 from prognotype.prediction.scorer import require_layers, score_samples, ways_forward
 from prognotype.prediction.units import can_convert
@@ -52,26 +53,36 @@ def predict_files(
     *,
     scale_within_cohort: bool,
     references: Mapping[str, str] | None = None,
+    platform: str | None = None,
 ) -> Prediction:
     """Each layer, and the clinical table, is given by keys as in a study file. Only ``path`` is needed.
 
     ``references`` has, for any layer, the file of a reference set, which is read with the same keys.
+    For a model of several cohorts, ``platform`` names the one that was measured as these samples were.
     """
     saved = _for_request(saved, with_covariates=clinical is not None)
     if not saved.card.features and not saved.card.covariates:
         is_molecular = saved.card.method == MOLECULAR
         why = "no gap was found" if is_molecular else "no feature survived this model's screens"
         raise InputError(f"{saved.address}: {why}, so it can call nobody.")
-    require_layers(saved, list(layers))
-    specs = {name: _spec(saved, name, layers[name]) for name in saved.card.features if name in layers}
+    if platform is not None and (scale_within_cohort or references):
+        raise InputError(
+            "Give --platform alone: it stands in place of a reference set or the cohort's own scale."
+        )
+    expecting = saved if platform is None else on_platform(saved, platform)
+    require_layers(expecting, list(layers))
+    used = [name for name in expecting.card.features if name in layers]
+    specs = {name: _spec(expecting, name, layers[name]) for name in used}
     notes = [f"Layer {name}: the model does not use it." for name in layers if name not in specs]
     against = read_references(saved, specs, references or {}, Sources("."))
-    read = {name: _read(saved, name, spec) for name, spec in specs.items()}
-    for name, spec in specs.items():
-        if name in against:
-            continue
+    unreferenced = [name for name in specs if name not in against]
+    if not scale_within_cohort:
+        require_a_scale(expecting, unreferenced)
+    read = {name: _read(expecting, name, spec) for name, spec in specs.items()}
+    for name in unreferenced:
+        spec = specs[name]
         if not scale_within_cohort:
-            notes += _conversion_notes(saved, name, spec, read[name])
+            notes += _conversion_notes(expecting, name, spec, read[name])
         # Ranks do not depend on the scale, except that counts are first brought to one depth.
         elif "scale" in layers[name] or spec.scale in ("counts", "log2p1"):
             check_scale(spec.path, read[name].evidence, spec.kind, spec.scale)
@@ -85,6 +96,9 @@ def predict_files(
 
     refused = np.array([_tissue_reason(sample) for sample in samples], dtype=object)
     profiles = Profiles(samples, joined, covariates)
+    if platform is not None and joined:
+        profiles, unfit = ranked_on_platform(expecting, profiles)
+        refused = np.where(pd.isna(refused), unfit, refused)
     table = score_samples(
         saved,
         profiles,

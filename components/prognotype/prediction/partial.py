@@ -91,12 +91,14 @@ class PartialScore(Fitted):
     ``shared``, (features, axes), is each feature's contribution along the shared axes, and ``own``,
     (features,), the variance that it adds alone. ``rest`` comes from weaker axes, and is taken to be spread
     over the features as ``own`` is. A sample with ``training_coverage`` or more is scored as those were.
+    The score of a model of several cohorts ``is_stretched_already``, by its recipe.
     """
 
     shared: Floats
     own: Floats
     rest: float
     training_coverage: float
+    is_stretched_already: bool = False
 
     @classmethod
     def of(cls, weights: Floats, covariation: Covariation, variance: float, training_coverage: float) -> Self:
@@ -125,5 +127,6 @@ class PartialScore(Fitted):
                 fidelity.correlation[row] = 0
                 continue
             fidelity.correlation[row] = min(covariance / np.sqrt(part_variance * whole_variance), 1)
-            fidelity.stretch[row] = np.sqrt(whole_variance / part_variance)
+            if not self.is_stretched_already:
+                fidelity.stretch[row] = np.sqrt(whole_variance / part_variance)
         return fidelity

@@ -8,7 +8,7 @@ import numpy as np
 from prognotype.core.arrays import Floats, Integers, Mask, Names
 from prognotype.core.cohort import Imputation, Layer, has_layer
 from prognotype.core.fitted import Fitted
-from prognotype.core.kinds import SCALES, Kind, Scale
+from prognotype.core.kinds import RANKED, SCALES, Kind, Scale
 from prognotype.prediction.typicality import FEWEST_FEATURES, Typicality, observed_count
 from prognotype.prediction.units import Unit
 from prognotype.transforms.feature_scores import FeatureScores
@@ -127,6 +127,8 @@ class Reference(Fitted):
             layer = layer.take(layer.present)
         scoring = FeatureScores.fit_with_references(layer, references)
         coverage = np.mean(~np.isnan(layer.values), axis=1)
+        # Ranks within a cohort show nothing of a sample's scale or tissue. Its platform's limits do.
+        has_limits = not layer.scale_traits.is_binary and layer.scale != RANKED
         return cls(
             kind=layer.kind,
             scale=layer.scale,
@@ -134,7 +136,7 @@ class Reference(Fitted):
             impute=layer.impute,
             features=features,
             scoring=scoring,
-            limits=NO_LIMITS if layer.scale_traits.is_binary else Limits.fit(layer, scoring),
+            limits=Limits.fit(layer, scoring) if has_limits else NO_LIMITS,
             training_coverage=np.quantile(coverage, [0.5, POOREST_SHARE]).tolist(),
             unit=Unit.of(training),
         )
@@ -155,6 +157,9 @@ class Reference(Fitted):
         if self.impute == "minimum":
             return LEAST_COVERAGE
         usual, lowest = self.training_coverage or (0, 0)
+        if self.scale == RANKED:
+            # The narrowest training platform.
+            return min(LEAST_COVERAGE, lowest)
         as_in_training = max(1 - self.max_missing, lowest, LEAST_RELATIVE_COVERAGE * usual)
         return min(LEAST_COVERAGE, as_in_training)
 

@@ -20,7 +20,7 @@ from prognotype.artifacts.fitted import read_one, write_fitted
 from prognotype.artifacts.folder import file_digest
 from prognotype.core.errors import InputError
 from prognotype.core.fitted import Fitted
-from prognotype.core.kinds import LAST_CYCLE
+from prognotype.core.kinds import LAST_CYCLE, DeclaredScale
 from prognotype.core.plan import Record
 from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.registry import method_types
@@ -69,11 +69,19 @@ class Card(Record):
     atlas_cohorts: tuple[str, ...] = ()
 
 
+class Platform(Fitted):
+    """One of several training cohorts as it was measured: each layer's declared scale, and its summary."""
+
+    scales: dict[str, DeclaredScale]
+    references: dict[str, Reference]
+
+
 class Training(Fitted):
     """What is kept of the training patients: summaries, and nobody's id, profile or outcome.
 
     A model of release 0.1 is not ``is_calibrated``: its confidence stays the share of its seeds, or its
     classifier's probability. Only the layers in ``partial_scores`` can be scored from part of their features.
+    A model of several cohorts has their ``platforms``, by name.
     """
 
     references: dict[str, Reference]
@@ -82,6 +90,7 @@ class Training(Fitted):
     confidence: Confidence | RiskConfidence | None = None
     partial_scores: dict[str, PartialScore] = Field(default_factory=dict)
     atlas: AtlasRecord | None = None
+    platforms: dict[str, Platform] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)

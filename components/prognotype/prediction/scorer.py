@@ -4,7 +4,7 @@
 gets a call.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -88,8 +88,8 @@ def score_samples(
     given = [name for name in saved.training.references if name in profiles.layers]
     judged = {name: _judge(saved, name, profiles.layers[name], peers.get(name)) for name in given}
     checked = {name: layer.checked for name, layer in judged.items()}
-    for failed in (*_layer_reasons(saved, checked), _covariate_reasons(saved, profiles.covariates)):
-        reasons = np.where(pd.isna(reasons), failed, reasons)
+    covariate_reasons = _covariate_reasons(saved, profiles.covariates)
+    reasons = _first_reasons([reasons, *_layer_reasons(saved, checked), covariate_reasons])
     if notes is not None:
         for name, layer in judged.items():
             notes += _absence_notes(saved, name, layer, profiles.layers[name])
@@ -111,6 +111,20 @@ def score_samples(
         gaps = profiles.covariates.reindex(columns=list(saved.card.covariates)).isna()
         table["missing_covariates"] = [", ".join(gaps.columns[row]) for row in gaps.to_numpy()]
     return table.assign(reason=reasons)
+
+
+def layer_refusals(saved: SavedModel, profiles: Profiles) -> Names:
+    """Why each sample's layers are unfit as measured, or None."""
+    checked = {name: _judge(saved, name, layer, None).checked for name, layer in profiles.layers.items()}
+    return _first_reasons(_layer_reasons(saved, checked))
+
+
+def _first_reasons(candidates: Sequence[Names]) -> Names:
+    """Each sample's first reason among the ``candidates``, or None."""
+    reasons = candidates[0]
+    for failed in candidates[1:]:
+        reasons = np.where(pd.isna(reasons), failed, reasons)
+    return reasons
 
 
 def has_model_scale(saved: SavedModel, profiles: Profiles) -> bool:

@@ -29,6 +29,8 @@ def summarise(result: StoredResult, findings: Findings, history: Row | None) -> 
         **findings.to_summary(),
         "strong_associations": [row["variable"] for row in result.rows("confounding") if row["strong"]],
         "whole_sites": {row.pop("kept_whole"): row for row in result.rows("site_c_index")},
+        "cohorts": list(plan.cohorts),
+        "cohorts_pooled": result.by_method("cohorts_pooled").get(plan.primary),
         "published_labels": {row.pop("label"): row for row in result.rows("published_labels")},
         "methods": {method.name: _method(result, method.name) for method in plan.methods},
         **_replication(result),

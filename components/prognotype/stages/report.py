@@ -31,7 +31,8 @@ def report(
 ) -> None:
     """``earlier_results`` has the addresses of a pipeline's earlier runs in order. A local run has None."""
     writer = ArtifactWriter(out, "report", [cohort, subtypes, validation, robustness])
-    plan = CohortArtifact(cohort).plan
+    study = CohortArtifact(cohort)
+    plan = study.plan
     for name in OF_SUBTYPES:
         write_table(writer, name, of_main_schemes(read_table(subtypes, name), plan))
     sources = [cohort / f"{name}.parquet" for name in OF_COHORT]
@@ -41,7 +42,8 @@ def report(
         else:
             write_table(writer, file.stem, pd.read_parquet(file))
     write_table(writer, "layers", _layers(cohort, subtypes))
-    write_table(writer, "outcomes", read_table(cohort, "patients").rename(columns={"time": "day"}))
+    outcomes = study.table("patients").rename(columns={"time": "day"})
+    write_table(writer, "outcomes", study.with_cohorts(outcomes))
     if len(coefficients := read_table(subtypes, "portable_coefficients")):
         write_table(writer, "portable_coefficients", coefficients)
     # Not copytree, which sets each folder's permissions: gcsfuse refuses that.

@@ -11,6 +11,7 @@ import pandas as pd
 from prognotype.artifacts.cohort import CohortArtifact
 from prognotype.artifacts.folder import ArtifactWriter, Tables
 from prognotype.biology import biomarkers
+from prognotype.biology.by_cohort import cohort_directions
 from prognotype.biology.differential import compare, mutation_tables
 from prognotype.biology.measured import SMALLEST_COMPARED_GROUP, Measured
 from prognotype.biology.modules import module_tables
@@ -44,6 +45,7 @@ def robustness(cohort: Path, subtypes: Path, out: Path) -> None:
         shown = by_row(run.labels, patients)
         tables = _describe_subtypes(study, layers, labels[primary].consensus, shown, selections, tables)
         tables |= pathway_scores(study, layers, shown)
+        tables |= cohort_directions(study, layers, tables["biomarkers"], labels[primary].consensus)
     else:
         tables = stack(tables, skipped("biomarkers", f"no fit of {primary} to the whole cohort succeeded"))
     writer.tables(tables)

@@ -9,6 +9,7 @@ from prognotype.core.threads import blas_threads
 from prognotype.evaluation.accuracy import horizon_tables
 from prognotype.evaluation.apparent import apparent_tables
 from prognotype.evaluation.clinical import label_tables, survival_tables
+from prognotype.evaluation.cohorts import cohort_tables
 from prognotype.evaluation.discrimination import concordance_tables
 from prognotype.evaluation.external import validate_in_other_cohorts
 from prognotype.evaluation.hazards import hazard_ratios, univariable
@@ -29,15 +30,16 @@ def validate(cohort: Path, subtypes: Path, out: Path) -> None:
     of_methods = [extras.evaluate(run) for extras in planned_extras(study.plan).values()]
     tables = stacked_by_name([evaluation.tables for evaluation in of_methods])
     adjusted_for = study.covariates.join(run.followed.technical, lsuffix=" (clinical)")
+    predictions = run.predictions[run.predictions["role"] != "training"].drop(columns="row")
     tables |= {
-        "predictions": run.predictions[run.predictions["role"] != "training"].drop(columns="row"),
+        "predictions": study.with_cohorts(predictions),
         "permutations": permutations,
         "hazard_ratios": hazard_ratios(run.labels_of(primary), adjusted_for, run.primary_calls),
         "univariable": univariable(study.covariates, study.descriptors, study.outcome),
     }
     tables |= stability_tables(run) | concordance_tables(run) | horizon_tables(run)
     tables |= label_tables(run) | published_tables(run) | apparent_tables(run) | method_tables(run)
-    tables |= validate_in_other_cohorts(study, subtypes)
+    tables |= cohort_tables(run) | validate_in_other_cohorts(study, subtypes)
     writer.tables(tables | survival_tables(tables, study.outcome, primary))
     findings = {"verdict": verdict, "added_value": added_value(run)}
     for evaluation in of_methods:

@@ -95,8 +95,10 @@ def measurements(profiles: Profiles, rows: Integers | None = None) -> Iterator[M
             # The overall level of mutations is their burden, which is biology.
             continue
         sample = sampled_features(layer) if rows is None else sampled_features(layer).take(rows)
-        is_missing = np.where(sample.present[:, None], np.isnan(sample.values), np.nan)
-        yield Measurement(f"share of gaps in {name}", sample, is_missing, is_level=False)
+        # Where a layer joins cohorts, a missing value only says what the platform lacks.
+        if layer.platforms is None:
+            is_missing = np.where(sample.present[:, None], np.isnan(sample.values), np.nan)
+            yield Measurement(f"share of gaps in {name}", sample, is_missing, is_level=False)
 
         logs = logged(sample)
         low, middle, high = quantiles(logs, np.array([0.02, 0.5, 0.98]))

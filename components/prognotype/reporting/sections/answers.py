@@ -6,6 +6,7 @@ from prognotype.reporting.curves import survival_figure
 from prognotype.reporting.groups import reported_groups
 from prognotype.reporting.sections import Figures, section
 from prognotype.reporting.sections.accuracy import horizons_without_gain
+from prognotype.reporting.sections.cohorts import cohorts_answer
 from prognotype.reporting.summary import headline
 from prognotype.reporting.wording import estimate, p_is
 
@@ -20,6 +21,7 @@ def answer_section(result: StoredResult, figures: Figures) -> Row:
         "figure": figures.draw(
             "survival_curves", survival_figure, panel, plan.endpoint, reported_groups(result)
         ),
+        "cohorts": cohorts_answer(result, figures),
         "primary": methods[plan.primary],
         "methods": methods,
         "ahead": [row for row in methods.values() if round(row["difference"] or 0, 3) > 0],

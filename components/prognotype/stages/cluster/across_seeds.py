@@ -24,6 +24,7 @@ from prognotype.methods.registry import planned_method
 from prognotype.methods.vote import Vote
 from prognotype.prediction.building import TrainingCohort, build_model
 from prognotype.prediction.calibration import FoldCalls
+from prognotype.prediction.platforms import TrainingPlatforms
 from prognotype.prediction.transfer import Transfer
 from prognotype.readers.atlas.record import RECORD_FILE, AtlasRecord
 from prognotype.readers.omics.genes import GeneTable
@@ -109,6 +110,7 @@ def _save_models(
     """Write ``models/``, and the tables on the portable models. No external outcome is read."""
     cohort = _training_cohort(source)
     transfer = Transfer(source, cohort)
+    platforms = TrainingPlatforms(source.members)
     extras = planned_extras(source.plan)
 
     def save(method: Method[Any]) -> Tables:
@@ -118,11 +120,11 @@ def _save_models(
         folder = writer.folder / "models" / method.name
         (_, apparent), *folds = calls[method.name]
         saved = build_model(method, model, cohort, folds, of_method(layer_risks, method.name))
-        saved.write(folder)
+        platforms.added_to(saved).write(folder)
         if method.name in extras:
             fit = WholeCohortFit(method, saved, apparent, folds, cohort)
             for name, further in extras[method.name].models(fit).items():
-                further.write(folder.with_name(name))
+                platforms.added_to(further).write(folder.with_name(name))
         return transfer.save(method, saved, apparent, folds, folder)
 
     planned = [planned_method(one) for one in source.plan.methods]
