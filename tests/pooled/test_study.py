@@ -1,14 +1,12 @@
 """A whole run on several cohorts: its tables, its report, and its model in the next hospital."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 from lifelines.utils import concordance_index
 
 import prognotype
-from new_cohorts import external_entry, frames
+from new_cohorts import POPULATION, external_entry, frames
 from prognotype.evaluation.cohorts import against_the_rest
 from prognotype.evaluation.fixed_estimates import Normal
 from prognotype.simulation import write_study
@@ -101,12 +99,12 @@ def test_the_report_leads_with_the_forest_plot(result):
     assert (result.report.parent / "figures/cohorts.svg").exists()
 
 
-def test_the_model_replicates_in_an_external_cohort_and_through_validate(result, tmp_path):
+def test_the_model_scores_an_external_cohort_and_one_through_validate(result, tmp_path):
     assert result.summary["external"]["East"]["c_index"] > 0.6
     study = write_study(NEXT_HOSPITAL, tmp_path / "next")
-    prognotype.validate(result.address, study, tmp_path / "validation")
-    summary = json.loads((tmp_path / "validation/summary.json").read_text())
-    assert (summary["patients"], summary["replication"]) == (80, "replicated")
+    validation = prognotype.validate(result.address, study, tmp_path / "validation")
+    assert (validation.summary["called"], validation.summary["scaling"]) == (80, "within_cohort")
+    assert np.corrcoef(validation.table("external_calls")["risk"], POPULATION.signal[200:280])[0, 1] > 0.5
 
 
 def test_a_training_cohort_is_no_new_cohort(result, tmp_path):
