@@ -9,6 +9,7 @@ import pytest
 from new_cohorts import with_layer
 from prognotype.core.cohort import Outcome
 from prognotype.methods.registry import method_types
+from prognotype.statistics.association import adjusted_rand_index
 from several_cohorts import hospital, three_hospitals, write_cohorts
 from stage_runs import find_subtypes_of
 
@@ -76,14 +77,11 @@ def test_its_values_and_genes_change_no_call_of_the_training_patients(original, 
         for run in (original, other_platform)
     )
     assert set(before["method"]) == set(METHODS)
-    pd.testing.assert_frame_equal(
-        after.drop(columns="subtype"), before.drop(columns="subtype"), check_exact=True
-    )
     # The report gives a fold's clusters the numbers of the whole study's, which changes nobody's cluster.
     is_renumbered = before["seed"].isna() & before["method"].isin(["molecular-subtypes", "consensus"])
-    assert after["subtype"][~is_renumbered].equals(before["subtype"][~is_renumbered])
-    numbers = after["subtype"].groupby([before["method"], before["seed"].isna(), before["subtype"]]).nunique()
-    assert (numbers == 1).all()
+    pd.testing.assert_frame_equal(after[~is_renumbered], before[~is_renumbered], check_exact=True)
+    for _, calls in before[is_renumbered].groupby("method"):
+        assert adjusted_rand_index(calls["subtype"], after["subtype"][calls.index]) == 1
 
 
 @pytest.mark.parametrize("tampered", ["other_outcomes", "other_platform"])
