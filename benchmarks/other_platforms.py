@@ -2,7 +2,7 @@
 
     python benchmarks/other_platforms.py FAMILIES MODELS
 
-FAMILIES has a folder per cancer, and in it a folder per cohort with a study.yaml. Each cohort's result is
+FAMILIES has a folder per cancer, and in it a folder per cohort with a study.yaml. Each cohort's model is
 kept under MODELS, and is not trained again.
 """
 
@@ -13,17 +13,29 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-import prognotype
+from prognotype.core.plan import RunOptions
 from prognotype.evaluation.validation import ValidationRequest, validate_saved_model
+from prognotype.stages.cluster import cluster, consensus
+from prognotype.stages.ingest import ingest
+from prognotype.stages.preprocess import preprocess
+from prognotype.stages.train import train
 
+METHOD = "compact-rsc"
 COLUMNS = ["patients", "no_calls", "events", "share", "scaling", "c_index"]
 
 
 def model_of(study: Path, models: Path) -> Path:
-    result = models / study.parent.name
-    if not (result / "summary.json").exists():
-        prognotype.run(study, result, methods=["compact-rsc"], repeats=0, permutations=0)
-    return result
+    """The model that a run saves. Its folds, shuffles, biology and report have no part in that."""
+    folder = models / study.parent.name
+    cohort, features, subtypes = folder / "cohort", folder / "features", folder / "subtypes"
+    if not subtypes.exists():
+        plan = ingest(str(study), RunOptions(methods=(METHOD,), repeats=0, permutations=0), cohort)
+        preprocess(cohort, features)
+        (replicate,) = plan.replicates
+        train(cohort, features, replicate.id, folder / "train")
+        cluster(cohort, folder / "train", folder / "cluster")
+        consensus(cohort, [folder / "cluster"], subtypes)
+    return subtypes / "models" / METHOD
 
 
 def main(families: Path, models: Path) -> None:

@@ -84,7 +84,9 @@ def validate_saved_model(request: ValidationRequest) -> Validation:
     about = {
         "overlap_check": evidence.overlap_check,
         "tissue_checked": any(layer.limits.typicality for layer in saved.training.references.values()),
-        "notes": {one.cohort.name: [*one.notes, *readings[one.cohort.name].notes] for one in judgements},
+        "notes": {name: reading.notes for name, reading in readings.items()},
+        "absences": {judgement.cohort.name: list(judgement.notes) for judgement in judgements},
+        "is_panel": saved.panel is not None,
     }
     inputs = {file: digest for reading in readings.values() for file, digest in reading.inputs.items()}
     return Validation(saved, list(readings), endpoint, tables, about, inputs)

@@ -36,10 +36,14 @@ class ReversedValues(InputError):
 
 @dataclass(frozen=True)
 class Aligned:
-    """``values``, (samples, model's features). A gap that is not ``offered`` was not measured at all."""
+    """``values``, (samples, model's features). A gap that is not ``offered`` was not measured at all.
+
+    ``listed``, (features,), marks those that the file has a row for, measured or not.
+    """
 
     values: Floats
     offered: Mask
+    listed: Mask
 
 
 def line_up(saved: SavedModel, name: str, layer: Layer, peers: Layer | None = None) -> Aligned:
@@ -63,7 +67,7 @@ def _as_measured(reference: Reference, layer: Layer, values: Floats, listed: Mas
     """The layer's own ``values``, converted if they are in another unit of the same measurement."""
     unit = reference.known_unit
     if not can_convert(reference.kind, layer.scale, reference.scale):
-        return Aligned(values, np.broadcast_to(listed, values.shape))
+        return Aligned(values, np.broadcast_to(listed, values.shape), listed)
 
     def converted(values: Floats) -> Floats:
         if layer.scale == reference.scale:
@@ -84,7 +88,7 @@ def _as_measured(reference: Reference, layer: Layer, values: Floats, listed: Mas
         # Again, because a sample's depth is judged by the features that it has.
         values[padded] = np.nan
         aligned = converted(values)
-    return Aligned(aligned, listed & ~padded)
+    return Aligned(aligned, listed & ~padded, listed)
 
 
 def _ranked_among(saved: SavedModel, name: str, layer: Layer, peers: Layer) -> Aligned:
@@ -131,7 +135,7 @@ def _ranked_among(saved: SavedModel, name: str, layer: Layer, peers: Layer) -> A
         scaled[:, reference_genes] = library_size.typical[reference_genes]
         offered[:, reference_genes] = True
     scaled[~(has_layer(values)[:, None] & offered)] = np.nan
-    return Aligned(scaled, offered)
+    return Aligned(scaled, offered, listed)
 
 
 def _model_features(layer: Layer, features: Names, genes: GeneTable) -> tuple[Floats, Mask]:

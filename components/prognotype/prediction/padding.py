@@ -20,6 +20,11 @@ from prognotype.transforms.normal_scores import KNOT_SCORES
 FALSE_ALARM = 0.01
 # A feature that was never zero among a few dozen tumours may still be so in one of twenty.
 LEAST_CHANCE_OF_ZERO = 0.05
+# A gene that was mutated in a few training patients entered the model partly by luck, and is rarer in
+# others. So a share of nonzero values under the first number is lowered by the second. Without that, up to
+# half of the cohorts of 150 drawn from TCGA's liver and kidney exomes seemed to lack a gene; with it, none.
+RARE_SHARE = 0.1
+LUCK = 0.025
 # Where zero means undetected, a single one is impossible this many doublings below the usual range, and this
 # many standard deviations below the median.
 DOUBLINGS_BELOW_RANGE = 4
@@ -86,7 +91,8 @@ def _chance_of(zero: float, knots: Floats) -> Floats:
     up_to = np.count_nonzero(knots <= zero + 1e-6, axis=0)
     # The ties reach at most from the last knot below zero to the first above it.
     tied = np.where(up_to > below, KNOT_SHARES[up_to + 1] - KNOT_SHARES[below], 0)
-    return np.maximum(tied, LEAST_CHANCE_OF_ZERO)
+    tied = np.where(tied > 1 - RARE_SHARE, tied + LUCK, tied)
+    return np.clip(tied, LEAST_CHANCE_OF_ZERO, 1)
 
 
 def _in_doublings(knots: Floats, usual: FeatureScores, scale: Scale) -> Floats:

@@ -44,9 +44,13 @@ SCORE_PART_OF_A_LAYER = ("compact-rsc", "compact-rsc+clinical", "ridge-cox")
 
 @dataclass(frozen=True)
 class JudgedLayer:
-    """A checked layer, with the ``fidelity`` of each sample's score where the model can make up for gaps."""
+    """A checked layer, with the ``fidelity`` of each sample's score where the model can make up for gaps.
+
+    ``listed``, (features,), marks those of the model's features that the file has a row for.
+    """
 
     checked: Checked
+    listed: Mask
     fidelity: Fidelity | None
 
 
@@ -201,7 +205,7 @@ def _judge(saved: SavedModel, name: str, layer: Layer, peers: Layer | None) -> J
     has_other_features = layer.present & np.isnan(checked.coverage)
     checked.coverage[has_other_features] = 0
     checked.reasons[has_other_features] = f"{TOO_FEW} (none)"
-    return JudgedLayer(checked, fidelity)
+    return JudgedLayer(checked, aligned.listed, fidelity)
 
 
 def _partial_shortfalls(checked: Checked, fidelity: Fidelity, is_short: Mask, by_coverage: Names) -> Names:
@@ -225,14 +229,15 @@ def _absence_notes(saved: SavedModel, name: str, judged: JudgedLayer, given: Lay
     """Name the model's features that no sample has, and say what the rest are worth."""
     checked = judged.checked
     present = checked.coverage > 0
-    absent = checked.layer.features[~checked.measured[present].any(axis=0)]
+    is_absent = ~checked.measured[present].any(axis=0)
+    absent = checked.layer.features[is_absent]
     if not present.any() or not absent.size:
         return []
     most = MOST_NAMED if absent.size <= MOST_NAMED else 3
-    note = (
-        f"Layer {name}: of the model's {counted(len(checked.layer.features), 'feature')}, the file lacks "
-        f"{absent.size:,}, or holds only zeros where those cannot be measurements: {listing(absent, most)}."
-    )
+    needed = counted(len(checked.layer.features), "feature")
+    note = f"Layer {name} lacks {absent.size:,} of the model's {needed}: {listing(absent, most)}."
+    if listed := np.count_nonzero(judged.listed[is_absent]):
+        note += f" For {listed:,} of those it has only gaps, or zeros or a constant that are no measurement."
     if judged.fidelity:
         correlation = _rounded_down(float(np.median(judged.fidelity.correlation[present])))
         note += f" The score from the rest is expected to correlate {correlation:.2f} with the whole one."

@@ -25,10 +25,11 @@ _COUNTS = ("shared", "namesakes", "no_calls")
 def summarise_validation(result: StoredResult, card: Card, about: Row) -> Row:
     """``cohorts`` has each cohort's figures. The same keys at the top are pooled, if there are several.
 
-    ``about`` has ``overlap_check``, ``tissue_checked``, and the ``notes`` on each cohort's files.
+    ``about`` has ``overlap_check``, ``tissue_checked``, ``is_panel``, and by cohort the ``notes`` on its
+    files and the ``absences`` among the model's features.
     """
     rows = result.rows("external")
-    cohorts = {row["cohort"]: _cohort(result, row, about["notes"][row["cohort"]]) for row in rows}
+    cohorts = {row["cohort"]: _cohort(result, row, about) for row in rows}
     overall = _pooled(result, cohorts) if len(cohorts) > 1 else next(iter(cohorts.values()))
     kind = method_types()[card.method]
     noun = "subtype" if card.method == MOLECULAR else "group"
@@ -46,10 +47,11 @@ def summarise_validation(result: StoredResult, card: Card, about: Row) -> Row:
     }
 
 
-def _cohort(result: StoredResult, row: Row, notes: list[str]) -> Row:
+def _cohort(result: StoredResult, row: Row, about: Row) -> Row:
     def its_rows(table: str) -> list[Row]:
         return [each for each in result.rows(table) if each["cohort"] == row["cohort"]]
 
+    absences = about["absences"][row["cohort"]]
     outcomes = its_rows("outcomes")
     calls = [call for call in its_rows("external_calls") if call["tissue"] == "tumour"]
     summary = {
@@ -63,9 +65,11 @@ def _cohort(result: StoredResult, row: Row, notes: list[str]) -> Row:
         "horizons": {horizon["horizon"]: horizon for horizon in its_rows("external_horizons")},
         "no_call_reasons": no_call_reasons(calls),
         "advice": ways_forward(pd.Series([call["reason"] for call in calls], dtype=object)),
-        "notes": notes,
+        "notes": [*absences, *about["notes"][row["cohort"]]],
     }
-    return {"headline": _headline(summary, "this cohort"), **summary, "cautions": _cautions(summary)}
+    # Every gene of a panel counts, while a wide model makes up for those that are absent.
+    cautions = _cautions(summary) + (absences if about["is_panel"] else [])
+    return {"headline": _headline(summary, "this cohort"), **summary, "cautions": cautions}
 
 
 def _pooled(result: StoredResult, cohorts: dict[str, Row]) -> Row:
