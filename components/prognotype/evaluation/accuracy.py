@@ -259,7 +259,8 @@ def _roc_curve(folds: FoldRisks, outcome: Outcome, day: float) -> pd.DataFrame:
     """The time-dependent ROC curve. Risks compare only within a fold, so folds are averaged."""
     curves = []
     for split, risk in folds:
-        scored, reference = outcome.take(split.held_out), outcome.take(split.training)
+        scored = outcome.take(split.held_out)
+        reference = outcome.take(split.training)
         curves.append(roc_curve(risk[split.held_out], scored, reference, day, FALSE_POSITIVES))
     sensitivity = observed_mean(np.array(curves), axis=0)
     return pd.DataFrame({"false_positive_rate": FALSE_POSITIVES, "sensitivity": sensitivity}).dropna()

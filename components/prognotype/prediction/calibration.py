@@ -126,7 +126,8 @@ class RiskScale(Fitted):
 
     def percentile(self, risk: Floats) -> Floats:
         """Tied patients count one half."""
-        below, up_to = (np.interp(risk + step, self.quantiles, PERCENTILES) for step in (-TIE, TIE))
+        below = np.interp(risk - TIE, self.quantiles, PERCENTILES)
+        up_to = np.interp(risk + TIE, self.quantiles, PERCENTILES)
         return (below + up_to) / 2
 
     def event_free(self, risk: Floats) -> Floats | None:

@@ -16,7 +16,7 @@ from prognotype.core.cohort import Layer, Profiles
 from prognotype.core.errors import InputError
 from prognotype.core.study import LayerSpec, TableSpec
 from prognotype.prediction.platforms import on_platform, ranked_on_platform, require_a_scale
-from prognotype.prediction.saved import SavedModel, has_model, open_model
+from prognotype.prediction.saved import SavedModel, has_model, open_model, read_card
 from prognotype.prediction.scorer import require_layers, score_samples, ways_forward
 from prognotype.prediction.units import can_convert
 from prognotype.readers.clinical.covariates import per_patient, stage_of
@@ -88,7 +88,9 @@ def predict_files(
             check_scale(spec.path, read[name].evidence, spec.kind, spec.scale)
     notes += [f"Layer {name}: {note}" for name, new in read.items() for note in new.notes]
     samples, joined = _join(read)
-    if partial := int(np.sum(~np.all([layer.present for layer in joined.values()], axis=0))):
+    has_every_layer = np.all([layer.present for layer in joined.values()], axis=0)
+    partial = int(np.sum(~has_every_layer))
+    if partial:
         notes.append(f"{counted(partial, 'sample')} of {len(samples):,} had no values in some of the files.")
     covariates = pd.DataFrame(index=range(len(samples)))
     if clinical is not None:
@@ -116,7 +118,8 @@ def _what_calls_lack(called: pd.DataFrame) -> list[str]:
     if called.empty:
         return []
     notes = []
-    if "missing_covariates" in called and (gaps := int((called["missing_covariates"] != "").sum())):
+    gaps = int((called["missing_covariates"] != "").sum()) if "missing_covariates" in called else 0
+    if gaps:
         notes.append(f"For {counted(gaps, 'sample')}, a missing covariate took the training mean.")
     if called.filter(like="event_free").dropna(axis=1).columns.empty:
         notes.append("There are no event-free probabilities without held-out scores of this model.")
@@ -127,14 +130,15 @@ def _what_calls_lack(called: pd.DataFrame) -> list[str]:
 
 def _for_request(saved: SavedModel, *, with_covariates: bool) -> SavedModel:
     """The model itself or, for a request with covariates, the one that its run fitted with them."""
-    address, card = saved.address, saved.card
+    address = saved.address
+    card = saved.card
     if card.covariates and not with_covariates:
         raise InputError(f"{address}: {card.method} needs a clinical table with {listing(card.covariates)}.")
     if card.covariates or not with_covariates:
         return saved
     beside = f"{posixpath.dirname(address)}/{card.method}+clinical"
-    if has_model(beside) and (other := open_model(beside)).card.cohort == card.cohort:
-        return other
+    if has_model(beside) and read_card(beside).cohort == card.cohort:
+        return open_model(beside)
     raise InputError(
         f"{address}: {card.method} takes no covariates, and there is no model of the same run at "
         f"{beside}. Leave out the clinical table, or use a model that was fitted with covariates."
@@ -145,14 +149,16 @@ def read_references(
     saved: SavedModel, specs: Mapping[str, LayerSpec], files: Mapping[str, str], sources: Sources
 ) -> dict[str, Layer]:
     """The tumours of each layer's reference set. Its file is read with that layer's keys in ``specs``."""
-    if unknown := [name for name in files if name not in specs]:
+    unknown = [name for name in files if name not in specs]
+    if unknown:
         raise InputError(
             f"A reference set is for {listing(unknown)}, but the layers in use are {listing(specs)}."
         )
     layers = {}
     for name, path in files.items():
         address = path if is_remote(path) else str(Path(with_home(path)).absolute())
-        read = _read(saved, name, spec := specs[name].model_copy(update={"path": address}), sources)
+        spec = specs[name].model_copy(update={"path": address})
+        read = _read(saved, name, spec, sources)
         check_scale(path, read.evidence, spec.kind, spec.scale)
         layers[name] = read.layer.take(np.array([_tissue_reason(sample) is None for sample in read.samples]))
     return layers
@@ -221,7 +227,8 @@ def _sample_keys(labels: Sequence[str]) -> list[str]:
 
     Of several barcodes for those, the first in alphabetical order does, as in training.
     """
-    keys, seen = {}, Counter[str]()
+    keys = {}
+    seen = Counter[str]()
     for label in sorted(labels, key=str.upper):
         barcode = parse_barcode(label)
         key = f"{patient_id(label)}-{barcode.sample_type or TCGA_TUMOUR}" if barcode else label
@@ -249,7 +256,8 @@ def _read_covariates(
     expected = [spec.id, *layout.covariate_columns.values()]
     table = read_table(File.at(spec.path), expected, spec).without_codes(spec.missing_values)
     patients = table.ids(_column(table, "the ids", *ids)).map(patient_id)
-    table, patients = table.take(patients != ""), patients[patients != ""]
+    table = table.take(patients != "")
+    patients = patients[patients != ""]
     if samples is None:
         samples = np.array(patients.unique(), dtype=object)
     owners = KnownIds(patients).match([patient_id(sample) for sample in samples])
@@ -262,14 +270,17 @@ def _read_covariates(
     for name, covariate in saved.model.recipe.covariates.covariates.items():
         column = _column(table, f"the covariate {quoted(name)}", layout.covariate_columns[name], name)
         values = _typed(table, patients, column, covariate)
-        if unread := sorted(set(table.values(column)[patients.isin(values.index[values.isna()])]) - {""}):
+        has_no_value = patients.isin(values.index[values.isna()])
+        unread = sorted(set(table.values(column)[has_no_value]) - {""})
+        if unread:
             notes.append(f"In {quoted(column)}, unclear values count as missing: {listing(unread)}.")
         columns[name] = values.reindex(owners).reset_index(drop=True)
     return samples, pd.DataFrame(columns)
 
 
 def _column(table: Table, what: str, *names: str) -> str:
-    if (column := table.find(*names)) is None:
+    column = table.find(*names)
+    if column is None:
         raise InputError(
             f"{table.address}: no column for {what}. Name it one of {listing(dict.fromkeys(names), 6)}; "
             f"the table has {listing(table.names, 12)}."

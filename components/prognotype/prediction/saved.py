@@ -210,14 +210,19 @@ def _newer(address: str, content: dict[str, Any]) -> InputError:
 def panel_table(saved: SavedModel) -> pd.DataFrame:
     """A row per feature, with all that a call needs. docs/panels.md has the formula."""
     assert saved.panel is not None
-    ((layer, kept),), step, model = saved.model.recipe.filters.items(), saved.panel, saved.model
+    model = saved.model
+    step = saved.panel
+    ((layer, kept),) = model.recipe.filters.items()
     value = AS_READ.get(saved.card.layout.scales[layer], "value")
-    table = pd.DataFrame(
-        {"feature": kept.features, "gene": saved.genes.match(kept.features).keys, "role": "score"}
-        | {"usual_count": np.nan, "x": f"{value} / depth" if step.references.size else value}
-        | {name: getattr(step, name).astype(float) for name in PER_FEATURE}
-    )
-    table["if_missing"] = table["low"] + (0 if step.means_low else np.expm1(table["centre"]) / table["rate"])
+    table = pd.DataFrame({"feature": kept.features, "gene": saved.genes.match(kept.features).keys})
+    table["role"] = "score"
+    table["usual_count"] = np.nan
+    table["x"] = f"{value} / depth" if step.references.size else value
+    for name in PER_FEATURE:
+        table[name] = getattr(step, name).astype(float)
+    # A missing value counts as the lowest, or else as the value that scores zero.
+    above_lowest = 0 if step.means_low else np.expm1(table["centre"]) / table["rate"]
+    table["if_missing"] = table["low"] + above_lowest
     if isinstance(model, Ensemble):
         (member,) = model.members
         table.loc[member.encoder.columns, "weight"] = member.encoder.weights[:, 0]
@@ -231,4 +236,5 @@ def panel_table(saved: SavedModel) -> pd.DataFrame:
     table.loc[step.references, ["role", "x"]] = "reference", value
     table.loc[step.references, "usual_count"] = step.usual_counts.astype(float)
     importance = table.filter(like="weight").abs().max(axis=1)
-    return table.assign(**constants).loc[importance.sort_values(ascending=False).index].reset_index(drop=True)
+    by_importance = importance.sort_values(ascending=False).index
+    return table.assign(**constants).loc[by_importance].reset_index(drop=True)

@@ -56,8 +56,11 @@ class JudgedLayer:
 
 def require_layers(saved: SavedModel, given: list[str]) -> None:
     """Refuse layers that the model does not know, or too few for it."""
-    address, card, needed = saved.address, saved.card, list(saved.card.features)
-    if unknown := [name for name in given if name not in card.layout.scales]:
+    address = saved.address
+    card = saved.card
+    needed = list(card.features)
+    unknown = [name for name in given if name not in card.layout.scales]
+    if unknown:
         raise InputError(f"{address}: the model has no layer {listing(unknown)}. It uses {listing(needed)}.")
     lacking = [name for name in needed if name not in given]
     if lacking and card.needs_every_layer:
@@ -236,7 +239,8 @@ def _absence_notes(saved: SavedModel, name: str, judged: JudgedLayer, given: Lay
     most = MOST_NAMED if absent.size <= MOST_NAMED else 3
     needed = counted(len(checked.layer.features), "feature")
     note = f"Layer {name} lacks {absent.size:,} of the model's {needed}: {listing(absent, most)}."
-    if listed := np.count_nonzero(judged.listed[is_absent]):
+    listed = np.count_nonzero(judged.listed[is_absent])
+    if listed:
         note += f" For {listed:,} of those it has only gaps, or zeros or a constant that are no measurement."
     if judged.fidelity:
         correlation = _rounded_down(float(np.median(judged.fidelity.correlation[present])))
@@ -277,10 +281,12 @@ def _covariate_reasons(saved: SavedModel, table: pd.DataFrame) -> Names:
     if not saved.card.covariates:
         return reasons
     coding: CovariateCoding = saved.model.recipe.covariates
-    table, start = table.reindex(columns=list(coding.covariates)), 0
+    table = table.reindex(columns=list(coding.covariates))
+    start = 0
     for name, covariate in coding.covariates.items():
         columns = covariate.apply(table[name])
-        part = slice(start, start := start + columns.shape[1])
+        part = slice(start, start + columns.shape[1])
+        start = part.stop
         far = np.abs((columns - coding.centre[part]) / coding.scale[part]) > 2 * LIMIT
         # Among values that are well above zero, as ages are, a negative one is a code for a missing value.
         far |= (columns < 0) & (coding.centre[part] > POSITIVE_MEAN_SDS * coding.scale[part])

@@ -71,10 +71,12 @@ def unique_features(
     for start in range(0, len(features), BLOCK_FEATURES):
         block = slice(start, start + BLOCK_FEATURES)
         values[:, block] = matrix.values[rows[starts[block]]].T[columns]
-    repeated, add_up = np.flatnonzero(ends - starts > 1), spec.scale in ("counts", "binary")
+    repeated = np.flatnonzero(ends - starts > 1)
+    add_up = spec.scale in ("counts", "binary")
     for n in repeated:
         copies = np.sort(matrix.values[rows[starts[n] : ends[n]]][:, columns].astype(float), axis=0)
-        total, known = np.nansum(copies, axis=0), (~np.isnan(copies)).sum(axis=0)
+        total = np.nansum(copies, axis=0)
+        known = (~np.isnan(copies)).sum(axis=0)
         values[:, n] = np.where(known > 0, total if add_up else total / np.maximum(known, 1), np.nan)
     if repeated.size:
         notes.append(
@@ -138,7 +140,8 @@ def refuse_clinical_names(matrix: Matrix, kind: Kind, outcome_columns: Iterable[
     named &= ~keys.isin(ALSO_GENES)
     if named.any():
         raise matrix.error(f"the outcome is among the features, as {listing(names[named])}. {REMEDY}")
-    if kind != "other" and (clinical := keys.isin(CLINICAL_NAMES)).any():
+    clinical = keys.isin(CLINICAL_NAMES)
+    if kind != "other" and clinical.any():
         raise matrix.error(f"{listing(names[clinical])} would count among the {kind} features. {REMEDY}")
 
 

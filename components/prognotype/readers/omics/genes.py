@@ -79,7 +79,8 @@ class GeneTable:
 
     def match(self, names: Iterable[str]) -> GeneMatch:
         """The key of each name."""
-        keys, mapped = [], []
+        keys = []
+        mapped = []
         for name in without_brainarray_suffix(list(names)):
             symbol = self._symbol(name)
             keys.append(symbol or bare_name(name))
@@ -197,7 +198,8 @@ def _mentions(names: Names, places: Integers, genes: GeneTable) -> pd.DataFrame:
 def read_gene_table(file: File) -> GeneTable:
     """A symbol outranks another gene's alias, and an alias or accession of several genes matches none."""
     table = read_table(file, SYMBOL + ENTREZ + ACCESSIONS + ALIASES, annotation=True)
-    if (column := table.find(*SYMBOL)) is None:
+    column = table.find(*SYMBOL)
+    if column is None:
         raise table.error("a gene table needs a column `symbol`.")
     symbols = table.text(column).tolist()
 
@@ -229,7 +231,8 @@ def read_gene_sets(file: File, genes: GeneTable) -> dict[str, frozenset[str]]:
     sheet = None if file.suffix in PARQUET else open_sheet(file)
     if sheet is None or any(row.has(SET_COLUMNS, GENE_COLUMNS) for row in sheet.head):
         table = read_table(file, SET_COLUMNS + GENE_COLUMNS)
-        names, cells = (table.values(table.find(*names) or names[0]) for names in (SET_COLUMNS, GENE_COLUMNS))
+        names = table.values(table.find(*SET_COLUMNS) or SET_COLUMNS[0])
+        cells = table.values(table.find(*GENE_COLUMNS) or GENE_COLUMNS[0])
         for name, gene in zip(names, cells, strict=True):
             members[name].add(gene)
     else:

@@ -55,7 +55,8 @@ def read_new_samples(
     matrix = as_sequenced(matrix, sources, spec, genes)
     columns = np.array([place for place, name in enumerate(matrix.columns) if name], int)
     samples = [matrix.columns[place] for place in columns]
-    if twice := [name for name, count in Counter(samples).items() if count > 1]:
+    twice = [name for name, count in Counter(samples).items() if count > 1]
+    if twice:
         raise matrix.error(f"several samples are named {listing(twice)}.")
     layer, evidence, notes = build_layer(sources, spec, matrix, columns, genes, names)
     if layer.omits_wild_type and len(samples) < FEWEST_TO_BE_SURE:

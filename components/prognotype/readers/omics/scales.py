@@ -102,7 +102,8 @@ def looks_like_cycles(evidence: Evidence, kind: Kind) -> bool:
 
 def check_scale(address: str, evidence: Evidence, kind: Kind, scale: DeclaredScale) -> None:
     """Refuse values that cannot be on the declared scale, and name the likely one."""
-    if (conflict := _conflict(evidence, kind, scale)) is None:
+    conflict = _conflict(evidence, kind, scale)
+    if conflict is None:
         return
     likely = " or ".join(other for other in likely_scales(evidence, kind) if other != scale)
     raise InputError(
