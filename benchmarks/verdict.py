@@ -2,24 +2,22 @@
 
 python benchmarks/verdict.py null STUDY.yaml    simulated cohorts, and the study with shuffled survival
 python benchmarks/verdict.py power              planted subtypes
-python benchmarks/verdict.py added STUDY.yaml [COMPONENTS]   its omics and covariates, with simulated survival
 """
 
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from inspect import unwrap
 
 import numpy as np
 import pandas as pd
 from folds import Fold, fit_folds, held_out_calls, method_named, prepare
 
 from prognotype.artifacts.findings import ALPHA
-from prognotype.core.arrays import Floats
-from prognotype.core.cohort import BATCH, Cohort, Outcome
+from prognotype.core.cohort import BATCH, Cohort
 from prognotype.core.shuffles import draw_shuffles, make_strata
 from prognotype.core.splits import Split, assign_folds, make_splits
-from prognotype.evaluation.hazards import adjusters, hazard_ratios
+from prognotype.core.strata import batch_strata
+from prognotype.evaluation.hazards import hazard_ratios
 from prognotype.evaluation.run import one_label
 from prognotype.evaluation.shuffle_tests import HeldOut
 from prognotype.evaluation.verdict import permutation_test
@@ -28,8 +26,6 @@ from prognotype.readers.cohort.assembly import read_cohort
 from prognotype.readers.study import load_study
 from prognotype.simulation import Scenario, simulate
 from prognotype.statistics.regression import fit_cox
-from prognotype.statistics.ridge import ridge_cox
-from prognotype.transforms.components import Components
 from prognotype.transforms.technical import followed_variables
 
 # Forty shuffles test at 4.9%, where the default's 199 test at 4.5%.
@@ -47,13 +43,15 @@ def drawn_splits(cohort: Cohort) -> list[Split]:
 def refits(cohort: Cohort, splits: list[Split], folds: list[Fold]) -> Iterator[tuple[pd.DataFrame, HeldOut]]:
     """The observed labels, and the calls under ever more shuffles, so that a caller can stop early."""
     strata = make_strata(splits, cohort.descriptors.get(BATCH))
+    observed = cohort.outcome
+    cohort = replace(cohort, outcome=replace(observed, strata=batch_strata(cohort.descriptors.get(BATCH))))
     shuffles, method, parts = draw_shuffles(strata, SHUFFLES), method_named("compact-rsc"), []
     method.risk_groups = risk_group_count(int(cohort.outcome.event.sum()))
     for start in range(0, SHUFFLES + 1, BLOCK):
         members = [(0, shuffle) for shuffle in range(start, min(start + BLOCK, SHUFFLES + 1))]
         parts.append(held_out_calls(fit_folds(method, cohort, folds, members, shuffles)))
         calls, donors = pd.concat(parts, ignore_index=True), shuffles.within_folds[: members[-1][1]]
-        yield one_label(calls[calls["shuffle"] == 0]), HeldOut.of(calls, cohort.outcome, donors, strata)
+        yield one_label(calls[calls["shuffle"] == 0]), HeldOut.of(calls, observed, donors, strata)
 
 
 def cannot_pass(p: float, calls: HeldOut) -> bool:
@@ -112,48 +110,9 @@ def power() -> Iterator[tuple[str, Row]]:
             yield f"hazard ratio {ratio}", verdict_and_ratios(simulate(scenario).cohort)
 
 
-def ridge_risk(folds: list[Fold], outcome: Outcome, components: int) -> Floats:
-    """The held-out risk of a ridge Cox model per layer: a stand-in for the network that is quick to refit."""
-    risk = np.zeros(len(outcome))
-    for fold in folds:
-        rows, held_out = fold.fitting_rows, fold.split.held_out
-        for values in fold.features.layers.values():
-            leading = values[:, :components]
-            # The wrapper only limits threads, which takes longer than this fit.
-            risk[held_out] += leading[held_out] @ unwrap(ridge_cox)(leading[rows], outcome.take(rows), 1)
-    return risk
-
-
-def added(study: str, components: str = "128") -> Iterator[tuple[str, Row]]:
-    """Survival follows the covariates as it really does, and a random direction in the omics beyond them."""
-    real = read_cohort(load_study(study)).cohort
-    splits, columns = drawn_splits(real), adjusters(real.profiles.covariates)
-    folds, strata = prepare(real, splits), make_strata(splits)
-    donors = [np.arange(len(strata)), *draw_shuffles(strata, SHUFFLES).within_folds]
-    features, _ = Components.fit(real.profiles).apply(real.profiles)
-    known, omics = features.covariates, np.nan_to_num(np.hstack(list(features.layers.values())))
-    clinical = known @ ridge_cox(known, real.outcome, 1)
-    beyond = omics - known @ np.linalg.lstsq(known, omics)[0]
-    for seed, ratio in enumerate([1, 1, 1, 1, 1, 2] * 100):
-        random = np.random.default_rng(seed)
-        direction = beyond @ random.normal(size=beyond.shape[1])
-        time = random.exponential(np.exp(-clinical - np.log(ratio) * direction / direction.std()))
-        follow_up = random.random(len(time))
-        follow_up *= np.quantile(time / follow_up, 1 / 3)
-        outcome, risks = Outcome(np.minimum(time, follow_up), time < follow_up), []
-        for shuffle, rows in enumerate(donors):
-            risks.append(ridge_risk(folds, outcome.take(rows), int(components))[np.argsort(rows)])
-            if shuffle in (3, 6, 12, 24, SHUFFLES):
-                calls = HeldOut(np.array(risks), np.array(risks), outcome, strata)
-                if cannot_pass(p := calls.test(calls.risk, columns).p, calls):
-                    break
-        unadjusted = calls.test(calls.risk[:1]).p
-        yield f"hazard ratio {ratio} per SD", {"adds": p < ALPHA, "predicts alone": unadjusted < ALPHA}
-
-
 def main(kind: str, *study: str) -> None:
     rows = []
-    for name, row in {"null": null, "power": power, "added": added}[kind](*study):
+    for name, row in {"null": null, "power": power}[kind](*study):
         rows.append({"cohorts": name, "count": 1} | row)
         print(*rows[-1].values(), sep="\t", file=sys.stderr, flush=True)
     print(pd.DataFrame(rows).groupby("cohorts").sum().to_string())

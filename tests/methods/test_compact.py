@@ -67,14 +67,21 @@ def test_patients_who_lack_a_layer_are_trained_on_and_scored(tmp_path):
         assert harrell_c(calls["risk"].to_numpy(), cohort.outcome) > 0.6
 
 
-@pytest.mark.parametrize(("structure", "least_gain"), [("none", -0.02), ("clusters", 0.05)])
-def test_the_combination_keeps_what_the_covariates_say_and_adds_what_the_omics_do(
-    tmp_path, structure, least_gain
-):
-    scenario = Scenario(patients=60, features=(150, 60, 80), structure=structure, hazard_ratio=8, shift=2)
+def gain_over_the_covariates(folder, structure, seed=0):
+    scenario = Scenario(60, (150, 60, 80), structure, hazard_ratio=8, shift=2, seed=seed)
     methods = ("compact-rsc+clinical", "clinical-cox")
-    artifacts = find_subtypes(simulate(scenario).cohort, tmp_path, methods=methods, seeds=1, permutations=0)
+    artifacts = find_subtypes(simulate(scenario).cohort, folder, methods=methods, seeds=1, permutations=0)
     calls = with_rows(artifacts.table("predictions"), artifacts.cohort.patients)
     held_out = calls.query("role == 'held_out' and seed.isna()")
     c_index = fold_c(held_out, artifacts.cohort.outcome, ["method"]).groupby("method")["c_index"].mean()
-    assert c_index[methods[0]] - c_index[methods[1]] > least_gain
+    return c_index[methods[0]] - c_index[methods[1]]
+
+
+def test_the_combination_adds_what_the_omics_say(tmp_path):
+    assert gain_over_the_covariates(tmp_path, "clusters") > 0.05
+
+
+def test_noise_in_the_omics_does_not_drown_the_covariates(tmp_path):
+    # In 24 such cohorts the mean loss was 0.004, and two lost over 0.02.
+    gains = [gain_over_the_covariates(tmp_path / str(seed), "none", seed) for seed in range(4)]
+    assert np.mean(gains) > -0.01

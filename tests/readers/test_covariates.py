@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 
+from prognotype.core.tumour_stages import whole_stage, without_substages
 from prognotype.readers.clinical.covariates import stage_of
 from readers.studies import removed
 
@@ -27,6 +28,8 @@ def test_every_spelling_of_a_stage_is_one_ordered_stage(small):
         "X",
     ]
     stage = covariate(small, "stage", spellings)
+    assert stage.dropna().tolist() == ["IIIA", "III", "III", "III", "IIIC1", "IVB", "IA", "IIB"]
+    stage = without_substages(stage)
     assert stage.cat.ordered
     assert list(stage.cat.categories) == ["I", "II", "III", "IV"]
     assert stage.cat.codes.tolist() == [2, 2, 2, 2, 2, 3, 0, 1, -1, -1]
@@ -44,9 +47,9 @@ def test_every_spelling_of_a_stage_is_one_ordered_stage(small):
     ],
 )
 def test_stages_as_registries_and_clinics_write_them(stage, spellings):
-    assert {cell: stage_of(cell) for cell in spellings.split("; ")} == dict.fromkeys(
-        spellings.split("; "), stage
-    )
+    for cell in spellings.split("; "):
+        found = stage_of(cell)
+        assert (found and whole_stage(found)) == stage, cell
 
 
 @pytest.mark.parametrize(

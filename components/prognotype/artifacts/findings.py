@@ -14,6 +14,10 @@ FINDINGS = "findings.json"
 ALPHA = 0.05
 BORDERLINE_P = (0.02, 0.10)
 CHANCE_C = 0.5
+# A gain in C under the first reorders fewer than one pair of patients in a hundred. It is called too small to
+# matter if its interval also stays under the second.
+SMALL_GAIN = 0.01
+NOTABLE_GAIN = 0.02
 MOLECULAR = "molecular-subtypes"
 CONSENSUS = "consensus"
 # The verdict's fields are top-level keys of the summary, under their own names but for these.
@@ -60,6 +64,18 @@ class ReleasedSeparation(Record):
     agreement: float | None = None
     below_valley: int | None = None
     follows: tuple[str, ...] = ()
+
+
+GainSize = Literal["matters", "perhaps_too_small", "too_small"]
+
+
+def gain_size(gain: float | None, upper: float | None) -> GainSize | None:
+    """Whether a gain in C matters, given the ``upper`` end of its interval. None if it was not estimated."""
+    if gain is None or upper is None:
+        return None
+    if gain >= SMALL_GAIN:
+        return "matters"
+    return "too_small" if upper < NOTABLE_GAIN else "perhaps_too_small"
 
 
 class AddedValue(Record):
@@ -130,7 +146,10 @@ class Findings(Record):
     def to_summary(self) -> dict[str, Any]:
         """The findings as keys of ``summary.json``."""
         verdict = {VERDICT_KEYS.get(name, name): value for name, value in self.verdict}
-        return verdict | {"borderline": self.verdict.borderline} | self.model_dump(exclude={"verdict"})
+        added = self.added_value
+        size = gain_size(added.gain, added.upper) if added.conclusion == "adds" else None
+        derived = {"borderline": self.verdict.borderline, "gain_size": size}
+        return verdict | derived | self.model_dump(exclude={"verdict"})
 
     @classmethod
     def from_summary(cls, summary: dict[str, Any]) -> Self:

@@ -143,8 +143,18 @@ def _layer_sets(run: Run, method: str, folds: FoldRisks) -> list[LayerSet]:
         patients = having & (has.sum(axis=1) == len(subset)).to_numpy()
         if patients.any():
             held_out = _held_out(folds) if subset == layers else held_out_from(subset, risks)
-            sets.append(LayerSet(patients, having, held_out))
+            sets.append(LayerSet(patients, having, _stretched(held_out, _held_out(folds), patients)))
     return sets
+
+
+def _stretched(means: HeldOutRisks, reported: HeldOutRisks, patients: Mask) -> HeldOutRisks:
+    """The ``means`` over some layers, on the scale of the ``reported`` risks of those who have just them."""
+
+    def size(held_out: HeldOutRisks) -> float:
+        return float(np.linalg.norm(np.concatenate([risk[patients[rows]] for rows, risk in held_out])))
+
+    stretch = size(reported) / size(means) if size(means) else 1.0
+    return [(rows, stretch * risk) for rows, risk in means]
 
 
 def _held_out(folds: FoldRisks) -> HeldOutRisks:

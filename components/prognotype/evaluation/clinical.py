@@ -7,6 +7,7 @@ from prognotype.artifacts.findings import ALPHA
 from prognotype.artifacts.folder import Tables
 from prognotype.artifacts.schemas import conform, schema
 from prognotype.core.cohort import Outcome
+from prognotype.core.tumour_stages import with_whole_stages
 from prognotype.evaluation.run import Run
 from prognotype.statistics.association import categorical_association, numeric_association
 from prognotype.statistics.horizons import LEAST_OF_HORIZON
@@ -47,8 +48,9 @@ def label_tables(run: Run) -> Tables:
 
 
 def clinical_variables(covariates: pd.DataFrame, descriptors: pd.DataFrame) -> pd.DataFrame:
-    """Every clinical column once, covariates first."""
-    return pd.concat([covariates, descriptors.drop(columns=covariates.columns, errors="ignore")], axis=1)
+    """Every clinical column once, covariates first, and stages without their subdivisions."""
+    described = descriptors.drop(columns=covariates.columns, errors="ignore")
+    return with_whole_stages(pd.concat([covariates, described], axis=1))
 
 
 def survival_curves(labels: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:

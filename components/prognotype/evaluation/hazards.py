@@ -14,11 +14,12 @@ from scipy.special import stdtrit
 from prognotype.artifacts.schemas import conform, schema
 from prognotype.core.arrays import Floats, Integers
 from prognotype.core.cohort import BATCH, COHORT, SITE, Outcome
+from prognotype.core.tumour_stages import with_whole_stages, without_substages
 from prognotype.evaluation.shuffle_tests import WIDEST_NULL, HeldOut
 from prognotype.statistics.kaplan_meier import Z
 from prognotype.statistics.regression import fit_cox, proportional_hazards_p
+from prognotype.transforms.covariate_shapes import RARE_LEVEL, fit_shape
 
-RARE_LEVEL = 5
 MOST_LEVELS = 8
 FEWEST_SHUFFLES = 10
 _RATIO = schema(object="contrast", int64="patients events", float64="hazard_ratio lower upper p")
@@ -133,9 +134,10 @@ def univariable(covariates: pd.DataFrame, descriptors: pd.DataFrame, outcome: Ou
     """
     strata = [] if outcome.strata is None else [COHORT]
     described = descriptors.drop(columns=[*strata, BATCH, SITE, *covariates], errors="ignore")
+    described = with_whole_stages(described)
     many = [name for name in described.select_dtypes("category") if described[name].nunique() > MOST_LEVELS]
     parts = []
-    for name, values in covariates.join(described.drop(columns=many)).items():
+    for name, values in with_whole_stages(covariates).join(described.drop(columns=many)).items():
         rows = np.flatnonzero(values.notna())
         if values.nunique() > 1:
             columns = _encode(name, values.iloc[rows])
@@ -151,13 +153,14 @@ def univariable(covariates: pd.DataFrame, descriptors: pd.DataFrame, outcome: Ou
 def adjusters(variables: pd.DataFrame) -> Floats:
     """Variables as (patients, columns) for a score test, with a row of NaN for a patient who lacks any.
 
-    An ordered one, such as stage, enters by level as well as by rank, since its steps need not be equal.
+    Each has the further terms of its shape, so that nothing is credited with what a straight line leaves out.
     """
     columns = [np.where(variables.notna().all(axis=1), 0.0, np.nan)]
     for name, values in variables.items():
-        is_ordered = isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered
-        forms = [values, values.cat.as_unordered()] if is_ordered else [values]
-        columns += [column.values for form in forms for column in _encode(name, form)]
+        columns += [column.values for column in _encode(name, values)]
+        shape = fit_shape(values)
+        if shape is not None:
+            columns.append(shape.apply(values))
     return np.column_stack(columns)
 
 
@@ -165,7 +168,7 @@ def _encode(name: str, values: pd.Series) -> list[_Column]:
     if not isinstance(values.dtype, pd.CategoricalDtype):
         return [_Column(values.to_numpy(dtype=float), "per unit", name)]
     if values.cat.ordered:
-        return [_Column(values.cat.codes.to_numpy(dtype=float), "per step", name)]
+        return [_Column(without_substages(values).cat.codes.to_numpy(dtype=float), "per step", name)]
     counts = values.value_counts()
     commonest, rest = counts.index[0], counts.iloc[1:]
     levels = [(str(level), [level]) for level in rest.index[rest >= RARE_LEVEL]]

@@ -14,6 +14,7 @@ from prognotype.core.fitted import Embedding, Features, Fitted
 from prognotype.methods.atlas_prior import atlas_coefficients, atlas_offset
 from prognotype.methods.base import Encoder, Job, Subtyper, Trained
 from prognotype.methods.ensemble import Ensemble, Member
+from prognotype.methods.layer_spread import LayeredRiskGroups, LayerSpread
 from prognotype.methods.linear_cox import RidgeSettings, RiskModel, RiskSettings, mean_over_layers
 from prognotype.methods.released_clusters import ReleasedClusters
 from prognotype.methods.subtypers import RiskGroups
@@ -119,7 +120,7 @@ class Compact(RiskModel[CompactSettings]):
     settings_type = CompactSettings
     recipe = Components
     encoder_type = Branches
-    subtyper_types = (RiskGroups, ReleasedClusters)
+    subtyper_types = (RiskGroups, LayeredRiskGroups, ReleasedClusters)
     trains_network = True
     is_random = True
     stacks_seeds = True
@@ -153,10 +154,14 @@ class Compact(RiskModel[CompactSettings]):
             axes[name] = slope[:, None]
         branches = dict.fromkeys(axes, Branch.of_ready_risk())
         coefficients = np.mean([encoder.coefficients for encoder in encoders], axis=0, dtype=np.float64)
+        groups = RiskGroups(cuts=model.vote.cuts)
+        if isinstance(leader.subtyper, LayeredRiskGroups):
+            spread = LayerSpread.mean([member.subtyper.spread for member in model.members])
+            groups = LayeredRiskGroups(cuts=model.vote.cuts, spread=spread)
         member: Member[Encoder, Subtyper] = Member(
             seed=leader.seed,
             encoder=Branches(branches=branches, coefficients=coefficients),
-            subtyper=RiskGroups(cuts=model.vote.cuts),
+            subtyper=groups,
         )
         recipe = model.recipe.folded(axes, with_covariates=self.needs_covariates, atlas=leader.encoder.atlas)
         return Ensemble(recipe, (member,), Vote(voters=(0,)))

@@ -14,6 +14,7 @@ from prognotype.core.plan import Record
 from prognotype.methods.atlas_prior import PRIOR_MEAN, atlas_coefficients, atlas_offset
 from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
 from prognotype.methods.ensemble import Ensemble
+from prognotype.methods.layer_spread import LayeredRiskGroups, LayerSpread
 from prognotype.methods.subtypers import RiskGroups, risk_of
 from prognotype.statistics.ridge import ridge_cox
 from prognotype.statistics.strata import centred_within
@@ -49,16 +50,22 @@ Settings = TypeVar("Settings", bound=RiskSettings)
 class RiskModel(Method[Settings]):
     """A method that learns a risk score from the layers that a patient has, and cuts it into groups."""
 
-    subtyper_types: ClassVar[tuple[type[Subtyper], ...]] = (RiskGroups,)
+    subtyper_types: ClassVar[tuple[type[Subtyper], ...]] = (RiskGroups, LayeredRiskGroups)
     trains_on_survival = True
     allows_missing_layers = True
 
     def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
-        risk = risk_of(embedding) * embedding.shrinkage
+        if len(embedding.layer_risks) < 2:
+            return RiskGroups(cuts=self.cuts(risk_of(embedding), outcome))
+        spread = LayerSpread.fit(embedding.layer_risks)
+        return LayeredRiskGroups(cuts=self.cuts(spread.stretched_risk(embedding), outcome), spread=spread)
+
+    def cuts(self, risk: Floats, outcome: Outcome) -> Floats:
+        """The cuts that divide patients of this ``risk`` into groups of equal size."""
         # Strata that differ in their covariates really do differ in risk. In the omics it may be the assay.
         if outcome.strata is not None and not self.needs_covariates:
             risk = centred_within(risk, outcome.strata) + risk.mean()
-        return RiskGroups.fit(risk, outcome, self.risk_groups)
+        return RiskGroups.fit(risk, outcome, self.risk_groups).cuts
 
 
 class LayerScores(Encoder):

@@ -13,15 +13,15 @@ from pydantic import Field
 
 from prognotype.artifacts.folder import Tables
 from prognotype.core.arrays import Floats, Integers, Mask, Names
-from prognotype.core.cohort import Layer, Outcome, Profiles
+from prognotype.core.cohort import Layer, Outcome, Profiles, has_layer
 from prognotype.core.errors import FitFailure, InputError
 from prognotype.core.fitted import Calls, Embedding, Features
 from prognotype.core.platforms import Platforms
 from prognotype.core.splits import FOLDS, Split
-from prognotype.methods.base import Encoder, Job, Method, Trained
+from prognotype.methods.base import Encoder, Job, Method, Subtyper, Trained
 from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.linear_cox import RidgeCox, RidgeSettings, RiskModel, RiskSettings
-from prognotype.methods.subtypers import equal_cuts, risk_of
+from prognotype.methods.subtypers import RiskGroups, equal_cuts, risk_of
 from prognotype.statistics.forward_selection import forward_selection
 from prognotype.statistics.strata import centred_within, stratum_contrasts
 from prognotype.transforms.clipped_scores import REFERENCE_GENES, PanelScaling
@@ -58,12 +58,15 @@ class PanelScore(Encoder):
     def encode(self, features: Features) -> Embedding:
         (values,) = features.layers.values()
         scores = np.nan_to_num(values[:, self.columns]) @ self.weights
-        return Embedding(codes=scores, risk=scores[:, 0], shrinkage=self.shrinkage)
+        known = np.repeat(has_layer(values)[:, None], scores.shape[1], axis=1)
+        return Embedding(codes=scores, risk=scores[:, 0], known=known, shrinkage=self.shrinkage)
 
 
 @dataclass(frozen=True)
 class Candidates:
     """One split's training patients. ``scores`` is (features, patients); ``references`` are rows of it.
+
+    ``measured`` marks the patients who have the layer.
 
     With ``strata``, the scores are centred within each, so that no feature is chosen for telling them apart.
     ``contrasts``, (features, strata), are the differences that this took out. A new patient's values still
@@ -73,6 +76,7 @@ class Candidates:
     names: Names
     scores: Floats
     references: Integers
+    measured: Mask
     strata: Integers | None = None
     contrasts: Floats | None = None
 
@@ -88,7 +92,8 @@ class Candidates:
         if strata is not None:
             scores[:, present] = centred_within(values[present], strata[present]).T
             contrasts = stratum_contrasts(values[present], strata[present]).T
-        return cls(recipe.filters[layer].features, scores, recipe.steps[layer].references, strata, contrasts)
+        references = recipe.steps[layer].references
+        return cls(recipe.filters[layer].features, scores, references, present, strata, contrasts)
 
     def panels(self, targets: Floats, sizes: Sequence[int]) -> list[PanelScore]:
         """The panel of each size that best reproduces ``targets``, (patients, targets).
@@ -193,6 +198,13 @@ class Panel(RiskModel[PanelSettings]):
         is_its_panel = choices["fold"].isin([split.fold]) & (choices["size"] == self.settings.size)
         return {self._layer(profiles)[0]: choices.loc[is_its_panel, "feature"].to_numpy(object)}
 
+    def cluster(self, embedding: Embedding, outcome: Outcome, seed: int) -> Subtyper:
+        """Patients who lack the layer all score as average, and would crowd the others out of that group."""
+        assert embedding.known is not None
+        measured = embedding.known[:, 0]
+        risk = risk_of(embedding)[measured] * embedding.shrinkage
+        return RiskGroups(cuts=self.cuts(risk, outcome.take(measured)))
+
     def for_saving(self, model: Ensemble) -> Ensemble:
         """The panel's features and reference genes, and nothing of the other candidates."""
         assert isinstance(model.recipe, PanelScaling)
@@ -229,7 +241,7 @@ class Panel(RiskModel[PanelSettings]):
             weights = np.append(panel.weights[:, 0], np.full(len(candidates.references), np.nan))
             choices.append(pd.DataFrame({"size": size, "feature": features, "weight": weights}))
             try:
-                cuts = equal_cuts(candidates.score(panel)[:, 0] * panel.shrinkage, taught.k)
+                cuts = equal_cuts(candidates.score(panel)[candidates.measured, 0] * panel.shrinkage, taught.k)
             except FitFailure:
                 continue
             calls, full = Calls.cut(risk_of(panel.encode(held_out)), cuts).take(rows), teacher.take(rows)

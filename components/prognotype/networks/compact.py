@@ -22,7 +22,8 @@ from prognotype.networks.weights import adam_moments, adam_move, adam_rate, glor
 MEMBERS = 10
 BUNDLES = 5
 # Sizes are padded to multiples of these, so that fits with few covariates or none share one compilation.
-PATIENT_STEP, COVARIATE_STEP = 32, 16
+PATIENT_STEP = 32
+COVARIATE_STEP = 32
 TERMS = ("survival", "reconstruction", "clustering", "penalty")
 
 Members = Sequence[tuple[Outcome, tuple[int, ...], Floats]]

@@ -19,6 +19,7 @@ from prognotype.methods.base import Method
 from prognotype.methods.compact import CompactWithoutAtlas
 from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.fitting import FEWEST_FITTING_PATIENTS
+from prognotype.methods.layer_spread import subset_stretch
 from prognotype.methods.linear_cox import RiskModel
 from prognotype.prediction.calibration import (
     FoldCalls,
@@ -156,9 +157,11 @@ def build_model(
 
     scales = _risk_scale(layers, calls, _held_out(folds), cohort)
     for subset in calibrated_subsets(layers) if method.scores_any_layers else ():
-        # One layer's score spreads wider than the mean of several, so each subset has its own scale.
+        # Some layers say more of survival than others, so each subset has its own scale.
         partial, _ = model.call(left_out.only(subset))
-        for scale in _risk_scale(subset, partial, held_out_from(subset, layer_risks), cohort):
+        stretch = subset_stretch(saved.members[0].subtyper, subset)
+        held_out = [(rows, stretch * risk) for rows, risk in held_out_from(subset, layer_risks)]
+        for scale in _risk_scale(subset, partial, held_out, cohort):
             if calls.cuts is None:
                 agreement = Confidence.between_calls(partial, calls, cohort.having(subset))
                 scales.append(scale.model_copy(update={"agreement": agreement}))
@@ -277,10 +280,11 @@ def _partial_scores(
         alone, _ = model.call(without_covariates.only((name,)))
         if alone.cuts is None:
             continue
+        layer_risk = alone.risk / subset_stretch(saved.members[0].subtyper, (name,))
         scores[name] = PartialScore.of(
             loadings[:, 0],
             cohort.covariation(name, reference),
-            variance=float(alone.risk[cohort.having((name,))].var()),
+            variance=float(layer_risk[cohort.having((name,))].var()),
             training_coverage=reference.lowest_called_coverage(cohort.profiles.layers[name]),
         )
     return scores

@@ -19,7 +19,7 @@ from prognotype.prediction.platforms import on_platform, ranked_on_platform, req
 from prognotype.prediction.saved import SavedModel, has_model, open_model, read_card
 from prognotype.prediction.scorer import require_layers, score_samples, ways_forward
 from prognotype.prediction.units import can_convert
-from prognotype.readers.clinical.covariates import per_patient, stage_of
+from prognotype.readers.clinical.covariates import as_stages, per_patient
 from prognotype.readers.ids import KnownIds, parse_barcode, patient_id
 from prognotype.readers.omics.new_samples import NewSamples, read_new_samples
 from prognotype.readers.omics.scales import check_scale
@@ -293,7 +293,7 @@ def _typed(table: Table, patients: pd.Series, column: str, covariate: Covariate)
     if covariate.levels is None:
         values = pd.Series(table.numbers(column), patients.index)
     elif covariate.ordered:
-        values = table.values(column).map(stage_of)
+        values = as_stages(table.values(column))
     else:
         levels = {value_key(level): level for level in covariate.levels}
         values = table.values(column).map(lambda cell: levels.get(value_key(cell), cell or None))

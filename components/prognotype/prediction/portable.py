@@ -111,10 +111,7 @@ class Portable(Fitted):
     def coefficients(self) -> pd.DataFrame:
         """A row per term and input with a weight. The intercept has no layer and no feature."""
         names = [(name, feature) for name, kept in self.recipe.filters.items() for feature in kept.features]
-        for name, covariate in self.recipe.covariates.covariates.items():
-            indicators = () if covariate.ordered else covariate.levels or ()
-            names += [("covariates", f"{name}: {level}") for level in indicators]
-            names += [("covariates", name)] * (covariate.levels is None or covariate.ordered)
+        names += [("covariates", name) for name in self.recipe.covariates.column_names]
         terms = [f"subtype {higher} against {lower}" for lower, higher in combinations(self.subtypes, 2)]
         parts = [self.contests, *filter(None, [self.score])]
         weights = np.hstack([np.vstack([part.intercepts, part.weights]) for part in parts])

@@ -6,7 +6,7 @@ The templates use most of these as filters, and compare nothing themselves.
 import math
 from collections.abc import Iterable
 
-from prognotype.artifacts.findings import ALPHA, CHANCE_C
+from prognotype.artifacts.findings import ALPHA, CHANCE_C, gain_size
 from prognotype.artifacts.results import Row
 from prognotype.readers.problems import counted
 
@@ -107,4 +107,4 @@ def against_chance(c: Row) -> str:
 
 
 FILTERS = (number, p_value, p_is, estimate, span, percent, commas, counted, listed, upper_first)
-JUDGEMENTS = (significant, rivals, side, against_chance)
+JUDGEMENTS = (significant, rivals, side, against_chance, gain_size)

@@ -66,7 +66,8 @@ class BatchRemoval:
     @classmethod
     def fit(cls, training: Features, batches: Integers | None) -> Self:
         """Learn each layer's directions from the training patients who have it."""
-        layers, atlas_shifts = {}, {}
+        layers = {}
+        atlas_shifts: dict[str, Floats] = {}
         for name, values in training.layers.items():
             present = has_layer(values)
             if batches is None or len(np.unique(batches[present])) < 2:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from prognotype.core.arrays import Floats
 from prognotype.core.study import TableSpec
+from prognotype.core.tumour_stages import whole_stage, without_substages
 from prognotype.readers.problems import counted, listing, quoted
 from prognotype.readers.tabular.cells import TWO_READINGS, name_key, value_key, words
 from prognotype.readers.tabular.tables import Table
@@ -71,27 +72,48 @@ def read_variable(
 
 
 def per_patient(values: pd.Series, patients: pd.Series) -> tuple[pd.Series, list[str]]:
-    """The value that each patient's rows agree on, and the patients whose rows do not."""
+    """The value that each patient's rows agree on, and the patients whose rows do not.
+
+    Rows that differ only in the substage agree on the stage.
+    """
     groups = values.set_axis(patients.to_numpy()).groupby(level=0, observed=True)
     disagree = groups.nunique() > 1
-    return groups.first().mask(disagree), disagree.index[disagree].tolist()
+    agreed = groups.first().mask(disagree)
+    stages = without_substages(values)
+    if stages is values:
+        return agreed, disagree.index[disagree].tolist()
+    agreed_stages, unresolved = per_patient(stages, patients)
+    return agreed.fillna(agreed_stages.astype(values.dtype)), unresolved
 
 
 def stage_of(cell: str) -> str | None:
-    """``III`` for ``Stage IIIA`` or ``3``. None for anything but a single stage."""
+    """``IIIA1`` for ``Stage 3a1``, and ``III`` for ``3``. None for anything but a single stage."""
     match = STAGE.fullmatch(value_key(cell))
     if match is None:
         return None
     numeral = match["numeral"]
-    return STAGES[int(numeral)] if numeral.isdigit() else numeral.upper()
+    stage = STAGES[int(numeral)] if numeral.isdigit() else numeral
+    return "".join(filter(None, [stage, match["letter"], match["digit"]])).upper()
+
+
+def as_stages(text: pd.Series) -> pd.Series:
+    """Stages in their order, each followed by those of its substages that occur."""
+    labels = text.map(stage_of)
+    found = sorted(labels.dropna().unique())
+    levels: list[str] = []
+    for stage in STAGES:
+        members = [label for label in found if whole_stage(label) == stage]
+        if members or stage != "0":
+            levels += dict.fromkeys([stage, *members])
+    return labels.astype(pd.CategoricalDtype(levels, ordered=True))
 
 
 def _stages(text: pd.Series) -> pd.Series | None:
     """Ordered stages. None for other systems, such as BCLC's letters, which are left as categories."""
-    stages = text.map(stage_of)
+    stages = as_stages(text)
     if stages.notna().sum() <= (text != "").sum() / 2:
         return None
-    return stages.astype(pd.CategoricalDtype(STAGES if (stages == "0").any() else STAGES[1:], ordered=True))
+    return stages
 
 
 def _numbers(table: Table, column: str) -> pd.Series | None:

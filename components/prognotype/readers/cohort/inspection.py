@@ -7,6 +7,7 @@ import numpy as np
 
 from prognotype.core.cohort import Cohort, Layer
 from prognotype.core.study import AnyStudy
+from prognotype.core.tumour_stages import with_whole_stages
 from prognotype.readers.cohort.assembly import Reading, survey_external
 from prognotype.readers.cohort.understood import covariate_summary, example_features
 from prognotype.readers.omics.layers import LayerReading
@@ -65,7 +66,7 @@ def _outcome(cohort: Cohort | None) -> dict[str, Any]:
                 "range": [values.min(), values.max()] if values.dtype == float and values.count() else None,
                 "summary": covariate_summary(values),
             }
-            for name, values in cohort.profiles.covariates.items()
+            for name, values in with_whole_stages(cohort.profiles.covariates).items()
         },
     }
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from prognotype.artifacts.results import Row, records
 from prognotype.core.cohort import Cohort, Layer
+from prognotype.core.tumour_stages import with_whole_stages
 from prognotype.readers.clinical.covariates import MOST_CODES, as_categories
 from prognotype.readers.problems import counted
 
@@ -43,7 +44,7 @@ def understood_table(cohort: Cohort, statuses: list[Row], smallest: int) -> pd.D
     for meaning, event in (("the event", True), ("censored", False)):
         counts = {status["value"]: status["patients"] for status in statuses if status["event"] == event}
         rows.append(("status", meaning, _levels(counts, smallest)))
-    for name, values in cohort.profiles.covariates.items():
+    for name, values in with_whole_stages(cohort.profiles.covariates).items():
         rows.append(("covariate", str(name), covariate_summary(values, smallest)))
     for name, layer in cohort.layers.items():
         rows.append(("layer", name, "features such as " + ", ".join(example_features(layer))))
