@@ -214,6 +214,8 @@ def panel_table(saved: SavedModel) -> pd.DataFrame:
     step = saved.panel
     ((layer, kept),) = model.recipe.filters.items()
     value = AS_READ.get(saved.card.layout.scales[layer], "value")
+    if saved.training.references[layer].scale == RANKED:
+        value = "normal score within its cohort"
     table = pd.DataFrame({"feature": kept.features, "gene": saved.genes.match(kept.features).keys})
     table["role"] = "score"
     table["usual_count"] = np.nan

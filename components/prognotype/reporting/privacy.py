@@ -25,6 +25,9 @@ class Redactor:
     def _ids(self) -> list[str]:
         # An id that is only a number cannot be told from a count. ``note`` drops it with the examples.
         ids = {row["patient"] for name in ID_TABLES for row in self.result.rows(name)}
+        # An id that two cohorts use is stored as COHORT/ID, and a cohort's own notes have it bare.
+        for cohort in self.result.plan.cohorts:
+            ids |= {name.removeprefix(f"{cohort}/") for name in ids}
         return sorted((name for name in ids if not name.isdigit()), key=len, reverse=True)
 
     def text(self, text: object) -> str:

@@ -1,6 +1,6 @@
 """Reads each cohort of a study, and joins them into one whose patients know their cohort."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -180,9 +180,8 @@ def _join(study: PooledStudy, reading: Reading, repeats: dict[tuple[str, str], t
     reading.patients = set(patients)
     reading.steps = _joined_flow(reading.members, ids)
     reading.statuses = _joined_statuses(reading.members)
-    reading.notes += notes
-    for name, member in reading.members.items():
-        reading.notes += [f"{name}: {note}" for note in member.notes]
+    reading.notes += [*notes, *_joined_notes(reading.members)]
+    for member in reading.members.values():
         for layer, pairs in member.feature_genes.items():
             both = pd.concat([reading.feature_genes.get(layer), pairs])
             reading.feature_genes[layer] = both.drop_duplicates(ignore_index=True)
@@ -244,6 +243,18 @@ def _joined_flow(
         left -= len(removed[step])
         steps.append((step, left, removed[step]))
     return steps
+
+
+def _joined_notes(members: dict[str, Reading]) -> list[str]:
+    """Each of the cohorts' notes once, after the cohorts that have it."""
+    cohorts_noting = defaultdict(list)
+    for name, member in members.items():
+        for note in member.notes:
+            cohorts_noting[note].append(name)
+    return [
+        f"{'Every cohort' if len(names) == len(members) else ', '.join(names)}: {note}"
+        for note, names in cohorts_noting.items()
+    ]
 
 
 def _joined_statuses(members: dict[str, Reading]) -> list[Row]:

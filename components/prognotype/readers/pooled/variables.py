@@ -119,14 +119,16 @@ def _shared_covariates(
 def _covariate_note(shared: set[str], sharing: list[str], declared: Mapping[str, set[str]]) -> str:
     if not shared:
         return "No two cohorts have a covariate of the same name, so the covariates are only described."
-    note = f"The cohorts share the covariates {listing(sorted(shared), 12, quote=False)}"
+    sentences = [f"The covariates that the cohorts share are {listing(sorted(shared), 12, quote=False)}."]
     lacking = [name for name in declared if name not in sharing]
     if lacking:
-        note += f", but for {listing(lacking, 20, quote=False)}, where nothing is adjusted"
+        sentences.append(f"Tests that need them leave out {listing(lacking, 20, quote=False)}.")
     others = set().union(*declared.values()) - shared
     if others:
-        note += f". Only described: {listing(sorted(others), 12, quote=False)}"
-    return f"{note}."
+        sentences.append(
+            f"The other covariates ({listing(sorted(others), 12, quote=False)}) are only described."
+        )
+    return " ".join(sentences)
 
 
 def _batches(cohorts: Mapping[str, Cohort]) -> pd.Categorical:
