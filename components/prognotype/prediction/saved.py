@@ -20,7 +20,7 @@ from prognotype.artifacts.fitted import read_one, write_fitted
 from prognotype.artifacts.folder import file_digest
 from prognotype.core.errors import InputError
 from prognotype.core.fitted import Fitted
-from prognotype.core.kinds import LAST_CYCLE, DeclaredScale
+from prognotype.core.kinds import LAST_CYCLE, RANKED, DeclaredScale
 from prognotype.core.plan import Record
 from prognotype.methods.ensemble import Ensemble
 from prognotype.methods.registry import method_types
