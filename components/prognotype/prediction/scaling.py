@@ -54,13 +54,7 @@ class ScoredCohort:
 
 def score_cohort(saved: SavedModel, profiles: Profiles, choice: ScalingChoice) -> ScoredCohort:
     """Call a cohort as the user chose. By default, as measured, or by ranks if most samples cannot be."""
-    covariates = lacking_covariates(saved, profiles)
-    if covariates:
-        raise CannotScore(f"the cohort's covariates do not include {', '.join(covariates)}")
-    layers = lacking_layers(saved, profiles)
-    if layers:
-        raise CannotScore(f"the cohort lacks the layer {', '.join(layers)}")
-
+    _require_inputs(saved, profiles)
     if choice.references:
         return _scored(saved, profiles, "reference", choice)
     if choice.within_cohort:
@@ -76,6 +70,20 @@ def score_cohort(saved: SavedModel, profiles: Profiles, choice: ScalingChoice) -
     if unlike <= len(profiles) / 2 or len(profiles) < FEWEST_TO_SCALE:
         return measured
     return replace(_ranked(saved, profiles), unlike_training=unlike)
+
+
+def _require_inputs(saved: SavedModel, profiles: Profiles) -> None:
+    """Raise ``CannotScore`` unless the cohort has the model's covariates and layers."""
+    covariates = lacking_covariates(saved, profiles)
+    if covariates:
+        raise CannotScore(f"the cohort's covariates do not include {', '.join(covariates)}")
+    for name in saved.card.covariates:
+        is_number = saved.model.recipe.covariates.covariates[name].levels is None
+        if is_number and isinstance(profiles.covariates[name].dtype, pd.CategoricalDtype):
+            raise CannotScore(f"the cohort's covariate {name} holds text, and the model needs a number")
+    layers = lacking_layers(saved, profiles)
+    if layers:
+        raise CannotScore(f"the cohort lacks the layer {', '.join(layers)}")
 
 
 def lacking_covariates(saved: SavedModel, profiles: Profiles) -> list[str]:
