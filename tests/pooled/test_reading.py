@@ -128,6 +128,22 @@ def test_an_age_in_months_is_not_joined_with_one_in_years(tmp_path):
     assert any("'age' was left out" in note and "two units" in note for note in reading.notes)
 
 
+def test_levels_are_joined_however_each_cohort_writes_them(tmp_path):
+    written = {
+        "North": {"stage": ["IIIB", "I"], "sex": ["male", "female"], "smoker": ["never", "current"]},
+        "South": {"stage": ["Stage 3a", "Stage 2"], "sex": ["Male", "Female"], "smoker": ["N", "C"]},
+    }
+    cohorts = {"North": hospital(range(60)), "South": hospital(range(60, 120))}
+    for name, columns in written.items():
+        cohorts[name] = with_covariates(cohorts[name], **{key: 30 * pair for key, pair in columns.items()})
+    reading = read(write_cohorts(cohorts, tmp_path))
+    covariates = reading.cohort.profiles.covariates
+    assert list(covariates["stage"].cat.categories) == ["I", "II", "III", "IIIA", "IIIB", "IV"]
+    assert covariates["sex"].value_counts().tolist() == [60, 60]
+    assert "smoker" not in covariates
+    assert any("'smoker' was left out" in note for note in reading.notes)
+
+
 def test_different_endpoints_stop_the_run_unless_they_may_be_mixed(study):
     edit(study.parent / "West/study.yaml", clinical={"endpoint": "time to relapse"})
     with pytest.raises(InputError, match=r"West has time to relapse.*mixed_endpoints: true"):

@@ -1,14 +1,16 @@
 """Joins the cohorts' clinical variables, and chooses the covariates that they share."""
 
+from collections import Counter
 from collections.abc import Mapping
-from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from prognotype.core.cohort import BATCH, COHORT, SITE, Cohort
+from prognotype.core.tumour_stages import is_ordered
+from prognotype.readers.clinical.covariates import as_categories, as_stages
 from prognotype.readers.problems import listing, quoted
+from prognotype.readers.tabular.cells import value_key
 
 # The medians of one positive quantity differ far less between cohorts, and years and months differ more.
 UNLIKE_UNITS = 8
@@ -26,7 +28,8 @@ def join_variables(cohorts: Mapping[str, Cohort]) -> tuple[pd.DataFrame, pd.Data
     for variable in dict.fromkeys(column for table in tables.values() for column in table):
         given = {name: table[variable] for name, table in tables.items() if variable in table}
         conflict = _conflict(given)
-        if conflict:
+        is_covariate = any(variable in cohort.profiles.covariates for cohort in cohorts.values())
+        if conflict and (is_covariate or _differ_in_type(given)):
             notes.append(f"{quoted(variable)} was left out, because {conflict}.")
         else:
             columns[variable] = _stacked(given, tables)
@@ -52,12 +55,21 @@ def _clinical_table(cohort: Cohort) -> pd.DataFrame:
     return cohort.profiles.covariates.join(descriptors).rename(columns={COHORT: f"{COHORT} (as in its file)"})
 
 
+def _differ_in_type(given: Mapping[str, pd.Series]) -> bool:
+    return len({values.dtype == "category" for values in given.values()}) > 1
+
+
 def _conflict(given: Mapping[str, pd.Series]) -> str | None:
     """Why the cohorts' columns of one name cannot be the same variable, if they cannot."""
     categories = [name for name, values in given.items() if values.dtype == "category"]
     numbers = [name for name in given if name not in categories]
-    if categories and numbers:
+    if _differ_in_type(given):
         return f"it is a number in {numbers[0]} and a category in {categories[0]}"
+    levels = {name: {value_key(str(level)) for level in given[name].cat.categories} for name in categories}
+    cohorts_using = Counter(level for its_levels in levels.values() for level in its_levels)
+    for name, its_levels in levels.items():
+        if len(levels) > 1 and all(cohorts_using[level] == 1 for level in its_levels):
+            return f"no other cohort has any of its values in {name}, as if it were coded in another way"
     positive = {name: given[name].median() for name in numbers if given[name].min() > 0}
     if positive and max(positive.values()) > UNLIKE_UNITS * min(positive.values()):
         low = min(positive, key=positive.__getitem__)
@@ -78,25 +90,8 @@ def _stacked(given: Mapping[str, pd.Series], tables: Mapping[str, pd.DataFrame])
     columns = list(given.values())
     if columns[0].dtype != "category":
         return stacked.astype(float)
-    order = _common_order(columns)
-    if order is None:
-        return stacked.map(str, na_action="ignore").astype("category")
-    return stacked.astype(pd.CategoricalDtype(order, ordered=True))
-
-
-def _common_order(columns: list[pd.Series]) -> list[str] | None:
-    """All the levels in an order that agrees with each cohort's. None unless all are ordered, and agree."""
-    if not all(values.cat.ordered for values in columns):
-        return None
-    levels = TopologicalSorter[str]()
-    for values in columns:
-        levels.add(values.cat.categories[0])
-        for lower, higher in pairwise(values.cat.categories):
-            levels.add(higher, lower)
-    try:
-        return list(levels.static_order())
-    except CycleError:
-        return None
+    text = stacked.fillna("").map(str)
+    return as_stages(text) if all(map(is_ordered, columns)) else as_categories(text)
 
 
 def _shared_covariates(
