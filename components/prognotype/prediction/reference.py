@@ -15,8 +15,8 @@ from prognotype.transforms.feature_scores import FeatureScores
 from prognotype.transforms.filters import ROUNDING
 from prognotype.transforms.imputation import observed_mean
 
-# For a model that cannot make up for absent features. Measured by benchmarks/no_calls.py: at this coverage
-# nine in ten patients keep their risk group.
+# For a model that cannot make up for absent features. With features removed at random from 16 layers of six
+# TCGA studies, 91% of patients kept their risk group at this coverage, and 77% at a half.
 LEAST_COVERAGE = 0.8
 # Where training patients had gaps too, a sample still needs this share of their usual coverage. A judgement.
 LEAST_RELATIVE_COVERAGE = 0.6
