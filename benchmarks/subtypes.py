@@ -110,8 +110,14 @@ def count_lookalikes(cohort: Cohort, trials: int) -> None:
             planted, truth = plant(cohort, [0.3], 100, seed)
             planted, levels = with_lookalike(planted, cause, 100 + seed)
             calls, _ = fit(planted, splits_of(planted)[0])
-            recovery.append(round(adjusted_rand_score(truth, calls.subtype), 2))
-            following.append(round(categorical_association(calls.subtype, levels).effect, 2))
+            # A tumour without a subtype counts as a mistake, and so does normal tissue with one.
+            if cause == "normal tissue":
+                truth = np.where(levels == 1, -1, truth)
+            recovery.append(
+                round(adjusted_rand_score(truth, np.where(calls.is_called, calls.subtype, -1)), 2)
+            )
+            link = categorical_association(calls.subtype[calls.is_called], levels[calls.is_called])
+            following.append(round(link.effect, 2))
         print(
             f"{cause}: ARI with the subtype {recovery}, Cramér's V with the lookalike {following}", flush=True
         )
