@@ -164,7 +164,7 @@ def test_several_cohorts_are_pooled_as_a_runs_external_cohorts_are(result, folde
     ]
     assert "trained on all of these patients" in third["reason"]
     assert (ours.folder / "figures/external.svg").exists()
-    assert "120 samples were unlike the training tumours" in ours.page.sections["validation"]
+    assert "120 of 120 samples were unlike the training tumours" in ours.page.sections["validation"]
     assert "Simulated cohort (2)" in ours.page.sections["flows"]
 
 

@@ -131,7 +131,7 @@ def validate(
     result = run_validation(request, out, replace=replace)
     summary = result.summary
     lines = [summary["headline"], summary["scaling_note"], *summary["cautions"], *summary["advice"]]
-    for name, cohort in summary["cohorts"].items() if len(studies) > 1 else ():
+    for name, cohort in summary["cohorts"].items():
         if cohort["reason"]:
             lines.append(f"{name} was not evaluated: {cohort['reason']}.")
     if summary["shared"]:

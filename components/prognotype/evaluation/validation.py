@@ -135,13 +135,15 @@ def _pooled_endpoint(judgements: list[Judgement], saved: SavedModel) -> str:
 def _patient_tables(judgements: list[Judgement], readings: dict[str, Reading], endpoint: str) -> Tables:
     """Each cohort's patients, the flow to them, and its layers.
 
-    A patient is ``counted`` in the totals unless they are in an earlier cohort, or of another endpoint.
+    A patient is ``counted`` in the totals if their cohort is pooled, and they are in no earlier one.
     """
     parts: dict[str, list[pd.DataFrame]] = {"outcomes": [], "flow": [], "removed": [], "layers": []}
+    pooled = [judgement for judgement in judgements if judgement.poolable] or judgements
+    pooled_names = {judgement.cohort.name for judgement in pooled if judgement.cohort.records(endpoint)}
     for new in (judgement.cohort for judgement in judgements):
         outcome = new.cohort.outcome
         patients = pd.DataFrame({"patient": new.cohort.profiles.patients})
-        is_counted = ~patients["patient"].isin(new.repeated) & new.records(endpoint)
+        is_counted = ~patients["patient"].isin(new.repeated) & (new.name in pooled_names)
         its_tables = {
             "outcomes": patients.assign(day=outcome.time, event=outcome.event, counted=is_counted),
             "flow": readings[new.name].flow,

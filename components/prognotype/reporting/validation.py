@@ -67,8 +67,9 @@ def _cohort(result: StoredResult, row: Row, about: Row) -> Row:
         "advice": ways_forward(pd.Series([call["reason"] for call in calls], dtype=object)),
         "notes": [*absences, *about["notes"][row["cohort"]]],
     }
+    cautions = _on_ranks([summary]) + _on_calibration(summary)
     # Every gene of a panel counts, while a wide model makes up for those that are absent.
-    cautions = _cautions(summary) + (absences if about["is_panel"] else [])
+    cautions += absences if about["is_panel"] else []
     return {"headline": _headline(summary, "this cohort"), **summary, "cautions": cautions}
 
 
@@ -78,7 +79,11 @@ def _pooled(result: StoredResult, cohorts: dict[str, Row]) -> Row:
     outcomes = result.table("outcomes").query("counted")
     pooled = next(iter(result.rows("external_pooled")), {"cohorts": 0, "patients": 0, "events": 0})
     scalings = {cohort["scaling"] for cohort in each} - {None}
-    ranked = [cohort["unlike_training"] for cohort in each if cohort["unlike_training"]]
+    # One caution on ranks serves all the cohorts.
+    cautions = _on_ranks(each)
+    for name, cohort in cohorts.items():
+        others = [caution for caution in cohort["cautions"] if caution not in _on_ranks([cohort])]
+        cautions += [f"{name}: {caution}" for caution in others]
     summary = dict.fromkeys(each[0]) | {"replication": "not_tested"} | pooled
     summary |= {name: sum(cohort[name] for cohort in each) for name in _COUNTS}
     summary |= {
@@ -91,18 +96,18 @@ def _pooled(result: StoredResult, cohorts: dict[str, Row]) -> Row:
         "endpoint": result.plan.endpoint,
         "reason": None if pooled["cohorts"] else "no cohort has an estimate",
         "scaling": scalings.pop() if len(scalings) == 1 else None,
-        "unlike_training": sum(ranked) or None,
+        "unlike_training": sum(cohort["unlike_training"] or 0 for cohort in each) or None,
         "hazard_ratios": [],
         "horizons": {},
         "no_call_reasons": no_call_reasons(result.rows("external_calls")),
         "advice": list(dict.fromkeys(advice for cohort in each for advice in cohort["advice"])),
         "notes": [f"{name}: {note}" for name, cohort in cohorts.items() for note in cohort["notes"]],
-        "cautions": [
-            f"{name}: {caution}" for name, cohort in cohorts.items() for caution in cohort["cautions"]
-        ],
+        "cautions": cautions,
     }
     where = f"the {counted(pooled['cohorts'], 'cohort')} that could be pooled"
-    if pooled["cohorts"] == len(each):
+    if pooled["cohorts"] == 1:
+        where = outcomes["cohort"].iloc[0]
+    elif pooled["cohorts"] == len(each):
         where = f"these {len(each)} cohorts, pooled"
     return summary | {"headline": _headline(summary, where)}
 
@@ -116,16 +121,25 @@ def _headline(summary: Row, where: str) -> str:
     return f"The model {finding} {summary['endpoint']} in {where}: C = {c}; {called}."
 
 
-def _cautions(cohort: Row) -> list[str]:
-    """What a reader must know before quoting a cohort's figures."""
-    cautions = []
-    if cohort["unlike_training"]:
-        groups = "its groups are thirds of this cohort, and " if cohort["grouping"] == THIRDS else ""
-        cautions.append(
-            f"As measured, {cohort['unlike_training']:,} of {counted(cohort['patients'], 'sample')} were "
-            "unlike the training tumours (another platform, unit or tissue), so values were ranked within "
-            f"the cohort. Ranks erase case mix and tissue: {groups}it gets no subtypes or absolute risks."
-        )
+def _on_ranks(cohorts: list[Row]) -> list[str]:
+    """The caution on those of the cohorts that the product chose to rank, if there are any."""
+    ranked = [cohort for cohort in cohorts if cohort["unlike_training"]]
+    if not ranked:
+        return []
+    unlike = sum(cohort["unlike_training"] for cohort in ranked)
+    samples = counted(sum(cohort["patients"] for cohort in ranked), "sample")
+    within = "the cohort" if len(ranked) == 1 else f"each of {len(ranked)} cohorts"
+    has_thirds = any(cohort["grouping"] == THIRDS for cohort in ranked)
+    groups = "the groups are thirds of the cohort, and " if has_thirds else ""
+    return [
+        f"As measured, {unlike:,} of {samples} were unlike the training tumours (another platform, unit or "
+        f"tissue), so values were ranked within {within}. Ranks erase case mix and tissue: {groups}there "
+        "are no subtypes or absolute risks."
+    ]
+
+
+def _on_calibration(cohort: Row) -> list[str]:
+    """The caution on the model's probabilities in a cohort, if they need one."""
     horizons = [horizon for horizon in cohort["horizons"].values() if horizon["brier"] is not None]
     off_level = [horizon for horizon in horizons if horizon["miscalibrated"] == "level"]
     off_spread = [horizon["horizon"] for horizon in horizons if horizon["miscalibrated"] == "spread"]
@@ -147,4 +161,4 @@ def _cautions(cohort: Row) -> list[str]:
         sentences.append(
             f"Its probabilities of survival at {listed(no_better)} are no better than no model's."
         )
-    return [*cautions, " ".join(sentences)] if sentences else cautions
+    return [" ".join(sentences)] if sentences else []
