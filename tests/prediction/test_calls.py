@@ -8,6 +8,8 @@ from lifelines import CoxPHFitter
 import prognotype
 from new_cohorts import POPULATION, end_groups_are_planted, frames, on_another_platform, part, with_layer
 from prognotype import InputError
+from prognotype.methods.layer_spread import subset_stretch
+from prognotype.prediction.saved import open_model
 from stage_runs import find_subtypes
 
 NEW = part(range(160, 420), ["mrna", "methylation"])
@@ -59,7 +61,9 @@ def test_any_subset_of_the_layers_finds_the_subtypes_and_has_its_own_calibration
     assert set(table["layers"]) == {", ".join(layers)}
 
     rows = result.table("layer_risks").query("method == 'compact-rsc' and seed.isna() and layer in @layers")
-    held_out = rows.groupby(["patient", "fold"])["risk"].mean()
+    # A risk from some of the layers is their mean, stretched to the spread of all.
+    stretch = subset_stretch(open_model(str(result.folder)).model.members[0].subtyper, layers)
+    held_out = stretch * rows.groupby(["patient", "fold"])["risk"].mean()
     held_out = (held_out - held_out.groupby("fold").transform("mean")).to_frame()
     outcome = part(range(160)).outcome
     cox = CoxPHFitter().fit(held_out.assign(time=outcome.time, event=outcome.event), "time", "event")

@@ -241,7 +241,7 @@ def _absence_notes(saved: SavedModel, name: str, judged: JudgedLayer, given: Lay
     note = f"Layer {name} lacks {absent.size:,} of the model's {needed}: {listing(absent, most)}."
     listed = np.count_nonzero(judged.listed[is_absent])
     if listed:
-        note += f" For {listed:,} of those it has only gaps, or zeros or a constant that are no measurement."
+        note += f" Of those, {listed:,} had only zeros, gaps or one value, and so counted as not measured."
     if judged.fidelity:
         correlation = _rounded_down(float(np.median(judged.fidelity.correlation[present])))
         note += f" The score from the rest is expected to correlate {correlation:.2f} with the whole one."
