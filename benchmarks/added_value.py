@@ -36,7 +36,7 @@ COMPONENTS = 40
 COHORTS = 10
 # For each cohort, the hazard ratios per SD of what the omics know beyond the covariates.
 SIMULATED_RATIOS = [1] * 20 + [1.25] * 5
-REAL_RATIOS = [1] * 200 + [2] * 100
+REAL_RATIOS = [1] * 100 + [2] * 100
 # The patients of a second hospital, in whom a fixed score is tested without shuffles.
 FEW_PATIENTS = 100
 

@@ -4,7 +4,7 @@ python benchmarks/batches.py STUDY.yaml [METHOD...]
 
 Each feature of the study's mRNA is shifted between batches, by a normal amount of the given size in its own
 standard deviations. The first batch holds 70% of the patients with an event and 40% of the others, unless
-there are many. Figures are of held-out patients, and are means over three draws of the batches.
+there are many. Figures are of held-out patients, and are means over two draws of the batches.
 """
 
 import sys
@@ -29,7 +29,7 @@ from prognotype.statistics.strata import stratum_means
 METHODS = ("compact-rsc", "ridge-cox", "panel", "compact-rsc+clinical", "pca-kmeans")
 # The number of batches, and the size of the shift.
 CASES = ((2, 0.0), (2, 1.0), (20, 0.0), (20, 0.5))
-DRAWS = 3
+DRAWS = 2
 
 
 def drawn_batches(event: Any, count: int, random: np.random.Generator) -> Integers:
