@@ -6,8 +6,6 @@ import pandas as pd
 import pytest
 import yaml
 from lifelines import CoxPHFitter
-from lifelines.statistics import multivariate_logrank_test
-from lifelines.utils import concordance_index
 
 import prognotype
 from methods import tiny
@@ -26,6 +24,7 @@ from prognotype.core.errors import InputError
 from prognotype.evaluation.external import external_cohorts, validate_in_other_cohorts
 from prognotype.evaluation.judgement import judge_calls, tabulate
 from prognotype.prediction.transfer import choose_signatures
+from prognotype.statistics.logrank import logrank_p
 from prognotype.transforms.feature_scores import within_cohort
 from stage_runs import find_subtypes, find_subtypes_of
 
@@ -66,17 +65,20 @@ def test_only_a_method_that_cannot_score_a_cohort_is_tested_through_a_portable_m
     assert uses.loc["pca-kmeans", "agreement"] >= 0.9
 
 
-def test_figures_agree_with_lifelines(result):
+def test_figures_agree_with_lifelines_within_the_declared_batches(result):
     calls, figures = calls_of(result, "First"), result.summary["external"]["First"]
+    batch = POPULATION.cohort.descriptors["batch"].cat.codes.to_numpy()[calls["patient"].str[1:].astype(int)]
     design = calls[["time", "event"]].assign(middle=calls["subtype"] == 1, high=calls["subtype"] == 2)
-    cox = CoxPHFitter().fit(design.astype(float), "time", "event").summary.loc[["high"]]
-    logrank = multivariate_logrank_test(calls["time"], calls["subtype"], calls["event"])
-    assert figures["c_index"] == pytest.approx(
-        concordance_index(calls["time"], -calls["risk"], calls["event"])
-    )
+    design = design.astype(float).assign(batch=batch)
+    cox = CoxPHFitter().fit(design, "time", "event", strata="batch").summary.loc[["high"]]
+    time, event, risk = (calls[name].to_numpy() for name in ("time", "event", "risk"))
+    outlived = (time > time[:, None]) | ((time == time[:, None]) & ~event)
+    pairs = event[:, None] & outlived & (batch == batch[:, None])
+    assert figures["c_index"] == pytest.approx((risk[:, None] > risk)[pairs].mean())
     assert figures["hazard_ratio"] == pytest.approx(cox["exp(coef)"].item(), rel=1e-3)
     assert figures["hazard_lower"] == pytest.approx(cox["exp(coef) lower 95%"].item(), rel=1e-3)
-    assert figures["logrank_p"] == pytest.approx(logrank.p_value)
+    outcome = Outcome(time, event, batch)
+    assert figures["logrank_p"] == pytest.approx(logrank_p(calls["subtype"].to_numpy(int), outcome))
     ratios = result.table("external_hazard_ratios").set_index(["cohort", "model", "contrast"]).sort_index()
     assert (
         ratios.loc[("First", "unadjusted", "2 against 0"), "hazard_ratio"].item() == figures["hazard_ratio"]
