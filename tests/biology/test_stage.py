@@ -11,6 +11,7 @@ from prognotype.artifacts.folder import ArtifactWriter, read_table
 from prognotype.artifacts.schemas import SUBTYPE_TABLES, conform
 from prognotype.core.cohort import Cohort, Layer, Outcome, Profiles
 from prognotype.core.plan import RunOptions
+from prognotype.core.splits import RANDOM_FOLDS, WHOLE_COHORT
 from prognotype.simulation import write_study
 from prognotype.stages.ingest import ingest
 from prognotype.stages.robustness import robustness
@@ -30,6 +31,7 @@ def expression():
 
 def calls(method, labels, seed, **columns):
     fit = {"method": method, "seed": seed, "role": "apparent", "risk": 0.0, "k": 2, "flagged": False}
+    fit["scheme"] = (RANDOM_FOLDS if "fold" in columns else WHOLE_COHORT).name
     return pd.DataFrame(fit | {"patient": PATIENTS, "subtype": labels} | columns)
 
 
