@@ -16,7 +16,17 @@ BASE ?=
 PREFIX = $(if $(REGISTRY),$(REGISTRY)/)
 BUILD = $(ENGINE) build --file docker/Dockerfile $(if $(BASE),--build-arg BASE=$(BASE))
 
-.PHONY: help install demo test test-integration test-image benchmark accuracy lint lock manifests images image-cpu image-cuda push
+# The Kubeflow to test: its UI, and a folder in a store. Only the command line sets these, never a shell's own HOST.
+HOST =
+STORE =
+CONFIG = manifests/overlays/on-premises/profile.yaml
+NAMESPACE = kubeflow
+SERVICE_ACCOUNT = prognotype
+MINUTES = 30
+KEEP =
+CLUSTER = $(foreach name,HOST STORE CONFIG NAMESPACE SERVICE_ACCOUNT MINUTES KEEP,PROGNOTYPE_CLUSTER_$(name)="$($(name))")
+
+.PHONY: help install demo test test-integration test-image test-cluster benchmark accuracy lint lock manifests images image-cpu image-cuda push
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -44,6 +54,11 @@ $(SERVERS)/installed: Makefile
 
 test-image: install ## Build the CPU image and run each task in it (needs root, buildah and debootstrap)
 	$(BIN)/pytest -m image --capture=no tests/image
+
+# --confcutdir leaves out tests/conftest.py, which hides your AWS keys from every other test.
+test-cluster: install ## Test your own Kubeflow: HOST=URL STORE=minio://BUCKET/FOLDER
+	$(if $(and $(HOST),$(STORE)),,$(error Name your Kubeflow: make test-cluster HOST=URL STORE=minio://BUCKET/FOLDER))
+	$(CLUSTER) $(BIN)/pytest -m cluster --confcutdir tests/cluster --verbose --show-capture=no tests/cluster
 
 benchmark: install $(PEER)/installed ## Time the product beside its baselines (all, or just PARTS="peer small")
 	$(BIN)/python benchmarks/speed.py $(PARTS) --data "$(DATA)" --peer $(PEER)/bin/python

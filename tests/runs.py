@@ -78,8 +78,8 @@ def contents(folder):
     }
 
 
-def assert_same_findings(result, expected):
-    """Every table is exactly equal, but for the inputs' addresses and the list of earlier runs."""
+def assert_same_findings(result, expected, tolerance=0):
+    """Every table is equal, by default exactly, but for the inputs' addresses and the earlier runs."""
     assert is_whole(result)
     tables = [name for name in read_manifest(expected).files if name.endswith(".parquet")]
     assert "tables/predictions.parquet" in tables
@@ -88,7 +88,9 @@ def assert_same_findings(result, expected):
             pd.read_parquet(folder / name).drop(columns="address", errors="ignore")
             for folder in (result, expected)
         )
-        pd.testing.assert_frame_equal(ours, theirs, check_exact=True, obj=name)
+        closeness = {"rtol": tolerance, "atol": tolerance} if tolerance else {"check_exact": True}
+        pd.testing.assert_frame_equal(ours, theirs, obj=name, **closeness)
     summaries = [json.loads((folder / "summary.json").read_text()) for folder in (result, expected)]
-    for key in ("patients", "events", "verdict", "permutation_p", "methods"):
+    figures = () if tolerance else ("permutation_p", "methods")
+    for key in ("patients", "events", "verdict", *figures):
         assert summaries[0][key] == summaries[1][key]
