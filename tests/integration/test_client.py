@@ -24,16 +24,58 @@ COLLECTIONS = {
     "runs": (kfp_server_api.V2beta1Run, "runs", "run_id"),
     "recurringruns": (kfp_server_api.V2beta1RecurringRun, "recurringRuns", "recurring_run_id"),
 }
+# From here to the stub, the values are those that a single-user Kubeflow Pipelines 2.17.0 gave.
+API_HEALTH = {
+    "commit_sha": "unknown",
+    "tag_name": "2.17.0",
+    "multi_user": False,
+    "pipeline_store": "database",
+}
+UI_HEALTH = {
+    "buildDate": "Sat Jan  2 12:20:01 UTC 2027",
+    "frontendCommitHash": "unknown",
+    "frontendTagName": "2.17.0",
+    "apiServerReady": True,
+    "apiServerCommitHash": "unknown",
+    "apiServerTagName": "2.17.0",
+    "apiServerMultiUser": False,
+    "multi_user": False,
+    "pipelineStore": "database",
+}
+CREATED = "2027-01-02T12:58:02Z"
+ADDED_BY_SERVER = {
+    "experiments": {"created_at": CREATED, "storage_state": "AVAILABLE"},
+    "runs": {
+        "created_at": CREATED,
+        "scheduled_at": CREATED,
+        "finished_at": "1970-01-01T00:00:00Z",
+        "storage_state": "AVAILABLE",
+        "state": "RUNNING",
+        # One entry came without a state.
+        "state_history": [{"update_time": CREATED, "state": "PENDING"}, {"update_time": CREATED}],
+    },
+    "recurringruns": {"created_at": CREATED, "status": "ENABLED", "max_concurrency": "1"},
+}
+NAME_EXISTS = {
+    "code": 6,
+    "message": "Failed to create a experiment: Already exist error: Failed to create a new experiment. "
+    "The name prognotype already exists. Please specify a new name",
+}
+SCHEDULE_REFUSED = {
+    "code": 3,
+    "message": "Failed to create a recurring run due to conversion error: Invalid input error: "
+    "Max concurrency of a recurring run must be at least 1 and at most 10. Received 0",
+}
 
 
 class PipelinesStub(LoopbackServer):
-    """Keeps what it is sent, and refuses a wrong token or a field that the API does not have."""
+    """Keeps what it is sent, and answers as that server did. Its reply to a wrong token is made up."""
 
     def __init__(self):
         super().__init__()
         self.kept = {collection: {} for collection in COLLECTIONS}
-        self.full = None
-        self.health = {"multi_user": False}
+        self.refuses_schedules = False
+        self.health = UI_HEALTH
         self.numbers = count(1)
 
     def answer(self, request):
@@ -46,25 +88,32 @@ class PipelinesStub(LoopbackServer):
         elif request.command == "GET":
             (wanted,) = json.loads(parse_qs(url.query)["filter"][0])["predicates"]
             found = [
-                item
+                item | ADDED_BY_SERVER[collection]
                 for item in self.kept[collection].values()
                 if item[wanted["key"]] == wanted["stringValue"]
             ]
-            request.reply_json(200, {COLLECTIONS[collection][1]: found})
+            # An empty listing has no keys at all.
+            listing = {COLLECTIONS[collection][1]: found, "total_size": len(found)} if found else {}
+            request.reply_json(200, listing)
         elif request.command == "DELETE":
             del self.kept[collection][identifier]
             request.reply_json(200, {})
         else:
-            self.create(request, collection)
+            request.reply_json(*self.create(collection, json.loads(request.body)))
 
-    def create(self, request, collection):
+    def create(self, collection, item):
+        """The status and body of the reply."""
         schema, _, id_field = COLLECTIONS[collection]
-        item, identifier = json.loads(request.body), f"id-{next(self.numbers)}"
-        if collection == self.full or item.keys() - schema.attribute_map.values():
-            request.reply_json(400, {"message": "not accepted"})
-            return
+        unknown = item.keys() - schema.attribute_map.values()
+        if unknown:
+            return 400, {"code": 3, "message": f'proto: (line 1:21): unknown field "{min(unknown)}"'}
+        if collection == "experiments" and self.kept[collection]:
+            return 409, NAME_EXISTS
+        if collection == "recurringruns" and self.refuses_schedules:
+            return 400, SCHEDULE_REFUSED
+        identifier = f"id-{next(self.numbers)}"
         self.kept[collection][identifier] = item | {id_field: identifier}
-        request.reply_json(200, self.kept[collection][identifier])
+        return 200, self.kept[collection][identifier] | ADDED_BY_SERVER[collection]
 
 
 @pytest.fixture
@@ -116,15 +165,16 @@ def test_a_run_without_networks_asks_for_no_gpu(stub, command):
 @pytest.mark.parametrize(
     ("health", "has_policy", "retries_in_pod"),
     [
-        ({"tag_name": "2.14.3"}, False, False),
-        ({"tag_name": "2.17.0"}, False, True),
-        ({"tag_name": "2.18.0-rc.1"}, True, False),
-        ({"frontendTagName": "2.16.0", "apiServerTagName": "2.18.0"}, True, False),
-        ({"tag_name": "unknown"}, False, True),
+        (API_HEALTH | {"tag_name": "2.14.3"}, False, False),
+        (API_HEALTH, False, True),
+        (UI_HEALTH, False, True),
+        (API_HEALTH | {"tag_name": "2.18.0-rc.1"}, True, False),
+        (UI_HEALTH | {"apiServerTagName": "2.18.0"}, True, False),
+        (API_HEALTH | {"tag_name": "unknown"}, False, True),
     ],
 )
 def test_retries_suit_the_release_that_the_server_names(stub, health, has_policy, retries_in_pod):
-    stub.health |= health
+    stub.health = health
     request = sent(stub, "submit", *STUDY)
     assert ("POLICY_ALWAYS" in request) == has_policy
     # The pod of ingest always repeats its own command.
@@ -132,7 +182,6 @@ def test_retries_suit_the_release_that_the_server_names(stub, health, has_policy
 
 
 def test_the_servers_own_release_overrules_the_profiles(stub):
-    stub.health["tag_name"] = "2.17.0"
     assert "POLICY_ALWAYS" not in sent(stub, "submit", *STUDY, "--set", "kubeflow_version=2.18")
 
 
@@ -171,9 +220,9 @@ def test_scheduling_twice_replaces_that_schedule_and_no_other(stub, capsys):
 
 def test_a_refused_schedule_leaves_the_earlier_one(stub, capsys):
     assert prognotype("schedule", *STUDY, "--host", stub.url, "--cron", "0 1 * * *") == 0
-    stub.full = "recurringruns"
+    stub.refuses_schedules = True
     assert prognotype("schedule", *STUDY, "--host", stub.url, "--cron", "0 2 * * *") == 2
-    assert "not accepted" in capsys.readouterr().err
+    assert "must be at least 1" in capsys.readouterr().err
     (schedule,) = stub.kept["recurringruns"].values()
     assert schedule["trigger"]["cron_schedule"]["cron"] == "0 0 1 * * *"
 
