@@ -134,7 +134,7 @@ def test_parts_give_the_bytes_of_the_whole_and_each_must_arrive(ingest, tmp_path
         return clustered, read_manifest(tmp_path / name / "subtypes").files
 
     (whole, expected), (parts, files) = subtypes("whole", 1), subtypes("parts", 96)
-    assert (len(whole), len(parts)) == (2, 15)
+    assert (len(whole), len(parts)) == (2, 19)
     assert files == expected
-    with pytest.raises(RuntimeError, match=r"Missing: ..compact-rsc.part1of12"):
+    with pytest.raises(RuntimeError, match=r"Missing: ..compact-rsc.part1of16"):
         tasks.consensus(cohort, parts[1:], Artifact(uri=str(tmp_path / "incomplete")))

@@ -53,6 +53,8 @@ def planted(array, tmp_path_factory):
     other = simulate_array(PLANTED).cohort
     for layer in (other.profiles.layers["methylation"], other.normals["methylation"][1]):
         layer.values[:] = np.random.default_rng(0).permuted(layer.values, axis=0)
+    # With every patient's follow-up equal to the day, these would be recognised as the training patients.
+    other.outcome.time[:] = np.ceil(other.outcome.time * np.random.default_rng(0).uniform(0.9, 1.1, 240))
     external = yaml.safe_load(write_array_study(other, folder / "other").read_text())
     for part in (external["layers"]["methylation"], external["samples"], external["clinical"]):
         part["path"] = f"other/{part['path']}"
