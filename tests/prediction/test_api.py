@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.model_selection import KFold, cross_validate
 import prognotype
 from new_cohorts import POPULATION, end_groups_are_planted, frames, part
 from prognotype import CompactSubtyper, Frames, InputError, Omics
+from stage_runs import find_subtypes
 
 COHORT = part(range(160), ["mrna", "methylation"])
 LAYERS = frames(COHORT)
@@ -59,7 +61,9 @@ def test_frames_give_the_result_that_files_give(result, tmp_path):
         "mrna": Omics(LAYERS["mrna"], "mrna", "log"),
         "methylation": Omics(LAYERS["methylation"].T, "methylation", "beta"),
     }
-    study = Frames(layers, Y, time="time", event="event", time_unit="days", name="In memory")
+    clinical = Y.assign(batch=COHORT.descriptors["batch"].to_numpy())
+    keys = {"clinical": {"batch": "batch"}}
+    study = Frames(layers, clinical, "time", "event", "days", name="In memory", keys=keys)
     ours = prognotype.run(study, tmp_path / "out", methods="ridge-cox", repeats=0)
     assert (ours.summary["study"], ours.model().method, ours.report.is_file()) == (
         "In memory",
@@ -84,8 +88,10 @@ def test_a_result_opens_and_names_what_it_has(result, tmp_path):
         prognotype.open_result(tmp_path)
 
 
-def test_the_estimator_is_the_default_model(result, fitted):
-    own = apparent(result, "compact-rsc")
+def test_the_estimator_is_the_default_model_of_a_study_without_batches(fitted, tmp_path):
+    without_batches = replace(COHORT, descriptors=COHORT.descriptors[[]])
+    fits = find_subtypes(without_batches, tmp_path, methods=["compact-rsc"], seeds=2, repeats=0)
+    own = apparent(fits, "compact-rsc")
     np.testing.assert_allclose(fitted.predict(X), own["risk"], atol=1e-3)
     assert fitted.predict_subtype(X).tolist() == own["subtype"].tolist()
 
