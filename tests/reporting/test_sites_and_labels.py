@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 import yaml
 
-from prognotype.core.cohort import Cohort, Layer, Outcome, Profiles
+from prognotype.core.cohort import BATCH, Cohort, Layer, Outcome, Profiles
+from prognotype.core.splits import Scheme
+from prognotype.evaluation.run import Run
 from prognotype.simulation import Scenario, simulate, write_study
 from reports import run, without_counts
 from stage_runs import find_subtypes
@@ -49,11 +51,9 @@ def test_clusters_of_the_declared_sites_are_an_artefact(by_site, tmp_path):
 def test_a_sites_outcomes_do_not_reach_its_own_risks(by_site, tmp_path):
     time = np.where(by_site.descriptors["batch"] == 0, 9999, by_site.outcome.time)
     cohorts = by_site, replace(by_site, outcome=replace(by_site.outcome, time=time))
-    before, after = (
-        find_subtypes(cohort, tmp_path / str(number), permutations=0, **RIDGE).table("extra/site_risks")
-        for number, cohort in enumerate(cohorts)
-    )
-    in_its_fold = before["fold"] == before.loc[before["patient"] == "P000", "fold"].item()
+    fits = [find_subtypes(one, tmp_path / str(n), permutations=0, **RIDGE) for n, one in enumerate(cohorts)]
+    before, after = (Run(fit.cohort, fit.subtypes).held_out_under(Scheme.whole_groups(BATCH)) for fit in fits)
+    in_its_fold = before["fold"] == before.loc[before["patient"] == "P000", "fold"].iloc[0]
     assert ((before["risk"] == after["risk"]) == in_its_fold).all()
 
 

@@ -15,8 +15,15 @@ highest <- paste0("group", max(d$subtype))
 adjusted <- coxph(y ~ age + rank + group, d)
 
 complete <- d[!is.na(d$age), ]
-null <- coxph(Surv(days, event) ~ age + stage, complete)
-added <- coxph(Surv(days, event) ~ age + stage + score, complete, init = c(coef(null), 0), iter.max = 0)
+# Age may curve: a linear spline of its normal score, which is read off nine quantiles.
+ages <- complete$age
+knots <- unique(quantile(ages, pnorm(seq(-2, 2, 0.5)), names = FALSE))
+middle_ranks <- sapply(knots, function(knot) (mean(ages < knot) + mean(ages <= knot)) / 2)
+normal <- approx(knots, qnorm(middle_ranks), ages, rule = 2)$y
+bends <- if (length(ages) >= 150) c(-1, 0, 1) else 0
+complete$curve <- cbind(normal, outer(normal, bends, function(x, bend) pmax(x - bend, 0)))
+null <- coxph(Surv(days, event) ~ age + curve + stage, complete)
+added <- coxph(Surv(days, event) ~ age + curve + stage + score, complete, init = c(coef(null), 0), iter.max = 0)
 
 day <- 3 * 365.25
 free <- function(rows) summary(survfit(y[rows] ~ 1, conf.type = "log-log"), times = day)
