@@ -201,7 +201,7 @@ def scale(*counts: str) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             study = write_cohorts(cohorts, Path(scratch))
             del everyone, cohorts
-            print(f"{count} cohorts:", run_cost(study), flush=True)
+            print(f"{count} cohorts:", run_cost(study, "--permutations=20"), flush=True)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import pytest
 
 from prognotype.core.cohort import CohortSize
 from prognotype.core.study import ClinicalSpec, CohortSpec, LayerSpec, SampleSheetSpec
+from prognotype.core.tumour_stages import without_substages
 from prognotype.readers.clinical.outcomes import USABLE, read_outcomes
 from prognotype.readers.clinical.patients import read_clinical, read_variables, select_rows
 from prognotype.readers.clinical.samples import Linker, read_sample_sheet
@@ -54,7 +55,7 @@ def drafted(path, id_column):
         path=path, id=id_column, **plain(draft_outcome(table, None) | draft_covariates(table))
     )
     tables = select_rows(read_clinical(Sources("."), spec, {})[0], spec)
-    found = read_outcomes(tables, spec)
+    found, _ = read_outcomes(tables, spec)
     return found[found["step"] == USABLE], read_variables(tables, spec)[0]
 
 
@@ -249,9 +250,8 @@ def test_the_biotab_table():
     time = pd.to_numeric(table["death_days_to"].where(dead, table["last_contact_days_to"]), errors="coerce")
     assert_outcomes(found, table["bcr_patient_barcode"], time, dead)
     assert len(table) == len(covariates["stage"]) == 377
-    assert (covariates["stage"] == "III").sum() == table["ajcc_pathologic_tumor_stage"].str.contains(
-        "III"
-    ).sum()
+    in_stage_three = table["ajcc_pathologic_tumor_stage"].str.contains("III").sum()
+    assert (without_substages(covariates["stage"]) == "III").sum() == in_stage_three
 
 
 def test_copy_number_from_segments_follows_gistic():

@@ -16,9 +16,9 @@ SHORTEST_DAYS = 31
 SHORTEST_DAYS_OF_UNNAMED_UNIT = 300
 FEWEST_IN_A_UNIT = 12
 # Evidence for a crowd of short times, as a z. Early deaths and early losses to follow-up are real, and reach
-# 3.6 in 44 public cohorts. In none of them are both plain at once, as they are with a second unit.
+# 3.6 in 44 public cohorts. Both at once, as with a second unit, reach 4.7 in TCGA-LIHC's enrolment forms.
 CROWD_TO_MENTION = 4.0
-CROWD_TO_REFUSE = 4.5
+CROWD_TO_REFUSE = 5.5
 CROWD_IN_EACH_STATUS = 1.65
 # In a large cohort, a smaller ratio of observed to expected times is significant and means nothing.
 LEAST_EXCESS = 1.25
